@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 subdir-ccflags-y += -I$(src)/include -include $(src)/include/compat/compat.h
 subdir-ccflags-y += -idirafter $(src)/include/compat
+subdir-ccflags-y += $(shell sh $(src)/include/compat/probe $(srctree))
 # GCC clears and copies small structs with "rep", which is slow to start, and far
 # slower under emulation.
 SHORT_STRINGS := unrolled_loop:256:noalign,libcall:-1:noalign

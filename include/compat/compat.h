@@ -1,10 +1,15 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /*
  * Every difference between kernel versions. Kbuild includes this file first,
- * so that the drivers are written to the newest interfaces alone.
+ * so that the drivers are written to the newest interfaces alone. The script
+ * "probe" says which of them a kernel lacks.
  */
 #ifndef _RNICPI_COMPAT_H
 #define _RNICPI_COMPAT_H
+
+#ifdef COMPAT_LACKS_HEADERS
+#error "include/compat/probe could not read the kernel's headers"
+#endif
 
 #include <linux/hrtimer.h>
 #include <linux/mm.h>
@@ -13,7 +18,7 @@
 #include <linux/workqueue.h>
 
 /* Until 6.3. The lock that came with the call is not backported. */
-#if LINUX_VERSION_CODE < KERNEL_VERSION(6, 3, 0)
+#ifdef COMPAT_LACKS_VM_FLAGS_SET
 #define vm_flags_set(vma, flags) ((vma)->vm_flags |= (flags))
 #endif
 
@@ -21,6 +26,7 @@
  * Until 6.2, a long-term pin for reading left a private page shared, and the
  * process's next write moved away from the pinned page. A forced write pin
  * breaks the sharing; it fails only on shared mappings, which need no breaking.
+ * No header shows this difference.
  */
 #if LINUX_VERSION_CODE < KERNEL_VERSION(6, 2, 0)
 static inline int compat_pin_user_pages_fast(unsigned long start, int count, unsigned int flags,
@@ -38,18 +44,18 @@ static inline int compat_pin_user_pages_fast(unsigned long start, int count, uns
 #endif
 
 /* Until 6.2. */
-#if LINUX_VERSION_CODE < KERNEL_VERSION(6, 2, 0)
+#ifdef COMPAT_LACKS_ATOMIC_WRITE
 #define IB_OPCODE_ATOMIC_WRITE 0x1d
 #endif
 
 /* Until 6.4. */
-#if LINUX_VERSION_CODE < KERNEL_VERSION(6, 4, 0)
+#ifdef COMPAT_LACKS_ITER_IOV_ADDR
 #define iter_iov_addr(iter) \
 	((iter_is_ubuf(iter) ? (iter)->ubuf : (iter)->iov->iov_base) + (iter)->iov_offset)
 #endif
 
 /* Until 6.10, a socket's accept op took its flags, and not a struct that holds them. */
-#if LINUX_VERSION_CODE < KERNEL_VERSION(6, 10, 0)
+#ifdef COMPAT_LACKS_ACCEPT_ARG
 #define compat_accept_args(how) int how, bool compat_kern
 #define compat_accept_flags(how) (how)
 #define compat_accept(ops, sock, child, given) (ops)->accept(sock, child, given, false)
@@ -66,7 +72,7 @@ static inline int compat_pin_user_pages_fast(unsigned long start, int count, uns
 #endif
 
 /* Until 6.11, ib_core gave create_cq the udata, and not the bundle that holds it. */
-#if LINUX_VERSION_CODE < KERNEL_VERSION(6, 11, 0)
+#ifdef COMPAT_LACKS_CQ_BUNDLE
 #define compat_cq_caller ib_udata
 #define compat_cq_udata(caller) (caller)
 #else
@@ -74,13 +80,8 @@ static inline int compat_pin_user_pages_fast(unsigned long start, int count, uns
 #define compat_cq_udata(caller) ((caller) ? &(caller)->driver_udata : NULL)
 #endif
 
-/* Until 6.14. Stable kernels have it from 6.12.18 and 6.13.6 on. */
-#if LINUX_VERSION_CODE < KERNEL_VERSION(6, 12, 18) || \
-	(LINUX_VERSION_CODE >= KERNEL_VERSION(6, 13, 0) && \
-	 LINUX_VERSION_CODE < KERNEL_VERSION(6, 13, 6))
-/* Older stable kernels may declare it too, which the macro must not rewrite. */
-#include <net/sock.h>
-
+/* Until 6.14, but for stable kernels. */
+#ifdef COMPAT_LACKS_NET_REFCNT_UPGRADE
 #define sk_net_refcnt_upgrade(sk)                                        \
 	do {                                                             \
 		struct sock *upgraded = (sk);                            \
@@ -92,7 +93,7 @@ static inline int compat_pin_user_pages_fast(unsigned long start, int count, uns
 #endif
 
 /* Until 6.13. */
-#if LINUX_VERSION_CODE < KERNEL_VERSION(6, 13, 0)
+#ifdef COMPAT_LACKS_HRTIMER_SETUP
 static inline void compat_hrtimer_setup(struct hrtimer *timer,
 					enum hrtimer_restart (*function)(struct hrtimer *),
 					clockid_t clock, enum hrtimer_mode mode)
@@ -105,7 +106,7 @@ static inline void compat_hrtimer_setup(struct hrtimer *timer,
 #endif
 
 /* Until 6.15, a link's newlink op took these one by one. */
-#if LINUX_VERSION_CODE < KERNEL_VERSION(6, 15, 0)
+#ifdef COMPAT_LACKS_NEWLINK_PARAMS
 #define compat_newlink_args(netdev, params) \
 	struct net *compat_net, struct net_device *(netdev), struct nlattr **compat_tb, \
 	struct nlattr **compat_data
@@ -117,7 +118,7 @@ static inline void compat_hrtimer_setup(struct hrtimer *timer,
 #endif
 
 /* Until 6.17, ib_core had no DMA handles to register memory with. */
-#if LINUX_VERSION_CODE < KERNEL_VERSION(6, 17, 0)
+#ifdef COMPAT_LACKS_DMA_HANDLE
 #define compat_dma_handle(dmah)
 #define compat_has_dma_handle(dmah) false
 #else
@@ -126,30 +127,37 @@ static inline void compat_hrtimer_setup(struct hrtimer *timer,
 #endif
 
 /* Until 6.17, a workqueue was per CPU unless it said otherwise. */
-#if LINUX_VERSION_CODE < KERNEL_VERSION(6, 17, 0)
+#ifdef COMPAT_LACKS_WQ_PERCPU
 #define WQ_PERCPU 0
+#endif
+#ifdef COMPAT_LACKS_PERCPU_WQ
 #define system_percpu_wq system_wq
+#endif
+#ifdef COMPAT_LACKS_DFL_WQ
 #define system_dfl_wq system_unbound_wq
 #endif
 
 /* Until 6.18, looking a socket up took TCP's table after the namespace. */
-#if LINUX_VERSION_CODE < KERNEL_VERSION(6, 18, 0)
+#ifdef COMPAT_LACKS_LOOKUP_BY_NET
 #define compat_tcp_of(net) (net), (net)->ipv4.tcp_death_row.hashinfo
 #else
 #define compat_tcp_of(net) (net)
 #endif
 
 /* Until 6.19. */
-#if LINUX_VERSION_CODE < KERNEL_VERSION(6, 19, 0)
+#ifdef COMPAT_LACKS_SOCKADDR_UNSIZED
 #define sockaddr_unsized sockaddr
 #endif
 
 /* Until 7.1, the kernel's own users could resize a CQ too. */
-#if LINUX_VERSION_CODE < KERNEL_VERSION(7, 1, 0)
+#ifdef COMPAT_LACKS_RESIZE_USER_CQ
 #define compat_resize_cq resize_cq
-#define compat_cq_size int
 #else
 #define compat_resize_cq resize_user_cq
+#endif
+#ifdef COMPAT_LACKS_UNSIGNED_CQ_SIZE
+#define compat_cq_size int
+#else
 #define compat_cq_size unsigned int
 #endif
 

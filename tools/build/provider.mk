@@ -3,8 +3,10 @@
 # RNICPI to this file's directory and RELEASE to the kernel's, and its Kbuild
 # adds RNICPI_CFLAGS to ccflags-y.
 
+# Kbuild expands the last part, since only it knows the kernel's tree.
 export RNICPI_CFLAGS := -I$(RNICPI)/include -include $(RNICPI)/include/compat/compat.h \
-			-idirafter $(RNICPI)/include/compat
+			-idirafter $(RNICPI)/include/compat \
+			$$(shell sh $(RNICPI)/include/compat/probe $$(srctree))
 # From "make install", or from DKMS.
 export KBUILD_EXTRA_SYMBOLS := $(firstword $(wildcard $(RNICPI)/symbols/$(RELEASE)/Module.symvers \
 	/var/lib/dkms/rnicpi/kernel-$(RELEASE)-*/module/Module.symvers))

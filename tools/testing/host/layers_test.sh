@@ -26,4 +26,5 @@ check "a library that uses the kernel's header" finds userlib/sdp/a.c \
 	'#include <rnicpi/soft.h>' 'may not include include/rnicpi/soft.h'
 check "a directory with no rule" finds drivers/ulp/new/a.c '#include <linux/mm.h>' 'has no rule'
 check "a test of the kernel's version" finds drivers/hw/soft/a.c '#if LINUX_VERSION_CODE' include/compat
+check "a test of a probe's result" finds drivers/hw/soft/a.c '#ifdef COMPAT_LACKS_X' include/compat
 finish
