@@ -7,11 +7,9 @@
 #define IOVA		0x40000123ULL
 #define PAGES		8
 #define MAX_ENTRIES	4
-/* Smaller than any page, as NVMe's blocks are beside pages of 16 KiB. */
-#define P		2048U
 
-/* A scatterlist over PAGES blocks of P bytes, its pages, and what mapping it should give. */
-static const struct mapping {
+/* A scatterlist over PAGES blocks, its region's pages, and what mapping it should give. */
+struct mapping {
 	const char *name;
 	struct {
 		unsigned int start;
@@ -19,24 +17,10 @@ static const struct mapping {
 	} entries[MAX_ENTRIES];
 	unsigned int nents, max_pages, offset;
 	unsigned int mapped, offset_after, length;
-} mappings[] = {
-	{ "part of a page", { { 10, 20 } }, 1, 1, 0, 1, 0, 20 },
-	{ "one entry over three pages", { { P - 1, P + 2 } }, 1, 3, 0, 1, 0, P + 2 },
-	{ "pages out of order", { { 6 * P - 50, 50 }, { P, P }, { 3 * P, 70 } },
-	  3, 3, 0, 3, 0, P + 120 },
-	{ "pieces that touch", { { 10, 20 }, { 30, P }, { P + 30, 5 } }, 3, 2, 0, 3, 0, P + 25 },
-	{ "an offset", { { 0, P }, { 2 * P, 100 } }, 2, 2, 1000, 2, 0, P - 900 },
-	{ "an offset past a page", { { 0, 2 * P } }, 1, 1, P + 1, 1, 0, P - 1 },
-	{ "an offset of a whole entry", { { 0, 100 }, { P + 7, 9 } }, 2, 1, 100, 2, 0, 9 },
-	{ "a gap after an entry", { { 0, P - 1 }, { P, 10 } }, 2, 4, 0, 1, 0, P - 1 },
-	{ "a gap before an entry", { { 0, P }, { 2 * P + 1, 10 } }, 2, 4, 0, 1, 0, P },
-	{ "the same offset in another page", { { 0, 100 }, { P + 100, 10 } }, 2, 4, 0, 1, 0, 100 },
-	{ "full between entries", { { 0, P }, { 2 * P, P } }, 2, 1, 0, 1, 0, P },
-	{ "full inside an entry", { { P - 9, 9 }, { 2 * P, 3 * P } }, 2, 2, 0, 1, P, P + 9 },
-	{ "full inside the first entry", { { 0, 3 * P } }, 1, 1, 100, 0, P, P - 100 },
 };
 
-static void check_mapping(struct endpoint *a, const struct mapping *mapping, u8 *memory)
+static void check_mapping(struct endpoint *a, const struct mapping *mapping, u8 *memory,
+			  unsigned int block)
 {
 	struct endpoint *b = a->peer;
 	struct rnicpi_mr *mr = OWNED(rnicpi_alloc_mr(b->pd, mapping->max_pages));
@@ -50,7 +34,7 @@ static void check_mapping(struct endpoint *a, const struct mapping *mapping, u8 
 		memcpy(end, sg_virt(&sg[i]), sg[i].length);
 		end += sg[i].length;
 	}
-	CHECK_EQ(mapping->mapped, rnicpi_map_mr_sg(mr, sg, mapping->nents, &offset, P));
+	CHECK_EQ(mapping->mapped, rnicpi_map_mr_sg(mr, sg, mapping->nents, &offset, block));
 	CHECK_EQ(mapping->offset_after, offset);
 	CHECK_EQ(mapping->length, mr->attr.mem->length);
 
@@ -59,15 +43,45 @@ static void check_mapping(struct endpoint *a, const struct mapping *mapping, u8 
 	expect_unreadable(a, mr->rkey, IOVA + mapping->length, 1);
 }
 
-static void scatterlists_map_up_to_a_gap_or_the_limit(void)
+static void check_mappings(const unsigned int B)
 {
 	u8 *memory = random_bytes(test_kmalloc(PAGES * PAGE_SIZE), PAGES * PAGE_SIZE);
+	const struct mapping mappings[] = {
+		{ "part of a page", { { 10, 20 } }, 1, 1, 0, 1, 0, 20 },
+		{ "one entry over three pages", { { B - 1, B + 2 } }, 1, 3, 0, 1, 0, B + 2 },
+		{ "pages out of order", { { 6 * B - 50, 50 }, { B, B }, { 3 * B, 70 } },
+		  3, 3, 0, 3, 0, B + 120 },
+		{ "pieces that touch", { { 10, 20 }, { 30, B }, { B + 30, 5 } },
+		  3, 2, 0, 3, 0, B + 25 },
+		{ "an offset", { { 0, B }, { 2 * B, 100 } }, 2, 2, 1000, 2, 0, B - 900 },
+		{ "an offset past a page", { { 0, 2 * B } }, 1, 1, B + 1, 1, 0, B - 1 },
+		{ "an offset of a whole entry", { { 0, 100 }, { B + 7, 9 } }, 2, 1, 100, 2, 0, 9 },
+		{ "a gap after an entry", { { 0, B - 1 }, { B, 10 } }, 2, 4, 0, 1, 0, B - 1 },
+		{ "a gap before an entry", { { 0, B }, { 2 * B + 1, 10 } }, 2, 4, 0, 1, 0, B },
+		{ "the same offset in another page", { { 0, 100 }, { B + 100, 10 } },
+		  2, 4, 0, 1, 0, 100 },
+		{ "full between entries", { { 0, B }, { 2 * B, B } }, 2, 1, 0, 1, 0, B },
+		{ "full inside an entry", { { B - 9, 9 }, { 2 * B, 3 * B } },
+		  2, 2, 0, 1, B, B + 9 },
+		{ "full inside the first entry", { { 0, 3 * B } }, 1, 1, 100, 0, B, B - 100 },
+	};
 	struct endpoint *a = open_pair();
 
 	for (int i = 0; i < ARRAY_SIZE(mappings); i++) {
 		test_note("%s", mappings[i].name);
-		check_mapping(a, &mappings[i], memory);
+		check_mapping(a, &mappings[i], memory, B);
 	}
+}
+
+static void scatterlists_map_up_to_a_gap_or_the_limit(void)
+{
+	check_mappings(PAGE_SIZE);
+}
+
+/* As NVMe's blocks are, beside pages of 16 KiB. */
+static void blocks_may_be_smaller_than_pages(void)
+{
+	check_mappings(SZ_2K);
 }
 
 static int map_one(struct rnicpi_mr *mr, void *memory, u32 length, unsigned int *offset)
@@ -177,6 +191,7 @@ static void a_send_invalidates_the_receivers_key(void)
 
 const struct test_case fast_reg_cases[] = {
 	CASE(scatterlists_map_up_to_a_gap_or_the_limit),
+	CASE(blocks_may_be_smaller_than_pages),
 	CASE(bad_mappings_are_refused),
 	CASE(mapping_again_leaves_a_valid_key_alone),
 	CASE(a_registration_serves_the_next_request_in_its_list),
