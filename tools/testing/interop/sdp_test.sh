@@ -70,7 +70,7 @@ serves_the_web()
 		proxy_temp_path $scratch; fastcgi_temp_path $scratch; uwsgi_temp_path $scratch;
 		scgi_temp_path $scratch; server { listen 80; listen [::]:80; root $scratch; } }
 	END
-	serve 80 "$SERVERS/nginx" -e stderr -c "$scratch/conf"
+	serve 80 nginx -e stderr -c "$scratch/conf"
 	call curl -fsS --noproxy '*' "http://$FAR/large" "http://[$FAR6]/large" | cmp - <(cat "$sent" "$sent")
 	call wrk -t 2 -c 8 -d 2 --timeout 30 "http://$FAR/small" | tee "$scratch/report"
 	call wrk -t 1 -c 4 -d 2 --timeout 30 -H 'Connection: close' "http://$FAR/small" |
@@ -87,7 +87,7 @@ copies_by_ssh()
 	mkdir -p /run/sshd
 	getent passwd sshd || echo sshd:x:65533:65534::/run/sshd:/bin/false >>/etc/passwd
 	ssh-keygen -q -t ed25519 -N '' -f "$scratch/key"
-	serve 22 "$SERVERS/sshd" -D -e -f /dev/null -h "$scratch/key" -o StrictModes=no \
+	serve 22 "$(command -v sshd)" -D -e -f /dev/null -h "$scratch/key" -o StrictModes=no \
 		-o "AuthorizedKeysFile=$scratch/key.pub" -o UsePAM=no -o 'Subsystem=sftp internal-sftp'
 	carries $SIZE call scp -F /dev/null -i "$scratch/key" -o BatchMode=yes \
 		-o StrictHostKeyChecking=no -o "UserKnownHostsFile=$scratch/known" \

@@ -53,8 +53,8 @@ use_arm64()
 	cached "$entry" arm64_root_recipe
 	TRIPLET=aarch64-linux-gnu FOREIGN_ROOT=$CACHE/$entry
 	install_packages qemu-system-arm
-	# In the environment, CC does not reach kbuild.
 	BUSYBOX=$FOREIGN_ROOT/bin/busybox
+	# In the environment, CC does not reach kbuild.
 	export CC="$TRIPLET-gcc --sysroot=$FOREIGN_ROOT" CC32='' PKG_CONFIG_SYSROOT_DIR=$FOREIGN_ROOT
 	export PKG_CONFIG_LIBDIR=$FOREIGN_ROOT/usr/lib/$TRIPLET/pkgconfig
 	MACHINE=(qemu-system-aarch64 -machine virt -accel 'tcg,thread=multi' -cpu neoverse-n1
