@@ -391,12 +391,26 @@ static inline struct rnicpi_soft_qp *rnicpi_soft_qp(struct rnicpi_qp *base)
 	return container_of(base, struct rnicpi_soft_qp, base);
 }
 
-/* Begin a run, in which QPs can be woken; in process or softirq context. */
-static inline void rnicpi_soft_engine_start(struct rnicpi_soft_engine *engine)
+/* The section that engines run in. A poller's engine outlives it, to let softirqs run. */
+static inline void __rnicpi_soft_enter(void)
 	__acquires(RCU_BH)
 {
 	rcu_read_lock_bh();
 	__this_cpu_inc(rnicpi_soft_engines_running);
+}
+
+static inline void __rnicpi_soft_leave(void)
+	__releases(RCU_BH)
+{
+	__this_cpu_dec(rnicpi_soft_engines_running);
+	rcu_read_unlock_bh();
+}
+
+/* Begin a run, in which QPs can be woken; in process or softirq context. */
+static inline void rnicpi_soft_engine_start(struct rnicpi_soft_engine *engine)
+	__acquires(RCU_BH)
+{
+	__rnicpi_soft_enter();
 	INIT_LIST_HEAD(&engine->ready);
 	engine->budget = RNICPI_SOFT_BUDGET;
 	engine->shuns_pollers = false;
@@ -408,8 +422,7 @@ static inline void rnicpi_soft_engine_finish(struct rnicpi_soft_engine *engine)
 {
 	if (!list_empty(&engine->ready))
 		rnicpi_soft_engine_drain(engine);
-	__this_cpu_dec(rnicpi_soft_engines_running);
-	rcu_read_unlock_bh();
+	__rnicpi_soft_leave();
 }
 
 /* Give the QP a turn soon: on this engine, or on the one that owns it. Under its lock. */

@@ -146,6 +146,30 @@ static inline struct rnicpi_soft_send *rnicpi_soft_fetch_send(struct rnicpi_soft
 }
 
 /**
+ * rnicpi_soft_send_blocker() - apply the rules of order that every transport has
+ * @qp: the QP
+ * @send: the request that is to start next
+ * @index: its place in the queue
+ * @asks: it is a READ or an atomic
+ * @answers_due: how many of those are in flight
+ *
+ * Return: in words, what keeps it from starting; or NULL.
+ */
+static inline const char *rnicpi_soft_send_blocker(const struct rnicpi_soft_qp *qp,
+						   const struct rnicpi_soft_send *send, u32 index,
+						   bool asks, u32 answers_due)
+{
+	/* Neither a failure nor a change of keys may come before earlier requests end. */
+	if (unlikely(send->status || BIT(send->wqe.opcode) & RNICPI_WRS_LOCAL))
+		return index == qp->sq.done ? NULL : "waiting for earlier requests";
+	if (send->wqe.flags & RNICPI_SEND_FENCE && answers_due)
+		return "a fenced request waits for READs and atomics";
+	if (asks && answers_due >= qp->base.attr.max_rd_atomic)
+		return "a READ or atomic waits, because max_rd_atomic allows no more";
+	return NULL;
+}
+
+/**
  * rnicpi_soft_complete_send() - end the oldest request in flight
  * @qp: the QP. For a failure it is in SQE or ERR already, since a program may
  *	ask as soon as it sees the completion.

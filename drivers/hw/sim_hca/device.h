@@ -31,6 +31,11 @@ static inline struct sim_device *sim_device(struct rnicpi_device *base)
 	return container_of(base, struct sim_device, soft.base);
 }
 
+static inline struct sim_port *sim_device_port(struct rnicpi_device *base, u32 number)
+{
+	return &sim_device(base)->node->ports[number];
+}
+
 static inline struct sim_device *sim_node_device(struct sim_node *node)
 {
 	return rcu_dereference_protected(node->device, lockdep_is_held(&sim_lock));
@@ -39,11 +44,16 @@ static inline struct sim_device *sim_node_device(struct sim_node *node)
 /* device.c */
 void sim_device_init(struct sim_device *device);
 void sim_device_cleanup(struct sim_device *device);
+int sim_device_attach(struct sim_node *node, int number);
+void sim_device_detach(struct sim_device *device);
+
+/* ops.c */
+extern const struct rnicpi_provider_ops sim_infiniband_ops;
+
+/* counters.c */
 int sim_make_counters(struct sim_node *node);
 void sim_query_counter(struct rnicpi_device *base, u32 number, u32 index,
 		       struct rnicpi_counter *counter);
-int sim_device_attach(struct sim_node *node, int number);
-void sim_device_detach(struct sim_device *device);
 
 /* roce/device.c */
 extern struct rnicpi_net_kind sim_roce_kind;

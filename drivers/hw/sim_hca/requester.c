@@ -91,21 +91,20 @@ static bool window_is_open(const struct sim_qp *qp)
 const char *sim_send_blocker(struct sim_qp *qp, const struct rnicpi_soft_send *send)
 {
 	const struct sim_requester *req = &qp->req;
-	bool is_new = req->sending == req->started;
+	bool is_new = req->sending == req->started, asks = sim_send_is(send, SIM_WRS_ANSWERED);
+	/* A retry has had its wait for answers. */
+	const char *blocker = rnicpi_soft_send_blocker(&qp->soft, send, req->sending,
+						       is_new && asks,
+						       is_new ? req->answers_due : 0);
 
-	/* Neither a failure nor a change of keys may come before earlier requests end. */
-	if (unlikely(send->status || sim_send_is(send, RNICPI_WRS_LOCAL)))
-		return req->sending == qp->soft.sq.done ? NULL : "waiting for earlier requests";
-	if (is_new && send->wqe.flags & RNICPI_SEND_FENCE && req->answers_due)
-		return "a fenced request waits for READs and atomics";
+	if (blocker || unlikely(send->status || sim_send_is(send, RNICPI_WRS_LOCAL)))
+		return blocker;
 	if (unlikely(!sim_attr(qp)->retry_cnt) && is_new && follows_invalidation(qp))
 		return "waiting for the ACK of a SEND with invalidate";
-	if (!sim_send_is(send, SIM_WRS_ANSWERED))
+	if (!asks)
 		return window_is_open(qp) ? NULL : "waiting for an ACK";
 	if (!is_new)
 		return NULL;
-	if (req->answers_due >= sim_attr(qp)->max_rd_atomic)
-		return "a READ or atomic waits, because max_rd_atomic allows no more";
 	if (req->assigned - req->unacked + psn_count(send->length, qp->mtu_shift) > PSN_WINDOW)
 		return "waiting for PSNs to come free";
 	return NULL;

@@ -4,16 +4,12 @@
  */
 #include <net/ipv6.h>
 #include <net/tcp.h>
+#include <rnicpi/sockaddr.h>
 
 #include "rnic.h"
 
 /* How long sent data may go unacknowledged. TCP by itself would try for a quarter of an hour. */
 #define PATIENCE_MS	30000
-
-union socket_address {
-	struct sockaddr_in ipv4;
-	struct sockaddr_in6 ipv6;
-};
 
 /* A socket for RNICPI_CM_ANY has both families, if the kernel has. */
 struct socket *rnic_socket_create(struct rnic_device *device, u16 family)
@@ -43,11 +39,10 @@ struct socket *rnic_socket_create(struct rnic_device *device, u16 family)
 	return sock;
 }
 
-static void to_socket(union socket_address *address, struct socket *sock,
+static void to_socket(union rnicpi_sockaddr *address, struct socket *sock,
 		      const struct rnicpi_cm_addr *addr, u16 port)
 {
 	memset(address, 0, sizeof(*address));
-	/* The port is at the same place in both. */
 	address->ipv4.sin_family = sock->sk->sk_family;
 	address->ipv4.sin_port = htons(port);
 	if (sock->sk->sk_family == AF_INET) {
@@ -60,7 +55,7 @@ static void to_socket(union socket_address *address, struct socket *sock,
 
 int rnic_socket_bind(struct socket *sock, const struct rnicpi_cm_addr *addr, u16 port)
 {
-	union socket_address address;
+	union rnicpi_sockaddr address;
 
 	to_socket(&address, sock, addr, port);
 	return kernel_bind(sock, (struct sockaddr_unsized *)&address, sizeof(address));
@@ -69,7 +64,7 @@ int rnic_socket_bind(struct socket *sock, const struct rnicpi_cm_addr *addr, u16
 /* This only starts it. */
 int rnic_socket_connect(struct socket *sock, const struct rnicpi_cm_addr *addr, u16 port)
 {
-	union socket_address address;
+	union rnicpi_sockaddr address;
 	int err;
 
 	to_socket(&address, sock, addr, port);

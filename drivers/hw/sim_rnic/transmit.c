@@ -199,16 +199,8 @@ void rnic_complete_written(struct rnic_qp *qp, u32 end)
 /* Returns what keeps the current request from its next step, or NULL. */
 const char *rnic_send_blocker(struct rnic_qp *qp, const struct rnicpi_soft_send *send)
 {
-	const struct rnic_sender *tx = &qp->tx;
-
-	/* Neither a failure nor a change of keys may come before earlier requests end. */
-	if (unlikely(send->status || BIT(send->wqe.opcode) & RNICPI_WRS_LOCAL))
-		return tx->sending == qp->soft.sq.done ? NULL : "waiting for earlier requests";
-	if (send->wqe.flags & RNICPI_SEND_FENCE && tx->answers_due)
-		return "a fenced request waits for READs and atomics";
-	if (rnic_is_question(send) && tx->answers_due >= qp->soft.base.attr.max_rd_atomic)
-		return "a READ or atomic waits, because max_rd_atomic allows no more";
-	return NULL;
+	return rnicpi_soft_send_blocker(&qp->soft, send, qp->tx.sending, rnic_is_question(send),
+					qp->tx.answers_due);
 }
 
 static enum step step_request(struct rnicpi_soft_engine *engine, struct rnic_qp *qp)

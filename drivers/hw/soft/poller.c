@@ -140,32 +140,17 @@ static void poller_collect(struct rnicpi_soft_poller *poller, struct rnicpi_soft
 	spin_unlock(&poller->lock);
 }
 
-/* Its engine outlives the sections, so that softirqs can run between them. */
-static void poller_enter(void)
-	__acquires(RCU_BH)
-{
-	rcu_read_lock_bh();
-	__this_cpu_inc(rnicpi_soft_engines_running);
-}
-
-static void poller_pause(void)
-	__releases(RCU_BH)
-{
-	__this_cpu_dec(rnicpi_soft_engines_running);
-	rcu_read_unlock_bh();
-}
-
 /* One look and a little work. Returns whether there was any. */
 static bool poller_round(struct rnicpi_soft_poller *poller, struct rnicpi_soft_engine *engine)
 {
 	bool busy;
 
-	poller_enter();
+	__rnicpi_soft_enter();
 	poller_collect(poller, engine, true);
 	busy = !list_empty(&engine->ready);
 	engine->budget = 2 * RNICPI_SOFT_SLICE;
 	soft_engine_run(engine);
-	poller_pause();
+	__rnicpi_soft_leave();
 	return busy;
 }
 
@@ -174,13 +159,13 @@ static void poller_leave(struct rnicpi_soft_poller *poller, struct rnicpi_soft_e
 	/* A worker on this CPU would keep the poller from coming back to it. */
 	unsigned int cpu = cpumask_next(smp_processor_id(), cpu_online_mask);
 
-	poller_enter();
+	__rnicpi_soft_enter();
 	poller_collect(poller, engine, false);
 	/* Every post is a kick from here on, so only the last few requests are done here. */
 	engine->budget = 4 * RNICPI_SOFT_PACKET_COST;
 	soft_engine_run(engine);
 	soft_engine_close(engine, cpu < nr_cpu_ids ? cpu : cpumask_first(cpu_online_mask));
-	poller_pause();
+	__rnicpi_soft_leave();
 }
 
 static bool cpu_is_free(void)

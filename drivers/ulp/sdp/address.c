@@ -43,7 +43,7 @@ static sa_family_t family_of(const struct sdp_sock *ssk, const struct sockaddr_u
 int sdp_parse_name(const struct sdp_sock *ssk, const struct sockaddr_unsized *name, int size,
 		   struct rnicpi_cm_addr *addr)
 {
-	const union sdp_name *given = (const union sdp_name *)name;
+	const union rnicpi_sockaddr *given = (const union rnicpi_sockaddr *)name;
 	sa_family_t family = ssk->family;
 
 	if (size < (int)sizeof(given->ipv4))
@@ -70,7 +70,7 @@ int sdp_parse_name(const struct sdp_sock *ssk, const struct sockaddr_unsized *na
 int sdp_make_name(const struct sdp_sock *ssk, const struct rnicpi_cm_addr *addr,
 		  struct sockaddr *name)
 {
-	union sdp_name *made = container_of(name, union sdp_name, any);
+	union rnicpi_sockaddr *made = container_of(name, union rnicpi_sockaddr, any);
 	__be32 ipv4;
 
 	memcpy(&ipv4, addr->raw + RNICPI_CM_IPV4_OFFSET, sizeof(ipv4));
@@ -92,7 +92,7 @@ void sdp_carrier_address(struct socket *sock, struct rnicpi_cm_addr *addr)
 {
 	const struct sdp_sock *ssk = sdp_sock(sock);
 	struct sockaddr_storage storage;
-	const union sdp_name *name = (const union sdp_name *)&storage;
+	const union rnicpi_sockaddr *name = (const union rnicpi_sockaddr *)&storage;
 	int size = ssk->tcp->getname(sock, (struct sockaddr *)&storage, false);
 
 	/* After a failed connection, the name still has the port that TCP has given back. */

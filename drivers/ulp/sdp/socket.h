@@ -11,6 +11,7 @@
 #define _SDP_SOCKET_H
 
 #include <net/tcp.h>
+#include <rnicpi/sockaddr.h>
 
 #include "conn.h"
 
@@ -19,12 +20,6 @@ enum sdp_phase {
 	SDP_PHASE_DIALING,
 	SDP_PHASE_CONNECTED, /* for good */
 	SDP_PHASE_LISTENING,
-};
-
-union sdp_name {
-	struct sockaddr any;
-	struct sockaddr_in ipv4;
-	struct sockaddr_in6 ipv6;
 };
 
 /* A claim on an address and a port. It changes only under the ports' mutex too. */
@@ -42,7 +37,7 @@ struct sdp_dial {
 	struct sdp_owner owner;
 	unsigned long give_up_at;
 	unsigned long pause;
-	union sdp_name name; /* as the program gave it, for TCP */
+	union rnicpi_sockaddr name; /* as the program gave it, for TCP */
 	int name_size;
 	bool deferred; /* TCP Fast Open left the rest to the first write */
 };

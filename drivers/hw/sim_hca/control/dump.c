@@ -53,7 +53,7 @@ static bool put_address(struct sk_buff *skb, const struct sim_port *port)
 
 static bool put_long_haul(struct sk_buff *skb, const struct sim_port *port)
 {
-	union sim_udp_address local, peer;
+	union rnicpi_sockaddr local, peer;
 	size_t size;
 
 	if (!sim_long_haul_addresses(port, &local, &peer))

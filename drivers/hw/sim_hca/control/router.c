@@ -133,7 +133,7 @@ int sim_cmd_static_route(struct genl_info *info)
 	return err;
 }
 
-static bool read_address(const struct nlattr *attr, union sim_udp_address *address)
+static bool read_address(const struct nlattr *attr, union rnicpi_sockaddr *address)
 {
 	if (!attr)
 		return false;
@@ -143,7 +143,7 @@ static bool read_address(const struct nlattr *attr, union sim_udp_address *addre
 		(address->any.sa_family == AF_INET6 && nla_len(attr) == sizeof(address->ipv6)));
 }
 
-static bool is_one_host(const union sim_udp_address *address)
+static bool is_one_host(const union rnicpi_sockaddr *address)
 {
 	__be32 ipv4 = address->ipv4.sin_addr.s_addr;
 
@@ -158,7 +158,7 @@ int sim_cmd_long_haul_set(struct genl_info *info)
 	struct sim_port *port = IS_ERR(node) ? ERR_CAST(node) : named_long_haul_port(node, info);
 	const struct nlattr *ours = info->attrs[RNICPI_SIM_ATTR_LOCAL_ADDRESS];
 	const struct nlattr *theirs = info->attrs[RNICPI_SIM_ATTR_PEER_ADDRESS];
-	union sim_udp_address local, peer;
+	union rnicpi_sockaddr local, peer;
 	int err;
 
 	if (IS_ERR(port))

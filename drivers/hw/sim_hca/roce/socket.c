@@ -4,17 +4,14 @@
  * helpers are not used, because they are modules that InfiniBand has no need of.
  */
 #include <net/udp_tunnel.h>
+#include <rnicpi/sockaddr.h>
 
 #include "roce.h"
 
 static int bind_port(struct socket *sock, int ifindex)
 {
-	union {
-		struct sockaddr_in ipv4;
-		struct sockaddr_in6 ipv6;
-	} address = {};
+	union rnicpi_sockaddr address = {};
 
-	/* The port is at the same place in both. */
 	address.ipv4.sin_family = sock->sk->sk_family;
 	address.ipv4.sin_port = htons(ROCE_UDP_PORT);
 	return sock_bindtoindex(sock->sk, ifindex, true) ?:

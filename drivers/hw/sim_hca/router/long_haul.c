@@ -25,8 +25,8 @@ struct frame {
 struct sim_long_haul {
 	struct sim_port *port;
 	struct socket *sock;
-	union sim_udp_address local;
-	union sim_udp_address peer;
+	union rnicpi_sockaddr local;
+	union rnicpi_sockaddr peer;
 	struct wait_queue_entry wait;
 	struct work_struct receive_work;
 	struct work_struct send_work;
@@ -121,9 +121,9 @@ static void send_frames(struct work_struct *work)
 	}
 }
 
-static bool is_the_peer(const struct sim_long_haul *link, const union sim_udp_address *source)
+static bool is_the_peer(const struct sim_long_haul *link, const union rnicpi_sockaddr *source)
 {
-	const union sim_udp_address *peer = &link->peer;
+	const union rnicpi_sockaddr *peer = &link->peer;
 
 	/* The port is at the same place in both. */
 	if (source->any.sa_family != peer->any.sa_family ||
@@ -187,7 +187,7 @@ static void receive_frames(struct work_struct *work)
 
 	for (int i = 0; i < BATCH; i++) {
 		struct kvec room = { link->arrival, sizeof(link->arrival) };
-		union sim_udp_address source = {};
+		union rnicpi_sockaddr source = {};
 		struct msghdr message = { .msg_name = &source };
 		int size = kernel_recvmsg(link->sock, &message, &room, 1, room.iov_len,
 					  MSG_DONTWAIT);
@@ -243,8 +243,8 @@ static void plug(struct sim_port *port, struct sim_long_haul *link)
 }
 
 /* For a router's port with no cable and no such link. The addresses are of one family. */
-int sim_long_haul_open(struct sim_port *port, struct net *net, const union sim_udp_address *local,
-		       const union sim_udp_address *peer)
+int sim_long_haul_open(struct sim_port *port, struct net *net, const union rnicpi_sockaddr *local,
+		       const union rnicpi_sockaddr *peer)
 {
 	struct sim_long_haul *link = kzalloc(sizeof(*link), GFP_KERNEL);
 	int err;
@@ -300,8 +300,8 @@ void sim_long_hauls_close(struct sim_fabric *fabric)
 }
 
 /* Returns false if the port has no such link. */
-bool sim_long_haul_addresses(const struct sim_port *port, union sim_udp_address *local,
-			     union sim_udp_address *peer)
+bool sim_long_haul_addresses(const struct sim_port *port, union rnicpi_sockaddr *local,
+			     union rnicpi_sockaddr *peer)
 {
 	const struct sim_long_haul *link = sim_is_router(port->node) ? long_haul_of(port) : NULL;
 

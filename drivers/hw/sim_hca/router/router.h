@@ -10,6 +10,7 @@
 
 #include <linux/in6.h>
 #include <rnicpi/mad_wire.h>
+#include <rnicpi/sockaddr.h>
 
 #include "../fabric/pass.h"
 
@@ -200,12 +201,6 @@ struct sim_hop {
 	enum rnicpi_sim_port_counter counter; /* for a drop, at @out if that is set */
 };
 
-union sim_udp_address {
-	struct sockaddr any;
-	struct sockaddr_in ipv4;
-	struct sockaddr_in6 ipv6;
-};
-
 /* lookup.c */
 void sim_ways_add(struct sim_ways *ways, const struct sim_hearing *hearing, struct sim_port *out,
 		  const struct sim_wish *wish);
@@ -241,11 +236,11 @@ void sim_routing_changed(struct sim_fabric *fabric, bool say_all);
 void sim_routing_settle(struct sim_fabric *fabric);
 
 /* long_haul.c; without the fabric's lock, but for the last */
-int sim_long_haul_open(struct sim_port *port, struct net *net, const union sim_udp_address *local,
-		       const union sim_udp_address *peer);
+int sim_long_haul_open(struct sim_port *port, struct net *net, const union rnicpi_sockaddr *local,
+		       const union rnicpi_sockaddr *peer);
 void sim_long_haul_close(struct sim_port *port);
 void sim_long_hauls_close(struct sim_fabric *fabric);
-bool sim_long_haul_addresses(const struct sim_port *port, union sim_udp_address *local,
-			     union sim_udp_address *peer);
+bool sim_long_haul_addresses(const struct sim_port *port, union rnicpi_sockaddr *local,
+			     union rnicpi_sockaddr *peer);
 
 #endif /* _SIM_ROUTER_H */
