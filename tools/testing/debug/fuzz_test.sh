@@ -9,6 +9,7 @@ short_run()
 {
 	local summary='40 programs, corpus [1-9][0-9]+, .* completions [1-9][0-9]+ good'
 
+	summary+='.* [1-9][0-9]* ends connected'
 	rnicpi-fuzz --programs 40 --seed 1 | tee "$scratch/output"
 	equal "${PIPESTATUS[0]}" 0
 	grep -E "$summary" "$scratch/output"

@@ -11,6 +11,7 @@
 /* Larger CQs take another path in no code of ours, and take seconds to clear. */
 #define LARGEST_CQ 32768
 #define MAX_CQE (1U << 20)
+#define LONGEST_WAIT_MS 100
 
 union command {
 	struct rnicpi_cmd header;
@@ -20,6 +21,7 @@ union command {
 	struct rnicpi_cmd_create_cq create_cq;
 	struct rnicpi_cmd_resize resize;
 	struct rnicpi_cmd_modify_qp modify_qp;
+	struct rnicpi_cmd_cm_event cm_event;
 	uint8_t bytes[RNICPI_CMD_MAX_SIZE];
 };
 
@@ -51,6 +53,10 @@ static void confine(unsigned long request, union command *cmd)
 		if (is_bystander(cmd->modify_qp.attr.dest_qpn))
 			cmd->modify_qp.attr.dest_qpn = 0;
 		break;
+	case RNICPI_CM_IOC_GET_EVENT:
+		if ((uint32_t)cmd->cm_event.timeout_ms > LONGEST_WAIT_MS)
+			cmd->cm_event.timeout_ms = 1;
+		break;
 	}
 }
 
@@ -72,14 +78,17 @@ static void note_memory(unsigned long request, const union command *cmd)
 	}
 }
 
-static bool is_documented(int error)
+static bool is_documented(unsigned long request, int error)
 {
-	static const int errors[] = { E2BIG,  EBADFD, EBUSY,  EFAULT,	  EINVAL,
-				      ENODEV, ENOENT, ENOMEM, EOPNOTSUPP, EPERM };
-
-	for (size_t i = 0; i < sizeof(errors) / sizeof(*errors); i++)
-		if (error == errors[i])
-			return true;
+	switch (error) {
+	case E2BIG: case EBADFD: case EBUSY: case EFAULT: case EINVAL:
+	case ENODEV: case ENOENT: case ENOMEM: case EOPNOTSUPP: case EPERM:
+		return true;
+	case EACCES: case EADDRINUSE: case EADDRNOTAVAIL: case EAFNOSUPPORT: case EAGAIN:
+	case EBADF: case ECANCELED: case ECONNREFUSED: case ECONNRESET: case EHOSTUNREACH:
+	case EMSGSIZE: case ENETDOWN: case ENETUNREACH: case ETIMEDOUT:
+		return request >= RNICPI_CM_IOC(0);
+	}
 	return false;
 }
 
@@ -109,7 +118,7 @@ bool send_command(const struct step *step, const struct context *context, unsign
 	if (step->op.fail_nth)
 		stop_injection();
 
-	if (error && (!is_documented(error) || (expects_reason && !reason[0])))
+	if (error && (!is_documented(request, error) || (expects_reason && !reason[0])))
 		fail("command %lu gave %s, with the reason \"%s\"", request - RNICPI_IOC(0),
 		     strerrorname_np(error), reason);
 	if (error)

@@ -3,6 +3,8 @@
 #ifndef FUZZ_COMMAND_H
 #define FUZZ_COMMAND_H
 
+#include <rnicpi/cm_abi.h>
+
 #include "world.h"
 
 /* Returns whether it succeeded. Then @cmd holds what was sent, and the reply. */
@@ -11,5 +13,7 @@ bool send_command(const struct step *step, const struct context *context, unsign
 
 #define COMMAND(step, context, name, cmd) \
 	send_command(step, context, RNICPI_IOC_##name, cmd, sizeof((cmd)[0]))
+#define CM_COMMAND(step, channel, name, cmd) \
+	send_command(step, channel, RNICPI_CM_IOC_##name, cmd, sizeof((cmd)[0]))
 
 #endif /* FUZZ_COMMAND_H */

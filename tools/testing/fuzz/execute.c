@@ -120,6 +120,7 @@ void execute(const struct program *program)
 	stop_racer();
 	sem_post(&racer.idle);
 	world_end();
+	cm_end();
 	coverage_collect();
 
 	check_kernel_log();

@@ -74,8 +74,8 @@ static void print_progress(void)
 	       corpus_size(), coverage_edges(), coverage_points());
 	if (all_points)
 		printf("/%lu", all_points);
-	printf("; completions %lu good, %lu bad; %lu posts polled\n", depth.successes,
-	       depth.failures, depth.polled_posts);
+	printf("; completions %lu good, %lu bad; %lu posts polled; %lu ends connected\n",
+	       depth.successes, depth.failures, depth.polled_posts, depth.connections);
 }
 
 static void try_program(const struct program *program)

@@ -22,6 +22,7 @@ uint8_t op_kind_named(const char *name);
 extern struct depth {
 	uint64_t successes; /* completions without an error */
 	uint64_t failures;
+	uint64_t connections; /* ends that the connection manager established */
 	uint64_t polled_posts; /* posts that were left to the poller */
 } depth;
 
@@ -74,6 +75,12 @@ void op_connect(struct step *step);
 void op_mcast(struct step *step);
 void op_modify_qp(struct step *step);
 void op_pair(struct step *step);
+
+/* ops_cm.c; cm_end() closes the channels, and checks that their IDs have gone. */
+void cm_end(void);
+void op_cm_close(struct step *step);
+void op_cm_command(struct step *step);
+void op_cm_connect(struct step *step);
 
 /* ops_post.c */
 void notify(const struct object *qp);

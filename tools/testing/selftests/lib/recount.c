@@ -10,9 +10,11 @@ struct census recount(const struct pair *pair)
 
 	CHECK_OK(rnicpi_query_usage(pair->a.context, &census.devices[0]));
 	CHECK_OK(rnicpi_query_usage(pair->b.context, &census.devices[1]));
-	/* take_census() counts the contexts that it opens. */
+	/* take_census() counts the contexts that it opens, and no connections. */
 	census.devices[0].contexts++;
 	census.devices[1].contexts++;
+	census.devices[0].connections = 0;
+	census.devices[1].connections = 0;
 	return census;
 }
 
