@@ -316,6 +316,48 @@ static void refuses_a_write_beyond_the_region(void)
 	rnicpi_ack_async_event(&event);
 }
 
+/* The peer's region has every right but one. */
+static void refuses_without(uint32_t right, uint32_t opcode)
+{
+	far.mr = MADE(rnicpi_reg_mr(far.pd, far.buf, PAGE, ALL_RIGHTS & ~right));
+	set_word(far.buf, 1);
+	set_word(near.buf, 2);
+	side_post(&near, (struct rnicpi_send_wr){
+		.opcode = opcode,
+		.rdma = { .remote_addr = (uintptr_t)far.buf, .rkey = far.mr->rkey,
+			  .compare_add = 4 },
+	}, 0, sizeof(uint64_t));
+	if (opcode != RNICPI_WR_WRITE)
+		side_wc(&near, RNICPI_WC_REM_ACCESS_ERR);
+	both_fail();
+	CHECK_EQ(1, word_at(far.buf));
+	CHECK_EQ(2, word_at(near.buf));
+}
+
+static void refuses_a_read_without_the_right(void)
+{
+	refuses_without(RNICPI_ACCESS_REMOTE_READ, RNICPI_WR_READ);
+}
+
+static void refuses_a_write_without_the_right(void)
+{
+	refuses_without(RNICPI_ACCESS_REMOTE_WRITE, RNICPI_WR_WRITE);
+}
+
+static void refuses_an_atomic_without_the_right(void)
+{
+	refuses_without(RNICPI_ACCESS_REMOTE_ATOMIC, RNICPI_WR_FETCH_ADD);
+}
+
+static void reads_into_a_local_region(void)
+{
+	near.mr = MADE(rnicpi_reg_mr(near.pd, near.buf, PAGE, RNICPI_ACCESS_LOCAL_WRITE));
+	fill_pattern(far.buf, PAGE, 3, 0);
+	side_post(&near, to_far(RNICPI_WR_READ, 0), 0, PAGE);
+	side_wc(&near, RNICPI_WC_SUCCESS);
+	expect_pattern(near.buf, PAGE, 3, 0);
+}
+
 static void refuses_a_long_send(void)
 {
 	side_post_recv(&far, 0, 100);
@@ -472,6 +514,10 @@ static const struct test {
 	CONNECTED(invalidates_a_window, RNICPI_WR_SEND_INV),
 	CONNECTED(refuses_a_read_beyond_the_region, RNICPI_WR_READ),
 	CONNECTED(refuses_a_write_beyond_the_region, 0),
+	CONNECTED(refuses_a_read_without_the_right, RNICPI_WR_READ),
+	CONNECTED(refuses_a_write_without_the_right, 0),
+	CONNECTED(refuses_an_atomic_without_the_right, RNICPI_WR_FETCH_ADD),
+	CONNECTED(reads_into_a_local_region, RNICPI_WR_READ),
 	CONNECTED(refuses_a_long_send, 0),
 	CONNECTED(refuses_a_bad_lkey, 0),
 	CONNECTED(disconnects, 0),
