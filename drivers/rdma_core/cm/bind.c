@@ -18,10 +18,14 @@ struct hlist_head *rnicpi_cm_bound_bucket(u64 service)
 	return &bound[hash_64(service, HASH_BITS(bound))];
 }
 
-static bool overlap(const struct rnicpi_cm_id *first, const struct rnicpi_cm_id *second)
+static bool overlap(const struct cm_id *one, const struct cm_id *other)
 {
+	const struct rnicpi_cm_id *first = &one->end.id, *second = &other->end.id;
 	const struct rnicpi_cm_addr *a = &first->local, *b = &second->local;
 
+	if ((one->shuns_gids && b->family == RNICPI_CM_GID) ||
+	    (other->shuns_gids && a->family == RNICPI_CM_GID))
+		return false;
 	if (first->device && second->device && first->device != second->device)
 		return false;
 	/* A wildcard in any namespace may be taking a GID's requests. */
@@ -44,11 +48,16 @@ static bool try_port(struct cm_id *id, u16 port)
 	id->end.id.local.port = port;
 	service = cm_service(id, &id->end.id.local);
 	hlist_for_each_entry(other, rnicpi_cm_bound_bucket(service), bound_node)
-		if (cm_service(other, &other->end.id.local) == service &&
-		    overlap(&id->end.id, &other->end.id))
+		if (cm_service(other, &other->end.id.local) == service && overlap(id, other))
 			return false;
 	hlist_add_head(&id->bound_node, rnicpi_cm_bound_bucket(service));
 	return true;
+}
+
+/* Whose rules say which ports an address may have. */
+static struct net *port_keeper(const struct cm_id *id, const struct rnicpi_cm_addr *addr)
+{
+	return addr->family == RNICPI_CM_GID ? &init_net : id->end.id.net;
 }
 
 /* Reserves the port in the ID's local address, or picks one. */
@@ -64,11 +73,13 @@ int rnicpi_cm_take_port(struct cm_id *id)
 		return 0;
 	}
 
-	inet_get_local_port_range(id->end.id.net, &low, &high);
+	inet_get_local_port_range(port_keeper(id, &id->end.id.local), &low, &high);
 	count = high - low + 1;
 	start = get_random_u32() % count;
 	for (u32 i = 0; i < count; i++) {
-		if (try_port(id, low + (start + i) % count))
+		port = low + (start + i) % count;
+		id->shuns_gids = inet_port_requires_bind_service(&init_net, port);
+		if (try_port(id, port))
 			return 0;
 		cond_resched();
 	}
@@ -76,13 +87,16 @@ int rnicpi_cm_take_port(struct cm_id *id)
 	return cm_refuse(id, -EADDRNOTAVAIL, "every port from %d to %d is taken", low, high);
 }
 
+static bool may_have_port(const struct cm_id *id, struct net *net, u16 port)
+{
+	return !port || cm_only_listeners_take_ports(id) ||
+	       !inet_port_requires_bind_service(net, port) ||
+	       ns_capable(net->user_ns, CAP_NET_BIND_SERVICE);
+}
+
 static int check_privilege(struct cm_id *id, const struct rnicpi_cm_addr *addr)
 {
-	struct net *net = addr->family == RNICPI_CM_GID ? &init_net : id->end.id.net;
-
-	if (!addr->port || cm_only_listeners_take_ports(id) ||
-	    !inet_port_requires_bind_service(net, addr->port) ||
-	    ns_capable(net->user_ns, CAP_NET_BIND_SERVICE))
+	if (may_have_port(id, port_keeper(id, addr), addr->port))
 		return 0;
 	return cm_refuse(id, -EACCES, "port %u needs CAP_NET_BIND_SERVICE", addr->port);
 }
@@ -131,9 +145,11 @@ static int bind(struct cm_id *id, const struct rnicpi_cm_addr *addr)
 				 port->device->attr.name, id->port->device->attr.name);
 
 	id->end.id.local = *addr;
+	id->shuns_gids = addr->family == RNICPI_CM_ANY && !may_have_port(id, &init_net, addr->port);
 	err = cm_only_listeners_take_ports(id) ? 0 : rnicpi_cm_take_port(id);
 	if (err) {
 		id->end.id.local = (struct rnicpi_cm_addr){};
+		id->shuns_gids = false;
 		return err;
 	}
 	if (port && !id->port)

@@ -72,6 +72,7 @@ struct cm_id {
 	struct cm_timer timer;
 	ktime_t deadline;
 	bool asked_neighbours;
+	bool shuns_gids; /* its namespace allows it its port, and the machine does not */
 
 	struct list_head backlog; /* a listener's requests */
 	u32 backlog_length;

@@ -124,18 +124,19 @@ static int start_datagram_qp(struct cm_id *id, struct rnicpi_qp *qp, struct rnic
 	struct rnicpi_qp_info info;
 	int err = 0;
 
-	attr->qkey = RNICPI_CM_QKEY;
-	for (attr->state = READ_ONCE(qp->state) + 1; !err && attr->state <= RNICPI_QPS_RTS;
-	     attr->state++)
-		err = modify(id, qp, attr, RNICPI_QP_STATE | masks[attr->state]);
-	if (err)
-		return err;
 	rnicpi_query_qp(qp, &info);
-	if (info.attr.port != attr->port)
+	if (info.attr.state == RNICPI_QPS_ERR)
+		return cm_refuse(id, -EINVAL, "the QP is in ERR");
+	if (info.attr.state != RNICPI_QPS_RESET && info.attr.port != attr->port)
 		return cm_refuse(id, -EINVAL, "the QP is on port %u, and the ID on port %u",
 				 info.attr.port, attr->port);
-	id->end.qkey = info.attr.qkey;
-	return 0;
+
+	attr->qkey = info.attr.state == RNICPI_QPS_RESET ? RNICPI_CM_QKEY : info.attr.qkey;
+	for (attr->state = info.attr.state + 1; !err && attr->state <= RNICPI_QPS_RTS;
+	     attr->state++)
+		err = modify(id, qp, attr, RNICPI_QP_STATE | masks[attr->state]);
+	id->end.qkey = attr->qkey;
+	return err;
 }
 
 static int start_connected_qp(struct cm_id *id, struct rnicpi_qp *qp, struct rnicpi_qp_attr *attr)
@@ -194,7 +195,8 @@ static int attach_qp(struct cm_id *id, struct rnicpi_qp *qp)
  *
  * A connected QP must be in RESET or INIT. It goes to INIT, so that receives can
  * be posted, and then follows the connection; destroying it ends that. A datagram
- * QP goes to RTS, and may serve any number of IDs.
+ * QP goes to RTS, and may serve any number of IDs; if it has left RESET, it keeps
+ * its P_Key and Q_Key.
  *
  * Return: 0, -EINVAL, or -EBUSY if either has a partner.
  */

@@ -104,6 +104,9 @@ static int check_peer(struct cm_id *id, const struct rnicpi_cm_addr *peer, u32 t
 		return cm_refuse(id, -EINVAL, "the address %s", fault ?: "is a wildcard");
 	if (family != RNICPI_CM_ANY && family != peer->family)
 		return cm_refuse(id, -EAFNOSUPPORT, "the ID is bound in another address family");
+	if (id->shuns_gids && peer->family == RNICPI_CM_GID)
+		return cm_refuse(id, -EACCES, "on a GID, port %u needs CAP_NET_BIND_SERVICE",
+				 id->end.id.local.port);
 	if (timeout_ms > RNICPI_CM_MAX_TIMEOUT_MS)
 		return cm_refuse(id, -EINVAL, "the time-out is longer than an hour");
 	return 0;
@@ -134,7 +137,7 @@ static int resolve(struct cm_id *id, const struct rnicpi_cm_addr *peer, u32 time
  * @timeout_ms: for the whole search, or 0 for the default
  *
  * Return: 0, and then RNICPI_CM_EVENT_RESOLVED or RNICPI_CM_EVENT_FAILED will
- * come; -EINVAL or -EAFNOSUPPORT.
+ * come; -EINVAL, -EAFNOSUPPORT or -EACCES.
  */
 int rnicpi_cm_resolve(struct rnicpi_cm_id *id, const struct rnicpi_cm_addr *peer, u32 timeout_ms)
 {

@@ -306,6 +306,49 @@ TEST(a_port_has_one_owner)
 	CHECK_ERR(EPERM, rnicpi_cm_create(server.cm, RNICPI_CM_SPACE_IB, RNICPI_CM_BARE, 0, &id));
 }
 
+/* The owner of a namespace may have its low ports, but not the machine's. */
+TEST(a_user_namespace_gives_no_low_port_on_a_gid)
+{
+	const struct rnicpi_cm_addr any = address(NULL, 80), gid = address("sim1", 80);
+	struct rnicpi_cm *inside = MADE(rnicpi_cm_open());
+	uint32_t id, *made = shared_alloc(sizeof(*made));
+	pid_t child;
+
+	open_parties(RNICPI_QP_RC);
+	child = fork_child();
+	if (!child) {
+		CHECK_EQ(0, unshare(CLONE_NEWUSER | CLONE_NEWNET));
+		CHECK_ERR(EACCES, try_bind("sim1", 80));
+		CHECK_OK(rnicpi_cm_create(inside, RNICPI_CM_SPACE_TCP, 0, 0, made));
+		CHECK_OK(rnicpi_cm_bind(inside, *made, &any));
+		_exit(0);
+	}
+	expect_exit(child);
+	CHECK_ERR(EACCES, rnicpi_cm_resolve(inside, *made, &gid, 0));
+	id = new_id(&server);
+	CHECK_OK(rnicpi_cm_bind(server.cm, id, &gid));
+	CHECK_OK(rnicpi_cm_destroy(server.cm, id));
+	CHECK_OK(try_bind(NULL, 80));
+}
+
+TEST(a_failed_datagram_qp_is_not_attached)
+{
+	const struct rnicpi_cm_addr own = address("sim0", 0), peer = address("sim1", SERVER_PORT);
+	uint32_t id;
+
+	open_parties(RNICPI_QP_UD);
+	resolve_client(SERVER_PORT);
+	move_to(&client.ep, RNICPI_QPS_ERR);
+	id = new_id(&client);
+	CHECK_OK(rnicpi_cm_bind(client.cm, id, &own));
+	CHECK_OK(rnicpi_cm_resolve(client.cm, id, &peer, PATIENT_MS));
+	EXPECT(&client, RESOLVED, 0);
+	CHECK_ERR(EINVAL, rnicpi_cm_attach_qp(client.cm, id, client.ep.qp));
+	move_to(&client.ep, RNICPI_QPS_RESET);
+	CHECK_OK(rnicpi_cm_attach_qp(client.cm, id, client.ep.qp));
+	CHECK_EQ(RNICPI_QPS_RTS, qp_info(client.ep.qp).attr.state);
+}
+
 TEST(bad_calls_change_nothing)
 {
 	struct rnicpi_cm_params params = with_data(IN_REQ + 1, 0);
