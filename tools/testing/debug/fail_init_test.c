@@ -71,20 +71,17 @@ static unsigned int count_steps(const char *name, int fd)
  * The loader's own steps come first, and are many. So this works backwards,
  * until the faults strike before any code of ours has run.
  */
-static void fail_each_step_of(size_t index)
+static void fail_steps_of(const char *name, unsigned int stride)
 {
-	const char *name = modules[index];
 	unsigned int nth, left, too_early = 0, refusals = 0;
 	struct kcov_trace *trace = kcov_start();
+	bool has_core = !access(RNICPI_DEVICE_PATH, F_OK);
 	int fd = open_module(name);
 
 	allow_injection();
-	on_failure(load_all);
-	for (size_t i = ARRAY_SIZE(modules); i-- > index;)
-		CHECK_OK(unload_module(modules[i]));
-
 	count_steps(name, fd); /* fills the caches */
-	for (nth = count_steps(name, fd) + SLACK; too_early < SLACK; nth--) {
+	nth = count_steps(name, fd) + SLACK;
+	for (; nth > stride && too_early < SLACK; nth -= stride) {
 		int error;
 
 		note("fault %u", nth);
@@ -98,10 +95,18 @@ static void fail_each_step_of(size_t index)
 			refusals++;
 		CHECK(!error || !left);
 		CHECK_ERR(ENOENT, unload_module(name));
-		CHECK_EQ(index > 0, !access(RNICPI_DEVICE_PATH, F_OK));
+		CHECK_EQ(has_core, !access(RNICPI_DEVICE_PATH, F_OK));
 	}
 	printf("# %u faults made the init of %s fail\n", refusals, name);
-	CHECK(refusals);
+	CHECK(refusals || stride > 1);
+}
+
+static void fail_each_step_of(size_t index)
+{
+	on_failure(load_all);
+	for (size_t i = ARRAY_SIZE(modules); i-- > index;)
+		CHECK_OK(unload_module(modules[i]));
+	fail_steps_of(modules[index], 1);
 	load_all();
 	expect_traffic();
 }
@@ -119,6 +124,41 @@ TEST(the_soft_library_unwinds)
 TEST(the_simulator_unwinds)
 {
 	fail_each_step_of(2);
+}
+
+/* It meets both adapters as it starts, and must leave nothing on them. */
+static void fail_steps_above(const char *name, unsigned int stride)
+{
+	struct census before;
+
+	unload_module(name);
+	before = take_census();
+	fail_steps_of(name, stride);
+	expect_census(&before);
+	expect_traffic();
+}
+
+TEST(iwarp_unwinds)
+{
+	fail_steps_above("sim_rnic", 1);
+}
+
+TEST(ipoib_unwinds)
+{
+	fail_steps_above("rnicpi_ipoib", 1);
+}
+
+TEST(sdp_unwinds)
+{
+	fail_steps_above("rnicpi_sdp", 1);
+}
+
+/* Linux's core makes thousands of allocations for each device, so these are a sample. */
+TEST(the_bridge_unwinds)
+{
+	CHECK_EQ(0, system("/sbin/modprobe -a iw_cm rdma_cm"));
+	fail_steps_above("rnicpi_bridge", 97);
+	CHECK_EQ(0, system("/sbin/modprobe -r rdma_cm"));
 }
 
 struct outcome {

@@ -86,7 +86,8 @@ static bool is_documented(unsigned long request, int error)
 		return true;
 	case EACCES: case EADDRINUSE: case EADDRNOTAVAIL: case EAFNOSUPPORT: case EAGAIN:
 	case EBADF: case ECANCELED: case ECONNREFUSED: case ECONNRESET: case EHOSTUNREACH:
-	case EMSGSIZE: case ENETDOWN: case ENETUNREACH: case ETIMEDOUT:
+	case EMSGSIZE: case ENETDOWN: case ENETUNREACH: case ENOTCONN: case ESTALE:
+	case ETIMEDOUT:
 		return request >= RNICPI_CM_IOC(0);
 	}
 	return false;

@@ -13,6 +13,8 @@
 #define NONE (-1)
 /* Longer than a cable holds a reordered packet. */
 #define SETTLE_MS 30
+/* Longer than time-wait, and than one retry of a DREQ under the longest time-out. */
+#define LINGER_MS 400000ULL
 
 static struct pair bystanders;
 static struct census at_rest;
@@ -131,4 +133,15 @@ void fabric_check(void)
 	expect_recount(&bystanders, &at_rest);
 	check_bystander(&bystanders.a, &bystanders.b);
 	check_bystander(&bystanders.b, &bystanders.a);
+}
+
+void fabric_check_connections(void)
+{
+	uint64_t deadline = now_ns() + LINGER_MS * NS_PER_MS;
+
+	while (device_usage("sim0").connections || device_usage("sim1").connections) {
+		if (now_ns() > deadline)
+			fail("a connection is left");
+		sleep_ms(500);
+	}
 }

@@ -18,4 +18,7 @@ bool poller_is_allowed(void);
 /* Undoes a program's changes, and checks that it left nothing and that the bystanders work. */
 void fabric_check(void);
 
+/* Connections outlive their programs for a while. This waits until they have all gone. */
+void fabric_check_connections(void);
+
 #endif /* FUZZ_FABRIC_H */

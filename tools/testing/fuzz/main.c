@@ -10,6 +10,7 @@
 
 #include "coverage.h"
 #include "execute.h"
+#include "fabric.h"
 #include "lib/check.h"
 #include "lib/sim.h"
 #include "mutate.h"
@@ -169,6 +170,8 @@ int main(int argc, char **argv)
 		replay(argv[optind++]);
 	invent();
 	restore_simulator();
+	if (seconds)
+		fabric_check_connections();
 	print_progress();
 	if (journal)
 		coverage_report();
