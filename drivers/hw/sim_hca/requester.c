@@ -91,7 +91,9 @@ static bool window_is_open(const struct sim_qp *qp)
 const char *sim_send_blocker(struct sim_qp *qp, const struct rnicpi_soft_send *send)
 {
 	const struct sim_requester *req = &qp->req;
-	bool is_new = req->sending == req->started, asks = sim_send_is(send, SIM_WRS_ANSWERED);
+	bool is_new = req->sending == req->started;
+	/* One that has failed may have any opcode. */
+	bool asks = !send->status && sim_send_is(send, SIM_WRS_ANSWERED);
 	/* A retry has had its wait for answers. */
 	const char *blocker = rnicpi_soft_send_blocker(&qp->soft, send, req->sending,
 						       is_new && asks,
