@@ -157,7 +157,7 @@ TEST(sdp_unwinds)
 TEST(the_bridge_unwinds)
 {
 	CHECK_EQ(0, system("/sbin/modprobe -a iw_cm rdma_cm"));
-	fail_steps_above("rnicpi_bridge", 97);
+	fail_steps_above("rnicpi_bridge", 397);
 	CHECK_EQ(0, system("/sbin/modprobe -r rdma_cm"));
 }
 

@@ -12,10 +12,11 @@ warm_the_compiler_cache()
 	local kdir source
 
 	kdir=$("$top/tools/vm/prepare" kernel 6.12)
+	tar -C "${kdir%/*}/usr/src" -cf headers.tar .
 	dpkg-deb -x rnicpi-dkms_*.deb unpacked
 	source=$(echo "$PWD"/unpacked/usr/src/rnicpi-*)
 	# shellcheck disable=SC2016 # for the inner shell
-	PATH=/usr/lib/ccache:$PATH:/usr/sbin CCACHE_DIR=$PWD/ccache CCACHE_SLOPPINESS=file_stat_matches \
+	PATH=/usr/lib/ccache:$PATH:/usr/sbin CCACHE_DIR=$PWD/ccache CCACHE_SLOPPINESS=locale,file_stat_matches \
 		unshare --map-root-user --mount sh -c 'mount -t tmpfs none /var/lib/dkms && exec "$@"' sh \
 		dkms build --sourcetree "${source%/*}" --kernelsourcedir "$kdir" \
 		-k "$(<"${kdir%/*}/release")" "rnicpi/${source##*/rnicpi-}"
