@@ -199,12 +199,11 @@ void op_cm_connect(struct step *step)
 
 static void assign(struct step *step, struct id id)
 {
-	struct rnicpi_cmd_cm_assign cmd = { .id = id.handle };
+	const struct context *channel = channel_at(take(step));
+	struct rnicpi_cmd_cm_assign cmd = { .id = id.handle, .channel_fd = channel->fd };
 
-	cmd.channel_fd = channel_at(take(step))->fd;
 	if (CM_COMMAND(step, id.channel, ASSIGN, &cmd))
-		keep_id((struct id){ channel_at(cmd.channel_fd != channel_at(0)->fd), id.handle,
-				     id.device });
+		keep_id((struct id){ channel, id.handle, id.device });
 }
 
 /* Any one command, on an ID in any state. */
