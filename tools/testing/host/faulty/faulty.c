@@ -20,6 +20,7 @@ static void count_for_a_while(struct work_struct *work)
 
 	while (time_before(jiffies, end)) {
 		shared++;
+		barrier(); /* or the sum is stored just once */
 		cond_resched();
 	}
 }
