@@ -54,6 +54,25 @@ exits()
 	equal "status $status" "status $1"
 }
 
+# fails_with STATUS REGEX COMMAND...: it ends with that status, and a line that it prints matches.
+fails_with()
+{
+	local said status=0
+
+	said=$("${@:3}" 2>&1) || status=$?
+	printf '%s\n' "$said"
+	equal "status $status" "status $1" || return
+	grep -qE -- "$2" <<<"$said" && return
+	echo "expected a message that matches: $2" >&2
+	return 1
+}
+
+# lacks GREP_ARGUMENT...: grep can read its input, and finds nothing.
+lacks()
+{
+	exits 1 grep "$@"
+}
+
 # fails COMMAND...
 fails()
 {
