@@ -54,5 +54,5 @@ build_fabric()
 # port_fact NODE:PORT KEY: of rnicpi fabric show, such as lid or counters.route_drops.
 port_fact()
 {
-	rnicpi fabric show --json "${1%:*}" | jq -r ".ports[] | select(.port == ${1#*:}) | .$2"
+	rnicpi fabric show --json "${1%:*}" | jq -er ".ports[] | select(.port == ${1#*:}) | .$2"
 }

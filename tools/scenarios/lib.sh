@@ -3,6 +3,7 @@
 # shellcheck shell=bash
 # For the scenarios. Each shows a problem and then its remedy, and stops at the first surprise.
 set -eEuo pipefail
+shopt -s inherit_errexit
 
 [[ ${RNICPI_KERNEL-} ]] || { echo "this replaces the fabric; run it as: tools/vm/run $0" >&2 && exit 2; }
 # shellcheck source=tools/scenarios/fabric.sh
@@ -22,11 +23,14 @@ tidy()
 	rnicpi fabric load - <<<"$first_fabric" >/dev/null
 	echo Y >/sys/module/rnicpi/parameters/permissive_lids
 	echo N >/sys/module/rnicpi/parameters/ask_own_sa
+	[[ ! -e $scratch/surprise ]] || status=1
 	rm -r "$scratch"
 	if ((status)); then echo 'FAILED'; else echo $'\nThe problem happened, and the remedy worked.'; fi
+	exit "$status"
 }
 trap tidy EXIT
-trap 'echo "${BASH_SOURCE[0]##*/}:$LINENO: unexpected: $BASH_COMMAND" >&2' ERR
+# The file tells of a failure in a subshell whose status bash drops.
+trap 'echo "${BASH_SOURCE[0]##*/}:$LINENO: unexpected: $BASH_COMMAND" >&2; : >"$scratch/surprise"' ERR
 
 problem()
 {
@@ -56,13 +60,13 @@ succeeds()
 	[[ $output =~ $1 ]]
 }
 
-# breaks REGEX COMMAND...: it fails, for that reason.
+# breaks REGEX COMMAND...: it ends with status 1, for that reason.
 breaks()
 {
-	if step "${@:2}"; then
-		return 1
-	fi
-	[[ $output =~ $1 ]]
+	local status=0
+
+	step "${@:2}" || status=$?
+	[[ $status == 1 && $output =~ $1 ]]
 }
 
 # await COMMAND...

@@ -64,9 +64,10 @@ reply_facts()
 # keeps RECORD: every fact there is among those on standard input.
 keeps()
 {
-	local lost
+	local recorded lost
 
-	lost=$(comm -23 <(grep -v '^#' "$RECORDS/$1") -)
+	recorded=$(grep -v '^#' "$RECORDS/$1") || return
+	lost=$(comm -23 <(echo "$recorded") -) || return
 	[[ -z $lost ]] || { printf 'This breaks %s, which has:\n%s\n' "$1" "$lost" && false; }
 }
 

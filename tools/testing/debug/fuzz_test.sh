@@ -11,7 +11,6 @@ short_run()
 
 	summary+='.* [1-9][0-9]* ends connected'
 	rnicpi-fuzz --programs 40 --seed 1 | tee "$scratch/output"
-	equal "${PIPESTATUS[0]}" 0
 	grep -E "$summary" "$scratch/output"
 }
 

@@ -86,7 +86,7 @@ echoes_by_sdp()
 	there echo_by_sdp
 	test_data | on_host timeout 120 rnicpi sdp socat -t 60 - TCP:198.51.100.2:5001 |
 		cmp - <(test_data)
-	(($(on_host ip -s -j link show ib0 | jq '.[0].stats64.tx.bytes') < 100000))
+	(($(on_host ip -s -j link show ib0 | jq -e '.[0].stats64.tx.bytes') < 100000))
 }
 
 eventually reach_the_peer 2>/dev/null || eventually reach_the_peer || exit

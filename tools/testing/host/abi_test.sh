@@ -7,7 +7,6 @@
 # shellcheck source=tools/testing/abi/lib.sh
 . "$top/tools/testing/abi/lib.sh"
 
-set -o pipefail
 
 # is_as_recorded KIND
 is_as_recorded()
@@ -21,8 +20,7 @@ notices()
 	cp -r "$top/include/uapi/rnicpi" "$scratch"
 	sed -i -E "$2" "$scratch/rnicpi/$1"
 	uapi_facts "$scratch/rnicpi" >"$scratch/facts"
-	fails keeps uapi.facts <"$scratch/facts" >"$scratch/lost"
-	grep "$3" "$scratch/lost"
+	fails_with 1 "$3" keeps uapi.facts <"$scratch/facts"
 }
 
 lets_a_command_grow()
@@ -33,7 +31,7 @@ lets_a_command_grow()
 	grep rnicpi_cmd_reg_mr.more "$scratch/facts"
 }
 
-# library_notices FILE SED_SCRIPT TEXT
+# library_notices FILE SED_SCRIPT STATUS REGEX: abidiff gives 4 for a change, and 12 for a loss.
 library_notices()
 {
 	cp -rL "$top/userlib" "$scratch"
@@ -41,8 +39,7 @@ library_notices()
 	sed -i -E "$2" "$1"
 	gcc -g -shared -fPIC -D_GNU_SOURCE -Iinclude -I"$top/include/uapi" -o librnicpi.so.1 librnicpi/*.c \
 		-Wl,-soname,librnicpi.so.1,--version-script=librnicpi/librnicpi.map 2>/dev/null
-	fails library_keeps "$PWD/librnicpi.so.1" --no-added-syms >report
-	grep "$3" report
+	fails_with "$3" "$4" library_keeps "$PWD/librnicpi.so.1" --no-added-syms
 }
 
 opens_topology()
@@ -78,9 +75,10 @@ check "a longer ring entry is noticed" notices ring.h \
 	'/^struct rnicpi_recv_wqe \{/,/^\}/ s/^\}/uint64_t more; }/' rnicpi_recv_wqe
 check "a renumbered attribute is noticed" notices sim.h 's/^enum rnicpi_sim_attr \{/& MORE,/' RNICPI_SIM_ATTR
 check "a command may grow" lets_a_command_grow
-check "a lost call is noticed" library_notices librnicpi/librnicpi.map /rnicpi_hang_up/d rnicpi_hang_up
+check "a lost call is noticed" library_notices librnicpi/librnicpi.map /rnicpi_hang_up/d \
+	12 rnicpi_hang_up
 check "a changed struct is noticed" library_notices include/rnicpi/cm.h \
-	's/^struct rnicpi_listener \{/& int more;/' rnicpi_listener
+	's/^struct rnicpi_listener \{/& int more;/' 4 rnicpi_listener
 for file in "$RECORDS"/formats/*.topo; do
 	check "${file##*/} opens whole" opens_topology "$file"
 done

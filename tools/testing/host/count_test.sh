@@ -33,7 +33,6 @@ stage()
 }
 
 again=('== start' '== run a' 1..2 'ok 1' 'ok 2' '== status 0' '== stage ended with 0')
-tap=". '$top/tools/testing/selftests/lib/tap.sh'"
 
 check "passes" program 2 0 'echo 1..2; echo ok 1; echo ok 2'
 check "a failure counts once" program 1 1 'echo 1..2; echo ok 1; echo not ok 2; exit 1'
@@ -43,7 +42,6 @@ check "an unmet plan fails" program 1 1 'echo 1..2; echo ok 1'
 check "a missing plan fails" program 1 1 'echo ok 1'
 check "a crash in mid-line fails" program 1 1 'echo 1..1; echo ok 1; printf x; kill -KILL $$'
 check "a hang fails" hangs
-check "each line of a shell test asserts" program 0 1 "$tap; f() { false; true; }; check f f; finish"
 check "a kernel fault fails" stage 2 1 'ok 1' 'ok 2' '== status 0' '== stage ended with 125'
 check "a guest's time-out fails" stage 1 1 'ok 1' '== stage ended with 124'
 check "a restart counts no pass twice" stage 2 0 'ok 1' "${again[@]}"

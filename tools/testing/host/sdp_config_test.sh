@@ -92,31 +92,23 @@ bad_lines_are_named()
 	bad 'log destination stdout' "expected stderr, syslog or file, not 'stdout'"
 }
 
-# refuses FILE TEXT
-refuses()
-{
-	capture 1 "$rnicpi" sdp --check "$1"
-	grep -F "$1: $2" "$scratch/err"
-	equal "$(<"$scratch/out")" ''
-}
-
 bad_files_are_named()
 {
 	iconv -t UTF-16 <<<"$RULES" >"$scratch/wide"
-	refuses "$scratch/wide" 'the file has NUL bytes; if it is UTF-16'
-	refuses /dev/zero 'the file is larger than 1 MiB'
-	refuses "$scratch/none" 'No such file'
-	refuses "$scratch" 'Is a directory'
+	refused 1 'wide: the file has NUL bytes; if it is UTF-16' "$rnicpi" sdp --check "$scratch/wide"
+	refused 1 'zero: the file is larger than 1 MiB' "$rnicpi" sdp --check /dev/zero
+	refused 1 'none: No such file' "$rnicpi" sdp --check "$scratch/none"
+	refused 1 ': Is a directory' "$rnicpi" sdp --check "$scratch"
 	seq 1000 >"$scratch/numbers"
-	refuses "$scratch/numbers" 'more lines are bad'
+	refused 1 'numbers: more lines are bad' "$rnicpi" sdp --check "$scratch/numbers"
 }
 
 bad_usage_is_refused()
 {
-	capture 2 "$rnicpi" sdp
-	capture 2 "$rnicpi" sdp --check /dev/null nginx
-	capture 2 "$rnicpi" sdp --check /dev/null nginx '*:80'
-	capture 2 "$rnicpi" sdp --static --check /dev/null
+	refused 2 'expected a command' "$rnicpi" sdp
+	refused 2 'PROGRAM ADDRESS:PORT' "$rnicpi" sdp --check /dev/null nginx
+	refused 2 'one IP address and port' "$rnicpi" sdp --check /dev/null nginx '*:80'
+	refused 2 'no --static' "$rnicpi" sdp --static --check /dev/null
 }
 
 check 'rules match in order' saved_by cat

@@ -14,7 +14,7 @@ without_comments()
 same_after()
 {
 	"$@" <dump.topo >"$scratch/variant"
-	[[ $1 == cat ]] || fails cmp -s dump.topo "$scratch/variant"
+	[[ $1 == cat ]] || fails_with 1 'differ|EOF' cmp dump.topo "$scratch/variant"
 	capture 0 rnicpi fabric check "$scratch/variant"
 	diff <(without_comments dump.topo) <(without_comments "$scratch/out")
 }

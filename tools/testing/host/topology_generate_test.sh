@@ -43,16 +43,10 @@ makes_every_small_tree()
 	done
 }
 
-refuses()
-{
-	capture 2 rnicpi fabric generate "${@:2}"
-	grep "$1" "$scratch/err"
-}
-
 # misuse REGEX ARGUMENT...
 misuse()
 {
-	check "refused: ${*:2}" refuses "$@"
+	check "refused: ${*:2}" refused 2 "$1" rnicpi fabric generate "${@:2}"
 }
 
 shape 'star 254' '254 hca, 1 switch hca:254, far 2 farthest 2'

@@ -35,23 +35,32 @@ fails_on_warning()
 	equal "$(<"$scratch/out")" ''
 }
 
-refuses()
+# misuse NAME REGEX ARGUMENT...
+misuse()
 {
-	capture 125 "$top/tools/vm/run" "${@:2}"
-	grep -F -- "$1" "$scratch/err"
+	check "refuses $1" fails_with 125 "$2" "$top/tools/vm/run" "${@:3}"
+}
+
+# denies PREDICATE...: it answers no, and meets no error on the way.
+denies()
+{
+	local said
+
+	said=$(exits 1 "$@" 2>&1)
+	equal "$said" ''
 }
 
 warning_before_race()
 {
 	echo '[    5.000000] WARNING: CPU: 0 PID: 1 at qp.c:1' | cat - "$logs/int3-race.log" >"$scratch/log"
-	fails is_int3_race "$scratch/log"
+	denies is_int3_race "$scratch/log"
 }
 
 other_oops()
 {
 	sed 's/int3: 0000/invalid opcode: 0000/' "$logs/int3-race.log" >"$scratch/log"
 	first_fault "$scratch/log"
-	fails is_int3_race "$scratch/log"
+	denies is_int3_race "$scratch/log"
 }
 
 is_fault()
@@ -63,13 +72,13 @@ is_fault()
 # Builds first, so that the next test's stderr is the command's alone.
 check "a kernel warning fails the run" fails_on_warning
 check "arguments, streams and status pass through, and writes do not" passes_everything_through
-check "refuses an unknown option" refuses 'unknown option' --bogus true
-check "refuses an unknown kernel" refuses '6.1, 6.12, newest, debug or kcsan' --kernel 2.6 true
-check "refuses an unknown architecture" refuses 'x86_64 or arm64' --arch vax true
-check "refuses a missing value" refuses 'needs a number' --cpus
-check "refuses a missing command" refuses 'no command' --no-load
+misuse "an unknown option" 'unknown option' --bogus true
+misuse "an unknown kernel" '6.1, 6.12, newest, debug or kcsan' --kernel 2.6 true
+misuse "an unknown architecture" 'x86_64 or arm64' --arch vax true
+misuse "a missing value" 'needs a number' --cpus
+misuse "a missing command" 'no command' --no-load
 check "the emulator's int3 race is recognised" is_int3_race "$logs/int3-race.log"
-check "a real int3 is not the race" fails is_int3_race "$logs/int3-real.log"
+check "a real int3 is not the race" denies is_int3_race "$logs/int3-real.log"
 check "a warning before the race rules it out" warning_before_race
 check "another oops is not the race" other_oops
 for line in 'BUG: sleeping function called from invalid context' \
@@ -78,5 +87,5 @@ for line in 'BUG: sleeping function called from invalid context' \
 	'WARNING: possible circular locking dependency detected'; do
 	check "is a fault: $line" is_fault "$line"
 done
-check "an ordinary message is no fault" fails is_fault 'rnicpi: module verification failed'
+check "an ordinary message is no fault" denies is_fault 'rnicpi: module verification failed'
 finish

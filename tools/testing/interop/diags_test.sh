@@ -12,7 +12,7 @@ says()
 {
 	local text
 
-	text=$("${@:2}")
+	text=$("${@:2}") || return
 	echo "$text"
 	[[ $text =~ $1 ]]
 }
@@ -74,7 +74,7 @@ finds_injected_errors()
 	ibqueryerrors
 	rnicpi link set sim1 rx corrupt-nth 3 opcode rc-write-middle
 	rnicpi perf write_bw --size 64K -n 1
-	exits 1 ibqueryerrors >"$scratch/errors"
+	fails_with 1 PortRcvErrors ibqueryerrors >"$scratch/errors"
 	grep -A1 hca1 "$scratch/errors" | grep 'PortRcvErrors == 1'
 }
 

@@ -60,6 +60,12 @@ pings()
 		[[ ! $report =~ wrong\ data|DUP ]]
 }
 
+# gets_no_reply HOST ADDRESS [OPTION]...
+gets_no_reply()
+{
+	fails_with 1 ' 0 received' on "$1" ping -n -c 1 -W 2 "${@:3}" "$2"
+}
+
 # has_socket HOST tcp|udp PORT
 has_socket()
 {
@@ -148,7 +154,6 @@ serve_and_call()
 	helper server ip netns exec far "${way[@]}" "${server[@]}"
 	eventually linux_listens
 	timeout 200 ip netns exec near "${way[@]}" "${@:2}" 2>&1 | tee "$scratch/client"
-	equal "${PIPESTATUS[0]}" 0
 }
 
 server_succeeds()

@@ -18,7 +18,7 @@ describes_the_device()
 pings()
 {
 	carries 100000 server_and_client "ibv_$1_pingpong" -n 50 -s 1024 -c "${@:2}"
-	fails grep 'invalid data' "$scratch/server"
+	lacks 'invalid data' "$scratch/server"
 }
 
 pings_every_way()
@@ -36,12 +36,13 @@ serves_an_ordinary_user()
 # Linux lists a QP only if it was made through the bridge, and we list both kinds.
 takes_the_way_that_was_asked()
 {
-	local listed=no
+	local listed=no qps
 
 	helper server "${way[@]}" ibv_rc_pingpong -d sim1 -p 9999
 	eventually listens 9999
 	shows sim1 "RC INIT.*ibv_rc_pingpong"
-	[[ ! $(rdma resource show qp link sim1/1) =~ type\ RC\ state\ INIT.*pid\ $helper ]] || listed=yes
+	qps=$(rdma resource show qp link sim1/1)
+	[[ ! $qps =~ type\ RC\ state\ INIT.*pid\ $helper ]] || listed=yes
 	equal $listed "$( ((${#way[@]})) && echo no || echo yes)"
 }
 

@@ -47,8 +47,7 @@ connects_by_address()
 # cannot_connect HOST ADDRESS WORDS
 cannot_connect()
 {
-	exits 1 on "$1" timeout 30 rnicpi-hello connect "$2" 2>"$scratch/errors"
-	grep "$3" "$scratch/errors"
+	fails_with 1 "$3" on "$1" timeout 30 rnicpi-hello connect "$2"
 }
 
 fails_to_connect()
@@ -65,7 +64,7 @@ switches_mode()
 {
 	ip netns exec near sh -c 'echo connected >/sys/class/net/ib0/mode'
 	# Until far has changed too, it gets datagrams, and the stack is told how large.
-	fails pings near $FAR -M 'do' -s 3000
+	gets_no_reply near $FAR -M 'do' -s 3000
 	[[ $(ip -n near route get $FAR) =~ mtu\ 2044 ]]
 	pings near $FAR -s 60000
 
@@ -94,7 +93,7 @@ is_dissected()
 		PathRecord ConnectRequest ConnectReply ReadyToUse DisconnectRequest DisconnectReply; do
 		grep -q "$text" "$scratch/frames"
 	done
-	fails grep -i malformed "$scratch/frames"
+	lacks -i malformed "$scratch/frames"
 	grep "IP $NEAR > $FAR: ICMP echo request" "$scratch/tcpdump"
 	grep "IP $FAR > $NEAR: ICMP echo reply" "$scratch/tcpdump"
 }
@@ -146,7 +145,7 @@ follows_its_partition()
 
 	rnicpi fabric set partition 0x12 hca0=full
 	eventually carrier_is 0 far blue
-	fails pings near 10.1.0.2
+	gets_no_reply near 10.1.0.2
 	pings near $FAR
 	rnicpi fabric set partition 0x12
 	rnicpi fabric set partition 0x12 all
@@ -183,7 +182,7 @@ follows_its_port()
 {
 	rnicpi link set sim1 down
 	eventually carrier_is 0 far
-	fails pings near $FAR
+	gets_no_reply near $FAR
 	cannot_connect far $NEAR 'ib0 is down'
 	rnicpi link set sim1 up
 	eventually carrier_is 1 far
@@ -209,7 +208,7 @@ keeps_its_mtu_through_an_outage()
 {
 	ip -n near route flush cache
 	ip -n far link set ib0 down
-	fails pings near $FAR -s 60000
+	gets_no_reply near $FAR -s 60000
 	ip -n far link set ib0 up
 	ip -n far address replace $FAR6/64 dev ib0 nodad
 	eventually pings near $FAR -M 'do' -s 60000
@@ -222,7 +221,7 @@ ignores_a_forged_broadcast_address()
 	ip -n near link set ib0 broadcast 00:00:00:05:ff:12:40:1b:ff:ff:00:00:00:00:00:00:ff:ff:ff:ff
 	ip -n near link set ib0 up
 	eventually carrier_is 1 near
-	fails pings near $FAR
+	gets_no_reply near $FAR
 	(($(statistic near tx_no_path_drops)))
 }
 
@@ -313,7 +312,7 @@ goes_under_traffic()
 	timeout 60 "${@:2}"
 	kill "$helper"
 	[[ ! -e /run/netns/far ]] || has_no_interface far
-	[[ $2 == rnicpi && $3 == dev ]] || eventually fails shows sim1 'owner rnicpi_ipoib'
+	[[ $2 == rnicpi && $3 == dev ]] || eventually omits sim1 'owner rnicpi_ipoib'
 }
 
 refuses_bad_input()
@@ -334,11 +333,11 @@ refuses_bad_input()
 	refused 2 'datagram or connected' rnicpi ipoib add ib9 sim0 mode fast
 	refused 1 CAP_NET_ADMIN "${AS_NOBODY[@]}" rnicpi ipoib add ib9 sim0
 	refused 1 CAP_NET_ADMIN unshare --user --map-root-user --net rnicpi ipoib add ib9 sim0
-	exits 2 ip link add ib9 type rnicpi_ipoib
+	fails_with 2 'needs an RDMA device' ip link add ib9 type rnicpi_ipoib
 	rnicpi host add near sim0 $NEAR/24
-	exits 1 rnicpi host add near sim1 $FAR/24
-	fails has_no_interface near
-	exits 2 ip -n near link set ib0 mtu 2045
+	fails_with 1 'File exists' rnicpi host add near sim1 $FAR/24
+	on near rnicpi ipoib show | grep '^ib0: up, on sim0'
+	fails_with 2 'mtu greater than device maximum' ip -n near link set ib0 mtu 2045
 	delete_hosts
 	eventually has_no_qps
 }

@@ -75,8 +75,7 @@ we_call_rdma_server()
 	on near rnicpi-hello connect $FAR | grep 'sim0 received'
 	server_succeeds
 	grep 'end 0' "$scratch/server"
-	exits 1 on near rnicpi-hello connect $FAR 2>"$scratch/errors"
-	grep 'nothing listens' "$scratch/errors"
+	fails_with 1 'nothing listens' on near rnicpi-hello connect $FAR
 }
 
 rdma_client_calls_us()
@@ -90,8 +89,8 @@ rdma_client_calls_us()
 
 linux_takes_no_child()
 {
-	exits 2 ip -n near link add link ib0 name child type ipoib pkey 0x8001
-	exits 2 ip -n near link set ib0 type ipoib mode datagram
+	fails_with 2 'Invalid argument' ip -n near link add link ib0 name child type ipoib pkey 0x8001
+	fails_with 2 'Operation not supported' ip -n near link set ib0 type ipoib mode datagram
 	pings near $FAR
 }
 

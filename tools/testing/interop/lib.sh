@@ -89,9 +89,8 @@ server_and_client()
 	local port=$((10000 + RANDOM % 20000))
 
 	helper server "${way[@]}" "$@" -d sim1 -p $port
-	eventually listens $port
-	timeout 300 "${way[@]}" "$@" -d sim0 -p $port 127.0.0.1 2>&1 | tee "$scratch/client"
-	equal "${PIPESTATUS[0]}" 0
+	eventually listens $port || return
+	timeout 300 "${way[@]}" "$@" -d sim0 -p $port 127.0.0.1 2>&1 | tee "$scratch/client" || return
 	wait "$helper" || { cat "$scratch/server" && false; }
 }
 
@@ -142,7 +141,7 @@ manage()
 {
 	start_opensm opensm sim0 "$@"
 	logs opensm 'SUBNET UP'
-	fails grep ERR "$scratch/opensm.log"
+	lacks ERR "$scratch/opensm.log"
 }
 
 add_rxe()

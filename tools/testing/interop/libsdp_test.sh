@@ -108,7 +108,7 @@ logs_where_it_is_told()
 	rules 'use both client * *:*' 'log destination file sdp.log min-level 4'
 	gives 'sdp sdp' "${PRELOADED[@]}" dial
 	grep 'connect to .*: line 1 matches' /var/log/sdp.log
-	fails grep 'no rule matches' /var/log/sdp.log
+	lacks 'no rule matches' /var/log/sdp.log
 	gives 'sdp sdp' "${AS_NOBODY[@]}" "${PRELOADED[@]}" dial
 	grep 'listen on .*: using both' /tmp/sdp.log.65534/log
 	equal "$(<"$scratch/err")" ''
@@ -132,7 +132,7 @@ static_ends_as_its_command_does()
 {
 	exits 7 rnicpi sdp --static sh -c 'exit 7'
 	exits 7 sh -c 'rnicpi sdp --static sh -c "test -e /dev/fd/0 || exit 7" <&- >&- 2>&-'
-	exits 127 rnicpi sdp --static no-such-program
+	refused 127 'cannot run no-such-program' rnicpi sdp --static no-such-program
 	helper sleeper rnicpi sdp --static sh -c 'echo up; exec sleep 100'
 	eventually grep up "$scratch/sleeper"
 	kill -TERM "$helper"
@@ -146,7 +146,7 @@ static_serves_a_daemon()
 	equal "$(rnicpi sdp --static sh -c '(: <"$0/go"; dial32) >"$0/late" 2>&1 &' "$scratch" 2>&1)" ''
 	: >"$scratch/go"
 	eventually grep -x 'sdp sdp' "$scratch/late"
-	eventually fails pgrep -x rnicpi
+	eventually exits 1 pgrep -x rnicpi
 }
 
 check 'both is TCP without the module' both_is_tcp_without_the_module
@@ -163,6 +163,6 @@ check 'a bad line is reported, and the program goes on' reports_a_bad_line_and_g
 check 'the log goes where it is told' logs_where_it_is_told
 check '--static ends as its command does' static_ends_as_its_command_does
 check '--static serves a daemon' static_serves_a_daemon
-check 'the module unloads' eventually rmmod rnicpi_sdp
+check 'the module unloads' unload rnicpi_sdp
 rm -r "$programs"
 finish

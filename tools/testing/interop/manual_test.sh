@@ -50,7 +50,6 @@ follows()
 		modprobe veth
 		ip link add eth0 type veth peer eth1
 	fi
-	set -o pipefail
 	eval "$(blocks sh "$1" | sed 's/ &$/ \& let_it_start/')"
 }
 
@@ -67,7 +66,7 @@ host_commands_exist()
 	blocks bash "${PAGES[@]}" >"$scratch/commands"
 	make help | grep -oP '^make \K[a-z-]+|also: \K\w+' >"$scratch/targets"
 	grep -oP '^(sudo )?make \K[a-z][a-z-]+' "$scratch/commands" >"$scratch/used"
-	fails grep -vxFf "$scratch/targets" "$scratch/used"
+	lacks -vxFf "$scratch/targets" "$scratch/used"
 	grep -oP '\b(tools|userlib|samples)/[\w./-]+' "$scratch/commands" | while read -r word; do
 		ls -d "$word"
 	done
@@ -81,7 +80,7 @@ links_lead_somewhere()
 		file=${page%/*}/${link%%#*}
 		[[ $link != '#'* ]] || file=$page
 		test -e "$file" || { echo "$page: $link" && false; }
-		[[ $link != *'#'* ]] || grep -qixE "#+ $(sed 's/.*#//; s/-/\\W+/g' <<<"$link")" <(tr -d '`' <"$file") ||
+		[[ $link != *'#'* ]] || tr -d '`' <"$file" | grep -ixE "#+ $(sed 's/.*#//; s/-/\\W+/g' <<<"$link")" ||
 			{ echo "$page: $link" && false; }
 	done
 }
@@ -90,6 +89,7 @@ first_fabric=$(rnicpi fabric dump)
 check "every block says what it is" all_blocks_have_a_kind
 check "the host's commands exist" host_commands_exist
 check "links lead somewhere" links_lead_somewhere
+check "the README has commands to follow" test -n "$(blocks sh README.md)"
 for page in "${PAGES[@]}"; do
 	[[ -z $(blocks sh "$page") ]] || check "${page##*/}" follows "$page"
 done

@@ -31,6 +31,13 @@ takes_over_and_hands_back()
 	saquery --src-to-dst "$(lid sim0):$(lid sim1)" | grep PathRecord
 }
 
+# writes_time_out OPTION...: 12 is IBV_WC_RETRY_EXC_ERR.
+writes_time_out()
+{
+	exits 1 server_and_client ib_write_bw -F -n 100 -u 8 "$@"
+	grep 'Failed status 12' "$scratch/client"
+}
+
 sets_partitions()
 {
 	local manager
@@ -49,7 +56,7 @@ sets_partitions()
 	echo 'Default=0x7fff : ALL=limited;' >"$scratch/partitions"
 	kill -HUP "$manager"
 	eventually grep -l 0x0000 /sys/class/infiniband/sim1/ports/1/pkeys/1
-	fails server_and_client ib_write_bw -F -n 100 -u 8 --pkey_index 1
+	writes_time_out --pkey_index 1
 	rnicpi fabric show --json switch0 | holds '.ports[1].counters.rcv_constraint_errors > 0'
 }
 
@@ -68,8 +75,7 @@ sets_quality_of_service()
 	smpquery -D vlarb 0,1 2 | grep 'WEIGHT: |0x8 |0x18|'
 	rnicpi fabric set timing on
 	carries 6553600 server_and_client ib_write_bw -F -n 100 -S 1
-	fails server_and_client ib_write_bw -F -n 100 -S 2 -u 8
-	grep 'Failed status 12' "$scratch/client"
+	writes_time_out -S 2
 }
 
 sets_an_lmc()
@@ -112,7 +118,7 @@ manages_two_adapters_with_no_switch()
 
 sent_by()
 {
-	rnicpi fabric show --json leaf0 | jq ".ports[] | select(.port == $1).counters.xmit_bytes"
+	rnicpi fabric show --json leaf0 | jq -e ".ports[] | select(.port == $1).counters.xmit_bytes"
 }
 
 has_sent()
@@ -135,7 +141,7 @@ survives_a_pulled_cable()
 	rnicpi link set "leaf0:$port" down
 	rnicpi link set sim0 rx delay 0s
 	wait $transfer
-	fails has_sent "$port" $((1000 * 65536))
+	(($(sent_by "$port") <= 1000 * 65536))
 	has_sent $((7 - port)) $((1000 * 65536))
 }
 

@@ -21,7 +21,7 @@ passes_what_rxe_passes()
 	add_rxe
 	run_suite rxe --dev rxe0 --gid 1
 	(($(named rxe pass | wc -l) > 80))
-	equal "$(named rxe pass | grep -vxFf <(named preload pass) | grep -v roce)" ''
+	named rxe pass | grep -v roce | lacks -vxFf <(named preload pass)
 }
 
 unpack && add_hosts mode datagram || exit

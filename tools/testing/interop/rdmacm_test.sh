@@ -46,7 +46,7 @@ riostreams()
 
 	carries 655360 serve_and_call riostream "${options[@]}" -- riostream -s $FAR "${options[@]}"
 	server_succeeds
-	fails grep -i 'fail' "$scratch/client" "$scratch/server"
+	lacks -i 'fail' "$scratch/client" "$scratch/server"
 }
 
 # Under the preload the data path makes no call into uverbs, which a context there would show.
@@ -63,8 +63,7 @@ uses_our_rings()
 
 is_refused_at_once()
 {
-	fails timeout 30 ip netns exec near rping -c -a $FAR -C 1 2>"$scratch/errors"
-	grep 'RDMA_CM_EVENT_REJECTED, error 8' "$scratch/errors"
+	fails_with 255 'RDMA_CM_EVENT_REJECTED, error 8' timeout 30 ip netns exec near rping -c -a $FAR -C 1
 }
 
 works_under_opensm()

@@ -81,7 +81,9 @@ hidden()
 	trap end_helpers EXIT
 	rmmod rnicpi_bridge
 	"$@"
-	[[ ! $(ibv_devices 2>&1) =~ [[:space:]]sim0[[:space:]]+0 ]]
+	ibv_devices | tee "$scratch/devices"
+	grep 'node GUID' "$scratch/devices"
+	lacks sim0 "$scratch/devices"
 	[[ $(rnicpi bypass ibv_devices) =~ sim0.*sim1 ]]
 	way=(rnicpi bypass)
 	server_and_client ibv_rc_pingpong -n 10

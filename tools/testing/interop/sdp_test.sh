@@ -14,7 +14,7 @@ block_tcp()
 	for host in near far; do
 		on $host nft 'add table inet block;
 			add chain inet block in { type filter hook input priority 0; };
-			add rule inet block in tcp flags & rst == 0 reject with tcp reset'
+			add rule inet block in tcp flags & rst == 0 reject with tcp reset' || return
 	done
 }
 
@@ -39,7 +39,7 @@ call()
 tcp_is_blocked()
 {
 	serve 5001 socat -u TCP-LISTEN:5001 STDOUT
-	fails on near socat -u "$sent" TCP:$FAR:5001
+	fails_with 1 'Connection refused' on near socat -u "$sent" TCP:$FAR:5001
 }
 
 # socats ADDRESS
@@ -76,7 +76,7 @@ serves_the_web()
 	call wrk -t 1 -c 4 -d 2 --timeout 30 -H 'Connection: close' "http://$FAR/small" |
 		tee -a "$scratch/report"
 	equal "$(grep -Ec '[1-9][0-9]+ requests in' "$scratch/report")" 2
-	fails grep -E 'Socket errors|Non-2xx' "$scratch/report"
+	lacks -E 'Socket errors|Non-2xx' "$scratch/report"
 	kill "$helper"
 	server_succeeds
 	equal "$(<"$scratch/server")" ''
@@ -97,7 +97,7 @@ copies_by_ssh()
 
 static_nc_works()
 {
-	fails ldd "$(command -v busybox)"
+	fails_with 1 'not a dynamic executable' ldd "$(command -v busybox)"
 	serve 5001 --static busybox nc -l -p 5001 -e busybox sha1sum
 	equal "$(call --static busybox nc $FAR 5001 <"$sent")" "$(sha1sum <"$sent")"
 	server_succeeds
@@ -209,6 +209,6 @@ check 'data stays right under 5% loss' survives_loss
 check 'tshark dissects SDP' tshark_sees_sdp
 check 'a pulled cable gives errors' a_pulled_cable_gives_errors
 delete_hosts
-check 'the module unloads' eventually rmmod rnicpi_sdp
+check 'the module unloads' unload rnicpi_sdp
 rm "$sent"
 finish

@@ -8,7 +8,6 @@
 passes()
 {
 	"${way[@]}" "$RNICPI_BUILD/tests/$1" | tee "$scratch/tap"
-	equal "${PIPESTATUS[0]}" 0
 	grep -E '^# Totals: pass:[1-9][0-9]* fail:0 xfail:0 xpass:0 skip:0 error:0' "$scratch/tap"
 }
 
@@ -30,7 +29,7 @@ covers_every_symbol()
 		exports "$RNICPI_BUILD/lib/librnicpi-verbs.so"
 		cat tools/testing/interop/harmless_symbols
 	} >"$scratch/covered"
-	equal "$(grep -vxFf "$scratch/covered" "$scratch/theirs")" ''
+	lacks -vxFf "$scratch/covered" "$scratch/theirs"
 }
 
 runs_any_command()

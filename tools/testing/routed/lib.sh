@@ -21,8 +21,7 @@ counts()
 # is_dropped REGEX OPTION...: traffic from sim0 to sim1 fails, and says why.
 is_dropped()
 {
-	exits 1 traffic by-hand sim0 sim1 timeout=8 "${@:2}" | tee "$scratch/said"
-	grep -E "$1" "$scratch/said"
+	fails_with 1 "$1" traffic by-hand sim0 sim1 timeout=8 "${@:2}"
 }
 
 keep_fabric

@@ -45,7 +45,8 @@ ends_under_traffic()
 	eventually counts r2:2 rcv_bytes true
 	"$@"
 	exits 1 wait "$helper"
-	fails has_route r1 learned
+	grep RETRY_EXC "$scratch/stream"
+	rnicpi route show r1 | lacks learned
 }
 
 refuses_bad_input()

@@ -23,7 +23,7 @@ perftests()
 
 sent_by_ip()
 {
-	ip -n near -s -j link show ib0 | jq '.[0].stats64.tx.bytes'
+	ip -n near -s -j link show ib0 | jq -e '.[0].stats64.tx.bytes'
 }
 
 carries_sdp()
@@ -87,5 +87,5 @@ check "SDP" crosses $((3 << 20)) carries_sdp
 delete_hosts
 check "each subnet has an OpenSM" works_under_opensm
 check "a prefix that OpenSM repeats is named" names_a_repeated_prefix
-rmmod rnicpi_sdp rnicpi_ipoib
+unload rnicpi_sdp rnicpi_ipoib
 finish

@@ -37,7 +37,8 @@ rewrites_the_lrh()
 	done
 	traffic by-hand sim0 sim1 count=1 size=64 class=70 hops=9
 	kill -INT "${pids[@]}"
-	wait "${pids[@]}"
+	wait "${pids[0]}"
+	wait "${pids[1]}"
 	read -ra before < <(frames "$scratch/1.pcap")
 	read -ra after < <(frames "$scratch/2.pcap")
 	equal "${before[*]:0:4}" "0 $(port_fact r1:1 lid) $(port_fact h1:1 lid) 9"
@@ -72,7 +73,7 @@ enforces_partitions()
 	build_fabric h1:a h2:b r1:a,b
 	rnicpi fabric set partition 0x12 h1 h2 r1:1
 	counts r1:2 xmit_constraint_errors is_dropped 'r1 is outside' pkey-index=2
-	exits 1 traffic by-cm sim0 sim1 pkey=0x8012
+	fails_with 1 'no path' traffic by-cm sim0 sim1 pkey=0x8012
 	rnicpi fabric set partition 0x12 h1 h2 r1
 	traffic by-cm sim0 sim1 pkey=0x8012
 }
@@ -91,8 +92,8 @@ passes_no_smp()
 	ibnetdiscover -C sim0 >"$scratch/found"
 	equal "$(grep -oE '^(Switch|Ca|Rt)' "$scratch/found" | sort | xargs)" 'Ca Rt Switch'
 	smpquery -C sim0 -D nodeinfo 0,1,2 | grep 'NodeType.*Router'
-	fails smpquery -C sim0 -t 100 -D nodeinfo 0,1,2,2
-	rnicpi fabric check "$scratch/found" | fails grep prefix=
+	fails_with 255 'node info query failed' smpquery -C sim0 -t 100 -D nodeinfo 0,1,2,2
+	rnicpi fabric check "$scratch/found" | lacks prefix=
 }
 
 works_without_switches()

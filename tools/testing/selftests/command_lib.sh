@@ -19,18 +19,6 @@ holds()
 	return 1
 }
 
-# refused STATUS REGEX COMMAND...: it prints no result, and says why.
-refused()
-{
-	local status=0
-
-	"${@:3}" >"$scratch/out" 2>"$scratch/err" || status=$?
-	echo "it said: $(<"$scratch/err")"
-	equal "$status" "$1"
-	[[ $(<"$scratch/err") =~ ^rnicpi.*($2) ]]
-	equal "$(<"$scratch/out")" ''
-}
-
 # eventually COMMAND...
 eventually()
 {
@@ -48,17 +36,26 @@ shows()
 	[[ $(rnicpi show "$1") =~ $2 ]]
 }
 
-has_no_qps()
+# omits DEV REGEX: show works, and its text has no match. An empty DEV is all of them.
+omits()
 {
 	local text
 
-	text=$(rnicpi show) && [[ ! $text =~ qp\ [0-9] ]]
+	text=$(rnicpi show ${1:+"$1"}) && [[ ! $text =~ $2 ]]
+}
+
+has_no_qps()
+{
+	omits '' 'qp [0-9]'
 }
 
 # counter DEV NAME: the text leaves out a zero.
 counter()
 {
-	if shows "$1" " $2 ([0-9]+)"; then
+	local text
+
+	text=$(rnicpi show "$1") || return
+	if [[ $text =~ \ $2\ ([0-9]+) ]]; then
 		echo "${BASH_REMATCH[1]}"
 	else
 		echo 0
@@ -104,6 +101,16 @@ running()
 	before=$(counter sim0 tx_packets)
 	connected rnicpi perf --duration 1000 "$@"
 	eventually has_sent_since "$before"
+}
+
+# unload MODULE...: a socket that is closing holds its module for a moment.
+unload()
+{
+	local module
+
+	for module; do
+		eventually rmmod "$module" || return
+	done
 }
 
 # keep_fabric: the fabric is loaded again when the script ends.

@@ -31,7 +31,7 @@ prints_text()
 	grep -E '^ +GIDs +\[0\] fe80::' "$scratch/text"
 	grep -E '^ +P_Keys +\[0\] 0xffff' "$scratch/text"
 	grep -E '^ +MTU +4096' "$scratch/text"
-	fails grep -F '(null)' "$scratch/text"
+	lacks -F '(null)' "$scratch/text"
 }
 
 picks_one_device()

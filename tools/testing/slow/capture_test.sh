@@ -90,7 +90,7 @@ start_capture()
 ends_by()
 {
 	start_capture
-	refused 1 . rnicpi capture switch0:1 -w "$scratch/second"
+	refused 1 'has a capture already' rnicpi capture switch0:1 -w "$scratch/second"
 	[[ ! -e $scratch/second ]]
 	rnicpi perf write_bw --size 8 -n 1
 	"$@" "$initiator"
@@ -106,7 +106,7 @@ replace_fabric()
 follows_its_command()
 {
 	exits 7 rnicpi capture sim0 -w "$scratch/pcap" -- sh -c 'exit 7'
-	exits 1 rnicpi capture sim0 -w "$scratch/pcap" -- /nosuch
+	fails_with 1 'cannot run /nosuch' rnicpi capture sim0 -w "$scratch/pcap" -- /nosuch
 	start_capture -- sleep 1000
 	kill -TERM "$initiator"
 	exits 143 wait "$initiator"

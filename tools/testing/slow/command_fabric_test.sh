@@ -39,7 +39,7 @@ others_stay()
 explained()
 {
 	refused 1 "$1" rnicpi "${@:2}"
-	fails grep 'the kernel refused' "$scratch/err"
+	lacks 'the kernel refused' "$scratch/err"
 }
 
 explains_refusals()

@@ -81,7 +81,7 @@ notices_wrong_data()
 	kill -CONT "$initiator"
 	exits 1 wait "$initiator"
 	grep 'wrong data' "$scratch/output"
-	fails grep MiB/s "$scratch/output"
+	lacks MiB/s "$scratch/output"
 }
 
 ends_with_its_peer()

@@ -29,7 +29,7 @@ sets_the_fabric()
 		arb_high: [{vl: 2, weight: 9}, {vl: 1, weight: 255}], arb_low: [{vl: 0, weight: 1}],
 		high_limit: 4, hoq_life_ns: 8192, partitions: ["0x7fff", "0x0005"]}'
 	[[ $(rnicpi fabric show) =~ timing\ +on.*arb-high\ +2:9,1:255.*hoq-life\ +8.192us ]]
-	exits 1 rnicpi trace sim0 sim1 --sl 1
+	fails_with 1 'dropped at .*VL' rnicpi trace sim0 sim1 --sl 1
 	rnicpi fabric set timing off arb-high none hoq-life forever partition 5
 	rnicpi fabric show --json | holds '[.lmc, .timing, .arb_high, .hoq_life_ns, .partitions] ==
 		[2, false, [], null, ["0x7fff"]]'
@@ -79,8 +79,8 @@ finds_nodes()
 	rnicpi link set 'MF0;rack 1:edge/U1:12' down
 	rnicpi fabric show --json 0x2aa000000000100 |
 		holds '[.ports[] | [.port, .up]] == [[0, null], [1, true], [3, false]]'
-	refused 1 . rnicpi fabric show twin
-	refused 1 . rnicpi fabric show nosuch
+	refused 1 'several nodes have that description' rnicpi fabric show twin
+	refused 1 'no such node' rnicpi fabric show nosuch
 }
 
 # shellcheck disable=SC2016 # jq's variables
@@ -108,7 +108,8 @@ fails_a_qp()
 {
 	load_star
 	connected rnicpi perf write_bw -n 1 --linger 1000
-	refused 1 . rnicpi dev fail sim0 srq "$(rnicpi show --json sim0 | jq '.devices[0].qps[0].qpn')"
+	refused 1 'has no SRQ' rnicpi dev fail sim0 srq \
+		"$(rnicpi show --json sim0 | jq '.devices[0].qps[0].qpn')"
 	rnicpi dev fail sim0 qp "$(rnicpi show --json sim0 | jq '.devices[0].qps[0].qpn')"
 	eventually shows sim0 'RC ERR'
 	shows sim1 'RC RTS'

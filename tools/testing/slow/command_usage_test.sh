@@ -49,7 +49,7 @@ manual_is_complete()
 		rnicpi "$command" --help
 	done | grep -oE -- '--[a-z-]+|[a-z]+-nth|[a-z]+_(lat|bw)' >>"$scratch/words"
 	grep -q p99_9 "$scratch/words"
-	equal "$(tr -cs 'a-z0-9_-' '\n' <"$scratch/manual" | grep . | grep -vxFf - "$scratch/words")" ''
+	tr -cs 'a-z0-9_-' '\n' <"$scratch/manual" | grep . | lacks -vxFf - "$scratch/words"
 }
 
 # misuse REGEX ARGUMENT...

@@ -14,21 +14,13 @@ as_user()
 	prlimit --memlock=$MEMLOCK setpriv --reuid=65534 --regid=65534 --clear-groups "$@"
 }
 
-# refused WORDS COMMAND...
-refused()
-{
-	exits 1 "${@:2}" >"$scratch/output" 2>"$scratch/errors"
-	cat "$scratch/errors"
-	grep -F "$1" "$scratch/errors"
-	equal "$(<"$scratch/output")" ""
-}
-
 # make_source SIZE: no two lines are alike, so a misplaced chunk shows.
 make_source()
 {
 	chmod 777 "$scratch"
 	cd "$scratch"
-	seq 999999999 | head -c "$1" >source
+	seq $(($1 / 6 + 100000)) >source
+	truncate -s "$1" source
 }
 
 # says_hello [WRAPPER]...
@@ -58,9 +50,9 @@ replaces_longer_file()
 
 refuses_bad_usage()
 {
-	exits 2 rnicpi-copy
-	exits 2 rnicpi-copy one
-	exits 2 rnicpi-copy one two three
+	fails_with 2 ^Usage: rnicpi-copy
+	fails_with 2 ^Usage: rnicpi-copy one
+	fails_with 2 ^Usage: rnicpi-copy one two three
 	rnicpi-copy --help | grep Usage
 }
 
@@ -68,21 +60,21 @@ refuses_bad_sources()
 {
 	cd "$scratch"
 	mkfifo fifo
-	refused "cannot open missing: No such file" rnicpi-copy missing copy
-	refused "not a regular file" rnicpi-copy . copy
-	refused "not a regular file" rnicpi-copy fifo copy
-	refused "does not report its size" rnicpi-copy /proc/version copy
+	refused 1 "cannot open missing: No such file" rnicpi-copy missing copy
+	refused 1 "not a regular file" rnicpi-copy . copy
+	refused 1 "not a regular file" rnicpi-copy fifo copy
+	refused 1 "does not report its size" rnicpi-copy /proc/version copy
 	[[ ! -e copy ]]
 }
 
 refuses_bad_destinations()
 {
 	make_source $((BATCH + 1))
-	refused "cannot create missing/copy: No such file" rnicpi-copy source missing/copy
-	refused "cannot create .: Is a directory" rnicpi-copy source .
-	refused "cannot write /dev/full: No space left" rnicpi-copy source /dev/full
+	refused 1 "cannot create missing/copy: No such file" rnicpi-copy source missing/copy
+	refused 1 "cannot create .: Is a directory" rnicpi-copy source .
+	refused 1 "cannot write /dev/full: No space left" rnicpi-copy source /dev/full
 	touch roots
-	refused "cannot create roots: Permission denied" as_user rnicpi-copy source roots
+	refused 1 "cannot create roots: Permission denied" as_user rnicpi-copy source roots
 }
 
 refuses_same_file()
@@ -91,7 +83,7 @@ refuses_same_file()
 	ln source hard
 	ln -s source soft
 	for name in source ./source hard soft; do
-		refused "are the same file" rnicpi-copy source $name
+		refused 1 "are the same file" rnicpi-copy source $name
 	done
 	equal "$(stat -c %s source)" 1000
 }
@@ -101,7 +93,7 @@ explains_memlock()
 	make_source 1000
 	echo precious >copy
 	chmod 666 copy
-	refused RLIMIT_MEMLOCK as_user prlimit --memlock=65536 rnicpi-copy source copy
+	refused 1 RLIMIT_MEMLOCK as_user prlimit --memlock=65536 rnicpi-copy source copy
 	equal "$(<copy)" precious
 }
 
@@ -165,14 +157,13 @@ demo_notices_bad_copy()
 	head -c 1000 "$1" >"$2"
 	END
 	chmod +x "$scratch/rnicpi-copy"
-	PATH=$scratch:$PATH exits 1 tools/demo 2>"$scratch/errors"
-	grep "checksums differ" "$scratch/errors"
+	PATH=$scratch:$PATH fails_with 1 "checksums differ" tools/demo
 }
 
 check "hello, as root" says_hello
 check "hello, as an ordinary user" says_hello as_user
 check "without /dev/rnicpi, hello says to load the module" \
-	refused "load the module" without_device rnicpi-hello
+	refused 1 "load the module" without_device rnicpi-hello
 for size in 0 1 4097 $CHUNK $((CHUNK + 1)) $((BATCH - 1)) $BATCH $((BATCH + 1)); do
 	check "copy $size bytes" copies "$size"
 done

@@ -17,12 +17,6 @@ compiles()
 			-fsyntax-only -
 }
 
-kernel_header_is_missed()
-{
-	fails compiles rnicpi/abi.h gcc -xc -Iinclude/uapi 2>"$scratch/errors"
-	grep 'linux/ioctl.h: No such file' "$scratch/errors"
-}
-
 declared_calls()
 {
 	grep -ohP '^(\w[^(]*\b)?\Krnicpi_(?!fast_)\w+(?=\()' $headers/{verbs,fastpath,cm}.h | sort
@@ -35,7 +29,7 @@ exports_what_is_declared()
 	grep -x rnicpi_post_send "$scratch/declared"
 	# The versions themselves are the absolute symbols.
 	nm -D --defined-only "$library" | awk '$2 != "A" { print $3 }' >"$scratch/exported"
-	fails grep -v '@@RNICPI_[0-9.]*$' "$scratch/exported"
+	lacks -v '@@RNICPI_[0-9.]*$' "$scratch/exported"
 	sed 's/@.*//' "$scratch/exported" | sort | diff "$scratch/declared" -
 }
 
@@ -62,7 +56,7 @@ data_path_is_inline()
 {
 	nm -D --undefined-only "$RNICPI_BUILD/bin/rnicpi-copy" >"$scratch/imports"
 	grep rnicpi_slow_kick "$scratch/imports"
-	fails grep -E 'rnicpi_(post|poll)_' "$scratch/imports"
+	lacks -E 'rnicpi_(post|poll)_' "$scratch/imports"
 }
 
 system_calls_are_in_one_file()
@@ -81,7 +75,8 @@ check "verbs.h needs no kernel header, as 32-bit C++20" \
 	compiles rnicpi/verbs.h g++ -xc++ -std=c++20 -m32
 check "cm.h needs no kernel header, as C11" compiles rnicpi/cm.h gcc -xc -std=c11
 check "cm.h needs no kernel header, as C++11" compiles rnicpi/cm.h g++ -xc++ -std=c++11
-check "a header that needs a kernel header fails that check" kernel_header_is_missed
+check "a header that needs a kernel header fails that check" \
+	fails_with 1 'linux/ioctl.h: No such file' compiles rnicpi/abi.h gcc -xc -Iinclude/uapi
 check "the declared calls, and nothing else, are exported with a version" exports_what_is_declared
 check "each call has its kernel-doc" documents_each_call
 check "each call has a man page" has_a_man_page_for_each_call

@@ -40,8 +40,7 @@ traces_round_a_pulled_cable()
 		all(.hops[]; [.vl, .width, .speed, .mtu] == [3, 8, "DDR", 4096])'
 	rnicpi link set switch1:1 down
 	[[ $(rnicpi trace sim0 sim1) =~ switch0:2\ -\>\ switch4:1.*delivered\ to\ hca1$ ]]
-	exits 1 rnicpi trace sim0 lid:999 >"$scratch/path"
-	[[ $(<"$scratch/path") =~ dropped\ at\ switch0:\ . ]]
+	fails_with 1 '^dropped at switch0: .' rnicpi trace sim0 lid:999
 }
 
 draws_faults_and_traffic()

@@ -45,7 +45,7 @@ add_device()
 
 has_no_device()
 {
-	! rnicpi show "$1" &>/dev/null && [[ ! -e /sys/class/infiniband/$1 ]]
+	omits '' "(^|"$'\n'")$1: " && [[ ! -e /sys/class/infiniband/$1 ]]
 }
 
 part_hosts()

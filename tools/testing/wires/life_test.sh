@@ -31,7 +31,7 @@ follows_its_interface()
 	shows near '::ffff:198.51.100.7.*2001:db8:1::7'
 	ip -n near address delete 198.51.100.7/24 dev eth0
 	ip -n near address delete 2001:db8:1::7/64 dev eth0
-	fails shows near '198.51.100.7|2001:db8:1::7'
+	omits near '198.51.100.7|2001:db8:1::7'
 	ip -n near address add 198.51.100.8/24 dev eth0
 	shows near '\[5\] ::ffff:198.51.100.8'
 	ip -n far link set eth0 down
@@ -45,8 +45,10 @@ follows_its_interface()
 pingpongs()
 {
 	helper_on far server "${way[@]}" ibv_rc_pingpong -d far -g "$1" -n 10
-	eventually has_socket far tcp 18515
-	on near timeout 60 "${way[@]}" ibv_rc_pingpong -d near -g "$1" -n 10 $FAR &>"$scratch/client"
+	eventually has_socket far tcp 18515 || return 2
+	on near timeout 60 "${way[@]}" ibv_rc_pingpong -d near -g "$1" -n 10 $FAR &>"$scratch/client" ||
+		return
+	server_succeeds
 }
 
 index_0_works()
@@ -67,14 +69,11 @@ keeps_to_its_interface()
 # or not the interface has it.
 index_0_fails_promptly()
 {
-	local status=0
-
 	fresh_hosts roce
 	ip -n far address flush dev eth0 scope link
 	[[ -z ${1-} ]] || ip -n far address add "$1" dev eth0
 	dmesg --clear
-	pingpongs 0 || status=$?
-	equal $status 1
+	exits 1 pingpongs 0
 	{ cat "$scratch/server" && dmesg; } | grep 'GID 0 of far is fe80::.*not an address of eth0'
 }
 
@@ -107,6 +106,8 @@ loses()
 	timeout 60 "${@:2}"
 	eventually has_no_device far
 	eventually has_ended "$helper"
+	exits 1 wait "$helper"
+	grep 'Completion with error' "$scratch/client"
 }
 
 # Its programs hold the namespace, so they go too.
@@ -161,9 +162,9 @@ goes_during_a_call()
 	helper_on near client rping -c -a $FAR
 	eventually test -s "$scratch/request"
 	rnicpi dev del near
-	wait "$helper" || true
-	cat "$scratch/client"
-	fails grep 'error -110' "$scratch/client"
+	exits 255 wait "$helper"
+	grep RDMA_CM_EVENT "$scratch/client"
+	lacks 'error -110' "$scratch/client"
 }
 
 # The first call to the port is refused.
@@ -183,6 +184,7 @@ calls_again()
 	helper_on far server rping -s -a $FAR -C 1
 	eventually has_socket far tcp 7174
 	on near timeout 60 rping -c -a $FAR -C 1 -V
+	server_succeeds
 	on far nft list table inet stubborn | grep 'packets 1 '
 }
 
@@ -236,6 +238,6 @@ check "iWARP: a device goes while it waits for a reply" goes_during_a_call
 check "RoCE: devices on two VLANs of one interface" serves_one_of_two_vlans
 check "bad input is refused" refuses_bad_input
 check "nothing listens until a device is added" listens_only_with_a_device
-check "sim_rnic unloads, and takes its devices" eventually rmmod sim_rnic
+check "sim_rnic unloads, and takes its devices" unload sim_rnic
 part_hosts
 finish

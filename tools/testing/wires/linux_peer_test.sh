@@ -150,7 +150,7 @@ is_dissected()
 	for text; do
 		grep -q "$text" "$scratch/frames" || { echo "no $text" && false; }
 	done
-	fails grep -i 'malformed\|bad crc' "$scratch/frames"
+	lacks -i 'malformed\|bad crc' "$scratch/frames"
 }
 
 # without PARAMETER TEXT...: it only SENDs, since siw lets rping READ nothing with revision 1.

@@ -154,5 +154,5 @@ on_interfaces roce "${INFINIBAND[@]}"
 on_interfaces iwarp "${CONNECTED[@]}"
 check "the sample provider: the suite" sample_passes
 part_hosts
-rmmod rnicpi_sdp rnicpi_ipoib
+unload rnicpi_sdp rnicpi_ipoib
 finish

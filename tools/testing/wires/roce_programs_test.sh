@@ -17,7 +17,7 @@ passes_what_rxe_passes()
 	way=(ip netns exec near rnicpi bypass)
 	moves near 100000 run_suite ours --dev near --gid "$(gid_index near $NEAR)"
 	# The newest rxe has on-demand paging, which we lack.
-	equal "$(named rxe pass | grep -vxFf <(named ours pass) | grep -v ^test_odp)" ''
+	named rxe pass | grep -v ^test_odp | lacks -vxFf <(named ours pass)
 	equal "$(named ours fail)" ''
 }
 

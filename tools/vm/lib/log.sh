@@ -24,6 +24,6 @@ is_int3_race()
 	local code
 
 	[[ $(first_fault "$1") =~ int3:\ 0000\ \[#1\] ]] || return 1
-	code=$(sed -n '/int3: 0000 \[#1\]/,$p' "$1" | grep -a -m1 ' Code: ')
+	code=$(sed -n '/int3: 0000 \[#1\]/,$ { / Code: / { p; q; } }' "$1")
 	[[ $code =~ \ ([0-9a-f]{2})\ \<[0-9a-f]{2}\> && ${BASH_REMATCH[1]} != cc ]]
 }

@@ -22,7 +22,7 @@ real_int3()
 {
 	provoke int3
 	grep 'reported a fault.*int3' "$scratch/err"
-	fails grep 'starting again' "$scratch/err"
+	lacks 'starting again' "$scratch/err"
 }
 
 # is_caught KERNEL FAULT REPORT

@@ -8,11 +8,11 @@ run_case()
 {
 	local result='' name=${1##*/}
 
-	tap_count=$((tap_count + 1))
 	read -r result <"$1"
-	if [[ $result != pass ]]; then
-		tap_failures=$((tap_failures + 1))
-		printf '# %s\nnot ' "$result"
+	if [[ $result == pass ]]; then
+		report 0 "${name//_/ }"
+	else
+		echo "# $result"
+		report 1 "${name//_/ }"
 	fi
-	echo "ok $tap_count ${name//_/ }"
 }
