@@ -11,7 +11,7 @@
 
 /**
  * rnicpi_refuse() - record why a call on a context fails
- * @context: the context
+ * @context: the context, or NULL if there is none to tell
  * @err: the negative errno
  * @format: the reason, in lower case and with no full stop
  * @...: its arguments
@@ -23,6 +23,8 @@ int rnicpi_refuse(struct rnicpi_context *context, int err, const char *format, .
 	unsigned long flags;
 	va_list args;
 
+	if (!context)
+		return err;
 	va_start(args, format);
 	spin_lock_irqsave(&context->reason_lock, flags);
 	vsnprintf(context->reason, sizeof(context->reason), format, args);

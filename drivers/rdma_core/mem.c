@@ -3,6 +3,7 @@
  * The pages behind regions: pinned user memory, or described kernel memory.
  */
 #include <linux/capability.h>
+#include <linux/highmem.h>
 #include <linux/mm.h>
 #include <linux/sched/mm.h>
 #include <linux/sched/signal.h>
@@ -89,8 +90,8 @@ static int mem_pin_pages(struct rnicpi_context *context, struct rnicpi_mem *mem,
 	return 0;
 }
 
-/* Pin memory of the calling process, and charge it. */
-struct rnicpi_mem *rnicpi_mem_pin(struct rnicpi_context *context, void __user *addr, u64 length,
+/* Pin memory of the calling process, and charge it. @context only takes a refusal. */
+static struct rnicpi_mem *mem_pin(struct rnicpi_context *context, void __user *addr, u64 length,
 				  bool writable)
 {
 	unsigned long start = (unsigned long)addr;
@@ -99,9 +100,6 @@ struct rnicpi_mem *rnicpi_mem_pin(struct rnicpi_context *context, void __user *a
 	unsigned long npages;
 	int err;
 
-	err = mem_check_range(context, start, length);
-	if (err)
-		return ERR_PTR(err);
 	if (!mm || !access_ok(addr, length))
 		return ERR_PTR(rnicpi_refuse(context, -EFAULT, "the range is not user memory"));
 
@@ -117,20 +115,13 @@ struct rnicpi_mem *rnicpi_mem_pin(struct rnicpi_context *context, void __user *a
 	mem->addr = start;
 	mem->length = length;
 	mem->writable = writable;
-	rnicpi_context_begin_faults(context);
 	err = mem_pin_pages(context, mem, npages);
-	rnicpi_context_end_faults(context);
-	if (!err && context->released) {
-		mem_unpin_pages(mem, false);
-		err = rnicpi_refuse_removed(context);
-	}
 	if (err)
 		goto free;
 
 	/* Whoever frees the region, this is the process to refund. */
 	mmgrab(mm);
 	mem->mm = mm;
-	atomic64_add(npages, &context->device->pinned_pages);
 	return mem;
 
 free:
@@ -138,6 +129,34 @@ free:
 refund:
 	atomic64_sub(npages, &mm->pinned_vm);
 	return ERR_PTR(err);
+}
+
+static void mem_unpin(struct rnicpi_mem *mem)
+{
+	mem_unpin_pages(mem, mem->writable);
+	atomic64_sub(mem->npages, &mem->mm->pinned_vm);
+	mmdrop(mem->mm);
+}
+
+/* Pin memory of the calling process for a region. */
+struct rnicpi_mem *rnicpi_mem_pin(struct rnicpi_context *context, void __user *addr, u64 length,
+				  bool writable)
+{
+	int err = mem_check_range(context, (unsigned long)addr, length);
+	struct rnicpi_mem *mem;
+
+	if (err)
+		return ERR_PTR(err);
+	rnicpi_context_begin_faults(context);
+	mem = mem_pin(context, addr, length, writable);
+	rnicpi_context_end_faults(context);
+	if (IS_ERR(mem))
+		return mem;
+	atomic64_add(mem->npages, &context->device->pinned_pages);
+	if (!context->released)
+		return mem;
+	rnicpi_mem_free(context, mem);
+	return ERR_PTR(rnicpi_refuse_removed(context));
 }
 
 /* List the pages of kernel memory. It may be slab memory, so they get no reference. */
@@ -177,11 +196,78 @@ struct rnicpi_mem *rnicpi_mem_describe(struct rnicpi_context *context, void *add
 
 void rnicpi_mem_free(struct rnicpi_context *context, struct rnicpi_mem *mem)
 {
-	if (mem && mem->mm) {
-		mem_unpin_pages(mem, mem->writable);
-		atomic64_sub(mem->npages, &mem->mm->pinned_vm);
+	if (!mem || mem->held)
+		return;
+	if (mem->mm) {
+		mem_unpin(mem);
 		atomic64_sub(mem->npages, &context->device->pinned_pages);
-		mmdrop(mem->mm);
 	}
 	kvfree(mem);
 }
+
+/**
+ * rnicpi_hold_user_mem() - pin memory of the calling process, apart from any device
+ * @addr: the memory, which is charged to the process's RLIMIT_MEMLOCK
+ * @length: in bytes
+ * @writable: whether a region may write it
+ *
+ * A page fault can take as long as the program likes. A consumer that calls this
+ * holds nothing meanwhile that the removal of a device would wait for.
+ *
+ * Return: memory for rnicpi_reg_held_mr(), or an ERR_PTR().
+ */
+struct rnicpi_mem *rnicpi_hold_user_mem(void __user *addr, u32 length, bool writable)
+{
+	struct rnicpi_mem *mem = mem_pin(NULL, addr, length, writable);
+
+	if (!IS_ERR(mem))
+		mem->held = true;
+	return mem;
+}
+EXPORT_SYMBOL_GPL(rnicpi_hold_user_mem);
+
+/**
+ * rnicpi_clone_held_mem() - copy held memory to pages of the kernel's
+ * @mem: from rnicpi_hold_user_mem()
+ *
+ * Return: memory for rnicpi_move_mr(), or an ERR_PTR().
+ */
+struct rnicpi_mem *rnicpi_clone_held_mem(const struct rnicpi_mem *mem)
+{
+	struct rnicpi_mem *clone = rnicpi_mem_alloc(NULL, mem->npages);
+
+	if (IS_ERR(clone))
+		return clone;
+	clone->addr = rnicpi_mem_offset(mem);
+	clone->length = mem->length;
+	clone->writable = mem->writable;
+	clone->held = true;
+	for (; clone->npages < mem->npages; clone->npages++) {
+		struct page *page = alloc_page(GFP_KERNEL_ACCOUNT | __GFP_NOWARN);
+
+		if (!page) {
+			rnicpi_free_held_mem(clone);
+			return ERR_PTR(-ENOMEM);
+		}
+		copy_highpage(page, mem->pages[clone->npages]);
+		clone->pages[clone->npages] = page;
+		cond_resched();
+	}
+	return clone;
+}
+EXPORT_SYMBOL_GPL(rnicpi_clone_held_mem);
+
+/**
+ * rnicpi_free_held_mem() - unpin held memory, or free a clone
+ * @mem: memory that no region has
+ */
+void rnicpi_free_held_mem(struct rnicpi_mem *mem)
+{
+	if (mem->mm)
+		mem_unpin(mem);
+	else
+		for (unsigned long i = 0; i < mem->npages; i++)
+			__free_page(mem->pages[i]);
+	kvfree(mem);
+}
+EXPORT_SYMBOL_GPL(rnicpi_free_held_mem);

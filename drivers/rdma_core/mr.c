@@ -124,6 +124,51 @@ struct rnicpi_mr *rnicpi_reg_kernel_mr(struct rnicpi_pd *pd, void *addr, size_t 
 }
 EXPORT_SYMBOL_GPL(rnicpi_reg_kernel_mr);
 
+/**
+ * rnicpi_reg_held_mr() - register memory that is pinned already
+ * @pd: the region's protection domain
+ * @mem: from rnicpi_hold_user_mem(); it must outlive the region
+ * @iova: the address by which the keys reach the first byte
+ * @access: &enum rnicpi_access; RNICPI_ACCESS_ZERO_BASED overrides @iova
+ *
+ * Return: the region, or an ERR_PTR().
+ */
+struct rnicpi_mr *rnicpi_reg_held_mr(struct rnicpi_pd *pd, struct rnicpi_mem *mem, u64 iova,
+				     u32 access)
+{
+	struct rnicpi_mr_attr attr = { .pd = pd, .mem = mem, .iova = iova, .access = access };
+	struct rnicpi_context *context = pd->object.context;
+	int err = mr_check(context, &attr, mem->length) ?:
+		  rnicpi_check_limit(context, "length", mem->length,
+				     context->device->attr.max_mr_size);
+
+	if (!err && access & RNICPI_ACCESS_LOCAL_WRITE && !mem->writable)
+		err = rnicpi_refuse(context, -EINVAL, "the memory is not pinned for writing");
+	return err ? ERR_PTR(err) : rnicpi_mr_create(&attr, 0);
+}
+EXPORT_SYMBOL_GPL(rnicpi_reg_held_mr);
+
+/**
+ * rnicpi_move_mr() - give a program its memory back, while requests still use the keys
+ * @mr: from rnicpi_reg_held_mr()
+ * @clone: of its memory; it must outlive the region
+ *
+ * No request fails for this. What one writes meanwhile may reach either memory.
+ *
+ * Return: 0, and the old memory is then not in use; or -EOPNOTSUPP.
+ */
+int rnicpi_move_mr(struct rnicpi_mr *mr, struct rnicpi_mem *clone)
+{
+	const struct rnicpi_provider_ops *ops = rnicpi_ops(&mr->object);
+
+	if (!ops->move_mr)
+		return rnicpi_refuse(mr->object.context, -EOPNOTSUPP, "a region cannot move");
+	ops->move_mr(mr, clone);
+	mr->attr.mem = clone;
+	return 0;
+}
+EXPORT_SYMBOL_GPL(rnicpi_move_mr);
+
 /* Takes over @attr->mem if it is new. That may be an ERR_PTR(). */
 int rnicpi_mr_modify(struct rnicpi_mr *mr, const struct rnicpi_mr_attr *attr)
 {

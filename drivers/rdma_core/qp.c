@@ -58,6 +58,7 @@ static void qp_init(struct rnicpi_qp *qp, struct rnicpi_pd *pd, const struct rni
 	qp->cookie = init->cookie;
 	qp->type = init->type;
 	qp->flags = init->flags;
+	qp->persistent = init->persistent;
 	mutex_init(&qp->lock);
 	INIT_LIST_HEAD(&qp->groups);
 	rnicpi_event_source_init(&qp->events, &pd->object.context->events, qp->cookie);

@@ -139,6 +139,7 @@ struct rnicpi_pd {
  * @length: in bytes
  * @npages: entries in @pages or @blocks
  * @writable: whether the pages may be written
+ * @held: it is the consumer's own, and a region only borrows it
  * @block_shift: 0 if there are @pages; or else log2 of the size of @blocks
  * @pages: the memory starts at rnicpi_mem_offset() of the first
  * @blocks: instead of pages, from rnicpi_map_mr_sg(): aligned kernel addresses
@@ -149,6 +150,7 @@ struct rnicpi_mem {
 	u64 length;
 	unsigned long npages;
 	bool writable;
+	bool held;
 	u8 block_shift;
 	union {
 		DECLARE_FLEX_ARRAY(struct page *, pages);
@@ -280,6 +282,7 @@ struct rnicpi_srq {
  * @doorbell: its doorbell number
  * @sq: where a program finds its send queue
  * @rq: where a program finds its receive queue
+ * @persistent: the provider never gives up on a peer that is silent
  */
 struct rnicpi_qp {
 	struct rnicpi_object object;
@@ -298,6 +301,7 @@ struct rnicpi_qp {
 	u32 doorbell;
 	struct rnicpi_ring_desc sq;
 	struct rnicpi_ring_desc rq;
+	bool persistent;
 	/* private: */
 	struct mutex lock; /* modify, query, groups */
 	struct list_head groups;

@@ -33,6 +33,8 @@ struct rnicpi_cm_ops;
  *	memory is not in use. For a region with max_pages only the memory
  *	differs, and a valid key is a reason to refuse. Required with
  *	RNICPI_DEVICE_CAP_REREG_MR or max_fast_reg_pages.
+ * @move_mr: give the region other pages of the same layout, with no moment at
+ *	which its keys fail, and return once the old ones are not in use. Optional.
  * @query_mr: fill in the zeroed attributes
  * @dereg_mr: revoke the keys, and return once the memory is not in use
  * @alloc_mw: give the window its key; the MW ops are required with max_mw
@@ -101,6 +103,7 @@ struct rnicpi_provider_ops {
 
 	int (*reg_mr)(struct rnicpi_mr *mr);
 	int (*modify_mr)(struct rnicpi_mr *mr, const struct rnicpi_mr_attr *attr);
+	void (*move_mr)(struct rnicpi_mr *mr, struct rnicpi_mem *mem);
 	void (*query_mr)(struct rnicpi_mr *mr, struct rnicpi_key_attr *attr);
 	void (*dereg_mr)(struct rnicpi_mr *mr);
 

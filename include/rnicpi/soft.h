@@ -286,6 +286,7 @@ void rnicpi_soft_close_context(struct rnicpi_context *base);
 int rnicpi_soft_kick(struct rnicpi_context *base, unsigned long doorbell);
 int rnicpi_soft_reg_mr(struct rnicpi_mr *base);
 int rnicpi_soft_modify_mr(struct rnicpi_mr *base, const struct rnicpi_mr_attr *attr);
+void rnicpi_soft_move_mr(struct rnicpi_mr *base, struct rnicpi_mem *mem);
 void rnicpi_soft_query_mr(struct rnicpi_mr *base, struct rnicpi_key_attr *attr);
 void rnicpi_soft_dereg_mr(struct rnicpi_mr *base);
 int rnicpi_soft_alloc_mw(struct rnicpi_mw *base);
@@ -330,6 +331,7 @@ int rnicpi_soft_post_recv(struct rnicpi_qp *base, const struct rnicpi_recv_wr *w
 	.kick = rnicpi_soft_kick,                                                \
 	.reg_mr = rnicpi_soft_reg_mr,                                            \
 	.modify_mr = rnicpi_soft_modify_mr,                                      \
+	.move_mr = rnicpi_soft_move_mr,                                          \
 	.query_mr = rnicpi_soft_query_mr,                                        \
 	.dereg_mr = rnicpi_soft_dereg_mr,                                        \
 	.alloc_mw = rnicpi_soft_alloc_mw,                                        \

@@ -132,7 +132,7 @@ static inline const char *rnicpi_soft_borrow(struct rnicpi_soft_qp *qp, struct r
 	}
 
 	span->key = key;
-	span->pages = key->pages;
+	span->pages = READ_ONCE(key->pages);
 	span->block_shift = key->block_shift;
 	span->start = key->start + (addr - key->iova);
 	span->length = length;

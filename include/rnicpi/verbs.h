@@ -84,6 +84,8 @@ struct rnicpi_srq_init {
  * @cap: the least capacities
  * @type: its type
  * @flags: &enum rnicpi_qp_flags
+ * @persistent: a reliable QP keeps trying for as long as its peer is silent, and
+ *	the consumer decides when to give up
  */
 struct rnicpi_qp_init {
 	struct rnicpi_cq *send_cq;
@@ -93,6 +95,7 @@ struct rnicpi_qp_init {
 	struct rnicpi_qp_cap cap;
 	enum rnicpi_qp_type type;
 	u32 flags;
+	bool persistent;
 };
 
 int rnicpi_register_client(struct rnicpi_client *client);
@@ -121,6 +124,13 @@ struct rnicpi_mr *rnicpi_alloc_mr(struct rnicpi_pd *pd, u32 max_pages);
 int rnicpi_map_user_mr(struct rnicpi_mr *mr, void __user *addr, u64 length, u32 access);
 void rnicpi_query_mr(struct rnicpi_mr *mr, struct rnicpi_key_attr *attr);
 int rnicpi_dereg_mr(struct rnicpi_mr *mr);
+
+struct rnicpi_mem *rnicpi_hold_user_mem(void __user *addr, u32 length, bool writable);
+struct rnicpi_mem *rnicpi_clone_held_mem(const struct rnicpi_mem *mem);
+void rnicpi_free_held_mem(struct rnicpi_mem *mem);
+struct rnicpi_mr *rnicpi_reg_held_mr(struct rnicpi_pd *pd, struct rnicpi_mem *mem, u64 iova,
+				     u32 access);
+int rnicpi_move_mr(struct rnicpi_mr *mr, struct rnicpi_mem *clone);
 
 struct rnicpi_mw *rnicpi_alloc_mw(struct rnicpi_pd *pd, enum rnicpi_mw_type type);
 void rnicpi_query_mw(struct rnicpi_mw *mw, struct rnicpi_key_attr *attr);

@@ -8,6 +8,8 @@
 #define RNR_UNIT_NS		(10 * NSEC_PER_USEC)
 /* Waits double up to 10 ms, so that endless retries leave the receiver time to post. */
 #define RNR_BACKOFF_STEPS	10
+/* A persistent QP that is out of retries sends again after this many time-outs. */
+#define PERSISTENT_BACKOFF	8
 
 static void ack_timer_expired(struct timer_list *timer)
 {
@@ -102,7 +104,7 @@ static noinline __cold void retry(struct rnicpi_soft_engine *engine, struct sim_
 		req->retries++;
 	} else if (sim_attr(qp)->path_mig_state == RNICPI_MIG_ARMED) {
 		sim_migrate(qp);
-	} else {
+	} else if (!qp->soft.base.persistent) {
 		give_up(engine, qp, RNICPI_WC_RETRY_EXC_ERR, "no answer after all retries");
 		return;
 	}
@@ -118,6 +120,12 @@ static void retry_for_gap(struct rnicpi_soft_engine *engine, struct sim_qp *qp)
 	retry(engine, qp);
 }
 
+static bool backs_off(struct sim_qp *qp)
+{
+	return qp->soft.base.persistent && qp->req.retries >= sim_attr(qp)->retry_cnt &&
+	       ++qp->req.late_timeouts % PERSISTENT_BACKOFF;
+}
+
 /* With packets outstanding, decide whether a wait is over. Timers only give the QP a turn. */
 void sim_check_timeout(struct rnicpi_soft_engine *engine, struct sim_qp *qp)
 {
@@ -129,7 +137,10 @@ void sim_check_timeout(struct rnicpi_soft_engine *engine, struct sim_qp *qp)
 	} else if (req->timeout && time_after_eq(jiffies, req->deadline)) {
 		sim_count(qp->port, SIM_TIMEOUTS, 1);
 		req->rewound = false;
-		retry(engine, qp);
+		if (backs_off(qp))
+			sim_restart_timeout(qp);
+		else
+			retry(engine, qp);
 	}
 }
 

@@ -36,6 +36,7 @@ struct sim_requester {
 	u8 answers_due; /* READs and atomics in flight */
 	u8 retries; /* since the last progress */
 	u8 rnr_retries; /* likewise */
+	u8 late_timeouts; /* of a persistent QP that is out of retries */
 	bool rnr_waiting;
 	bool rewound; /* for a gap; further signs of that gap are ignored */
 	bool draining;

@@ -177,6 +177,7 @@ static void conn_free(struct rnic_conn *conn)
 	struct rnic_device *device = conn->device;
 
 	set_data_ready(conn, conn->tcp_data_ready, NULL);
+	rnic_socket_persist(conn->socket.sock, false);
 	rnic_socket_close(&conn->socket);
 	cancel_delayed_work(&conn->work);
 	leave_lobby(conn);

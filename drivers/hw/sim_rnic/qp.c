@@ -225,6 +225,7 @@ int rnic_qp_prepare(struct rnic_conn *conn)
 	struct rnic_qp *qp = rnic_qp(conn->end->qp);
 	int err;
 
+	rnic_socket_persist(conn->socket.sock, qp->soft.base.persistent);
 	WRITE_ONCE(qp->admitted, true);
 	err = rnicpi_cm_modify_qp(conn->end, &attr,
 				  RNICPI_QP_STATE | RNICPI_QP_MAX_RD_ATOMIC |

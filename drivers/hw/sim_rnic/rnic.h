@@ -251,6 +251,7 @@ void rnic_receive_terminate(struct rnicpi_soft_engine *engine, struct rnic_qp *q
 
 /* socket.c */
 struct socket *rnic_socket_create(struct rnic_device *device, u16 family);
+void rnic_socket_persist(struct socket *sock, bool persists);
 int rnic_socket_bind(struct socket *sock, const struct rnicpi_cm_addr *addr, u16 port);
 int rnic_socket_connect(struct socket *sock, const struct rnicpi_cm_addr *addr, u16 port);
 void rnic_socket_names(struct socket *sock, struct rnicpi_cm_addr *local,

@@ -39,6 +39,12 @@ struct socket *rnic_socket_create(struct rnic_device *device, u16 family)
 	return sock;
 }
 
+/* For as long as a persistent QP has the socket, TCP must give up for no reason of its own. */
+void rnic_socket_persist(struct socket *sock, bool persists)
+{
+	tcp_sock_set_user_timeout(sock->sk, persists ? INT_MAX : PATIENCE_MS);
+}
+
 static void to_socket(union rnicpi_sockaddr *address, struct socket *sock,
 		      const struct rnicpi_cm_addr *addr, u16 port)
 {

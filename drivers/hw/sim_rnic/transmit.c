@@ -333,10 +333,10 @@ static bool must_stay_silent(struct rnicpi_soft_engine *engine, struct rnic_qp *
 {
 	if (time_before(jiffies, qp->tx.silent_until))
 		retry_later(qp);
-	else if (qp->conn->ready_by)
-		rnic_stop(engine, qp, -ETIMEDOUT, "the peer did not start the stream in time");
-	else
+	else if (!qp->conn->ready_by)
 		qp->tx.silent = false;
+	else if (!qp->soft.base.persistent)
+		rnic_stop(engine, qp, -ETIMEDOUT, "the peer did not start the stream in time");
 	return qp->tx.silent;
 }
 

@@ -88,6 +88,15 @@ int rnicpi_soft_modify_mr(struct rnicpi_mr *base, const struct rnicpi_mr_attr *a
 }
 EXPORT_SYMBOL_GPL(rnicpi_soft_modify_mr);
 
+/* Memory is borrowed only within an engine's run, which a grace period outlasts. */
+void rnicpi_soft_move_mr(struct rnicpi_mr *base, struct rnicpi_mem *mem)
+{
+	/* A copy that finds the new list finds it filled in. */
+	smp_store_release(&soft_mr(base)->key.pages, &mem->pages[0]);
+	synchronize_rcu();
+}
+EXPORT_SYMBOL_GPL(rnicpi_soft_move_mr);
+
 void rnicpi_soft_query_mr(struct rnicpi_mr *base, struct rnicpi_key_attr *attr)
 {
 	soft_key_query(&soft_mr(base)->key, attr);

@@ -36,7 +36,10 @@ void rnicpi_ib_cm_exit(void)
 
 static u64 retry_interval_ns(const struct ib_conn *conn)
 {
-	return (u64)conn->timeout_ms * NSEC_PER_MSEC / (IB_CM_RETRIES + 1);
+	u64 interval = (u64)conn->timeout_ms * NSEC_PER_MSEC / (IB_CM_RETRIES + 1);
+
+	/* No one is told how often a REP comes, so a patient one need not make a lost RTU dear. */
+	return conn->state == CONN_REP_SENT ? min_t(u64, interval, NSEC_PER_SEC) : interval;
 }
 
 /* The time between tries, as the code that the peer is told. */
