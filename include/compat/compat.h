@@ -117,6 +117,13 @@ static inline void compat_hrtimer_setup(struct hrtimer *timer,
 #define compat_newlink(params, member) ((params)->member)
 #endif
 
+/* Until 6.16, a zero-copy send was never from a device's memory. */
+#ifdef COMPAT_LACKS_ZEROCOPY_DEVMEM
+#define compat_zerocopy_realloc(sk, size, uarg, devmem) msg_zerocopy_realloc(sk, size, uarg)
+#else
+#define compat_zerocopy_realloc msg_zerocopy_realloc
+#endif
+
 /* Until 6.17, ib_core had no DMA handles to register memory with. */
 #ifdef COMPAT_LACKS_DMA_HANDLE
 #define compat_dma_handle(dmah)

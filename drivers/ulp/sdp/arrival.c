@@ -222,6 +222,7 @@ static const char *take_header(struct sdp_conn *conn, const struct sdp_bsdh *hea
 	conn->rx.mseq++;
 	tx->mseq_acked = acked;
 	tx->mseq_limit = acked + bufs;
+	sdp_delivered(conn, acked);
 	return NULL;
 }
 

@@ -31,6 +31,8 @@ static int adopt(struct sock *sk)
 	sdp_listener_init(ssk);
 	rcu_assign_pointer(inet_csk(sk)->icsk_ulp_data, ssk);
 
+	/* TCP takes this away from every upper layer protocol. It lets io_uring's SEND_ZC in. */
+	set_bit(SOCK_SUPPORT_ZC, &sock->flags);
 	/* A socket holds the module of its ops. */
 	__module_get(THIS_MODULE);
 	/* Whoever calls the new ones must find the data. */
@@ -76,6 +78,7 @@ int sdp_carrier_create(struct net *net, int family, struct socket *sock)
 	if (!err) {
 		sock->ops = &sdp_ops;
 		sock->state = SS_UNCONNECTED;
+		set_bit(SOCK_SUPPORT_ZC, &sock->flags);
 		sock_graft(donor->sk, sock);
 		donor->sk = NULL;
 	}
@@ -86,7 +89,8 @@ int sdp_carrier_create(struct net *net, int family, struct socket *sock)
 /* The options that mean something to SDP, or that programs read back. */
 void sdp_carrier_inherit(struct sock *child, const struct sock *parent)
 {
-	static const enum sock_flags flags[] = { SOCK_LINGER, SOCK_KEEPOPEN, SOCK_URGINLINE };
+	static const enum sock_flags flags[] = { SOCK_LINGER, SOCK_KEEPOPEN, SOCK_URGINLINE,
+						 SOCK_ZEROCOPY };
 	const struct tcp_sock *from = tcp_sk(parent);
 	struct tcp_sock *to = tcp_sk(child);
 
@@ -99,10 +103,13 @@ void sdp_carrier_inherit(struct sock *child, const struct sock *parent)
 	child->sk_rcvtimeo = READ_ONCE(parent->sk_rcvtimeo);
 	child->sk_rcvlowat = READ_ONCE(parent->sk_rcvlowat);
 	child->sk_lingertime = READ_ONCE(parent->sk_lingertime);
+	child->sk_peek_off = READ_ONCE(parent->sk_peek_off);
 	child->sk_reuse = parent->sk_reuse;
 	child->sk_reuseport = parent->sk_reuseport;
 	child->sk_ipv6only = parent->sk_ipv6only;
 	to->nonagle = from->nonagle;
+	to->recvmsg_inq = from->recvmsg_inq;
+	to->linger2 = READ_ONCE(from->linger2);
 	to->keepalive_time = READ_ONCE(from->keepalive_time);
 	to->keepalive_intvl = READ_ONCE(from->keepalive_intvl);
 	to->keepalive_probes = READ_ONCE(from->keepalive_probes);

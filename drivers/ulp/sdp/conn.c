@@ -5,17 +5,10 @@
 #include <linux/sched/clock.h>
 #include <linux/sched/mm.h>
 #include <linux/sched/stat.h>
-#include <net/tcp.h>
 
 #include "conn.h"
 
-/* An idle connection is probed this often, so that a dead peer is noticed. */
-#define PROBE_INTERVAL		(10 * HZ)
-/* How long an orphan waits for its peer: to close, to read, and to read when memory is short. */
-#define ORPHAN_CLOSE_TIME	(60 * HZ)
-#define ORPHAN_READ_TIME	(240 * HZ)
-#define ORPHAN_SHORT_TIME	(5 * HZ)
-#define MAX_SPINS_FAILED	7
+#define MAX_SPINS_FAILED 7
 
 static void conn_free(struct kref *kref)
 {
@@ -28,6 +21,7 @@ static void conn_free(struct kref *kref)
 	sdp_buffers_free(&conn->tx.waiting);
 	sdp_buffers_free(&conn->tx.posted);
 	sdp_buffers_free(&conn->tx.spares);
+	sdp_buffers_free(&conn->tx.reserve);
 	kfree(conn);
 }
 
@@ -39,7 +33,8 @@ static void tear_down(struct work_struct *work)
 	if (conn->id)
 		rnicpi_cm_destroy(conn->id);
 	timer_delete_sync(&conn->nudge);
-	timer_delete_sync(&conn->tick);
+	timer_delete_sync(&conn->timer.tick);
+	sdp_clones_free(conn);
 	sdp_close_queues(conn);
 	kref_put(&conn->kref, conn_free);
 }
@@ -48,7 +43,7 @@ static void tear_down(struct work_struct *work)
 void sdp_conn_leave(struct sdp_conn *conn)
 {
 	if (refcount_dec_and_test(&conn->users))
-		queue_work(sdp_queue, &conn->teardown);
+		queue_work(sdp_teardown_queue, &conn->teardown);
 }
 
 static void tell_socket(struct sock *sk, u32 news)
@@ -189,7 +184,8 @@ void sdp_conn_end(struct sdp_conn *conn, int error, const char *why)
 /* A peer that closed, and has tired of waiting for us to, has left nothing out. */
 void sdp_conn_peer_left(struct sdp_conn *conn)
 {
-	bool harmless = conn->rx.finished && !conn->tx.unsent && !conn->tx.wrote_after_disconn;
+	bool harmless = conn->rx.finished && !sdp_unsent_bytes(conn) &&
+			!conn->tx.wrote_after_disconn;
 
 	sdp_conn_end(conn, harmless ? 0 : ECONNRESET, "the peer reset the connection");
 }
@@ -197,6 +193,8 @@ void sdp_conn_peer_left(struct sdp_conn *conn)
 void sdp_conn_abort(struct sdp_conn *conn, int error, const char *why)
 {
 	sdp_lock(conn);
+	/* The peer takes what has arrived for delivered. */
+	sdp_poll_queues(conn);
 	sdp_conn_end(conn, error, why);
 	sdp_unlock(conn);
 }
@@ -217,58 +215,13 @@ static void nudge(struct timer_list *timer)
 	sdp_unlock(conn);
 }
 
-/* Starts the time to the next probe again, as the socket's options now say. */
-void sdp_conn_retime(struct sdp_conn *conn)
-{
-	unsigned long interval = PROBE_INTERVAL;
-
-	if (conn->sk && sock_flag(conn->sk, SOCK_KEEPOPEN))
-		interval = clamp_val(keepalive_time_when(tcp_sk(conn->sk)), HZ, interval);
-	if (conn->established && !conn->ended)
-		mod_timer(&conn->tick, jiffies + interval);
-}
-
-static void note_orphans_progress(struct sdp_conn *conn)
-{
-	conn->orphan_unsent = conn->tx.unsent;
-	conn->orphan_moved_at = jiffies;
-}
-
-/* It counts against no one's descriptors, so its peer must not keep it for ever. */
-static void check_orphan(struct sdp_conn *conn)
-{
-	unsigned long limit = conn->tx.unsent ? ORPHAN_READ_TIME : ORPHAN_CLOSE_TIME;
-
-	if (conn->tx.unsent != conn->orphan_unsent)
-		note_orphans_progress(conn);
-	if (sdp_memory_is_short())
-		limit = ORPHAN_SHORT_TIME;
-	if (time_is_before_jiffies(conn->orphan_moved_at + limit))
-		sdp_conn_end(conn, ETIMEDOUT, "the peer did not read and close its end");
-}
-
-static void tick(struct timer_list *timer)
-{
-	struct sdp_conn *conn = container_of(timer, struct sdp_conn, tick);
-
-	sdp_lock(conn);
-	if (conn->orphaned)
-		check_orphan(conn);
-	if (!conn->ended && conn->tx.mseq == conn->mseq_at_tick) {
-		sdp_buffers_free(&conn->tx.spares);
-		sdp_post_probe(conn);
-	}
-	conn->mseq_at_tick = conn->tx.mseq;
-	sdp_conn_retime(conn);
-	sdp_unlock(conn);
-}
-
 /* Both QPs are ready. */
 void sdp_conn_start(struct sdp_conn *conn)
 {
 	conn->established = true;
 	conn->news |= SDP_NEWS_STATE;
-	sdp_conn_retime(conn);
+	conn->timer.heard_at = jiffies;
+	sdp_note_progress(conn);
 	sdp_poll_queues(conn);
 }
 
@@ -300,12 +253,13 @@ static void describe(struct sdp_entry *entry, struct rnicpi_sdp_info *info)
 	sdp_lock(conn);
 	*info = conn->info;
 	info->state = state_of(conn);
-	info->unsent = conn->tx.unsent;
+	info->unsent = sdp_unsent_bytes(conn);
 	info->unread = conn->rx.unread;
 	info->credits = sdp_credits(conn);
 	info->memory = SDP_BUFFER_SIZE * (conn->rx.buffers + count_buffers(&conn->tx.waiting) +
 					  count_buffers(&conn->tx.posted) +
-					  count_buffers(&conn->tx.spares));
+					  count_buffers(&conn->tx.spares) +
+					  count_buffers(&conn->tx.reserve));
 	spin_unlock_bh(&conn->lock);
 }
 
@@ -325,7 +279,8 @@ static struct sdp_conn *conn_alloc(const struct sdp_owner *owner, u32 receives)
 	INIT_LIST_HEAD(&conn->tx.posted);
 	INIT_LIST_HEAD(&conn->tx.spares);
 	timer_setup(&conn->nudge, nudge, 0);
-	timer_setup(&conn->tick, tick, 0);
+	sdp_timer_init(conn);
+	sdp_clones_init(conn);
 	INIT_WORK(&conn->teardown, tear_down);
 	kref_init(&conn->kref);
 	sdp_owner_copy(&conn->entry.owner, owner);
@@ -369,7 +324,7 @@ void sdp_conn_attach(struct sdp_conn *conn, struct sock *sk)
 	conn->dialer = NULL;
 	conn->sk = sk;
 	report_error(conn);
-	sdp_conn_retime(conn);
+	sdp_take_timeouts(conn);
 	sdp_unlock(conn);
 }
 
@@ -388,6 +343,13 @@ static void shut_sending(struct sdp_conn *conn)
 	if (conn->tx.state == SDP_TX_OPEN)
 		conn->tx.state = SDP_TX_SHUT;
 	conn->tx.due = conn->tx.unsent;
+	sdp_tick_soon(conn);
+}
+
+/* As on TCP, a peer that closed in order is still there until this end writes or closes. */
+static bool is_gone(const struct sdp_conn *conn)
+{
+	return conn->ended && (conn->error || conn->tx.state != SDP_TX_OPEN);
 }
 
 int sdp_conn_shutdown(struct sdp_conn *conn, int how)
@@ -395,7 +357,7 @@ int sdp_conn_shutdown(struct sdp_conn *conn, int how)
 	int err;
 
 	sdp_lock(conn);
-	err = conn->ended ? -ENOTCONN : 0;
+	err = is_gone(conn) ? -ENOTCONN : 0;
 	if (how != SHUT_WR)
 		conn->rx.shut = true;
 	if (how != SHUT_RD)
@@ -413,9 +375,10 @@ void sdp_conn_close(struct sdp_conn *conn)
 	long timeout = lingers && !(current->flags & PF_EXITING) ? sk->sk_lingertime : 0;
 
 	sdp_lock(conn);
+	sdp_take_timeouts(conn);
 	conn->sk = NULL;
 	conn->orphaned = true;
-	note_orphans_progress(conn);
+	conn->timer.moved_at = jiffies;
 	if (conn->rx.unread || conn->rx.offer_left || (lingers && !sk->sk_lingertime))
 		sdp_conn_end(conn, ECONNABORTED, "its socket was closed abortively");
 	shut_sending(conn);
@@ -426,13 +389,12 @@ void sdp_conn_close(struct sdp_conn *conn)
 	kref_put(&conn->kref, conn_free);
 }
 
-/* As on TCP, a peer that closed in order is still named until this end does too. */
 bool sdp_conn_is_gone(struct sdp_conn *conn)
 {
 	bool gone;
 
 	sdp_lock(conn);
-	gone = conn->ended && (conn->error || conn->tx.state != SDP_TX_OPEN);
+	gone = is_gone(conn);
 	spin_unlock_bh(&conn->lock);
 	return gone;
 }
@@ -444,18 +406,18 @@ __poll_t sdp_conn_poll(struct sdp_conn *conn)
 
 	sdp_lock(conn);
 	receiving = !conn->ended && !conn->rx.finished && !conn->rx.shut;
-	sending = sdp_can_write(conn);
+	sending = conn->tx.state == SDP_TX_OPEN && !conn->error;
 	if (!receiving)
 		mask |= sending ? EPOLLRDHUP : EPOLLRDHUP | EPOLLHUP;
 	if (!receiving || sdp_is_readable(conn))
 		mask |= EPOLLIN | EPOLLRDNORM;
-	if (!sending || sdp_is_writable(conn))
+	if (!sdp_can_write(conn) || sdp_is_writable(conn))
 		mask |= EPOLLOUT | EPOLLWRNORM;
 	else
 		conn->tx.blocked = true;
 	if (conn->rx.urgent == SDP_URGENT_PRESENT)
 		mask |= EPOLLPRI;
-	if (READ_ONCE(conn->sk->sk_err))
+	if (READ_ONCE(conn->sk->sk_err) || !skb_queue_empty_lockless(&conn->sk->sk_error_queue))
 		mask |= EPOLLERR;
 	spin_unlock_bh(&conn->lock);
 	return mask;

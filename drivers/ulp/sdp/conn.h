@@ -23,6 +23,8 @@
 #define SDP_SEND_QUEUE		32
 /* The rest of the send queue is for one READ and one probe. */
 #define SDP_MAX_SENDS		(SDP_SEND_QUEUE - 2)
+/* Marks the wr_id of a probe, whose low half is the MSeq that went before it. */
+#define SDP_WR_PROBE		BIT_ULL(32)
 /* The bytes that a SrcAvail of ours carries itself. */
 #define SDP_OFFER_INLINE	8
 #define SDP_MAX_OFFER		SZ_1M
@@ -71,22 +73,26 @@ struct sdp_tx {
 	u32 mseq; /* the last that was posted */
 	u32 mseq_completed;
 	u32 mseq_acked;
+	u32 mseq_delivered; /* the last that is known to have reached the peer */
+	u32 mseq_owed; /* the last that was part of the stream */
 	u32 mseq_limit; /* the last that the peer has a buffer for */
 	u32 max_payload;
 
 	struct list_head waiting; /* buffers that are not wholly posted */
 	struct list_head posted;
 	struct list_head spares;
+	u32 in_flight; /* at most this many bytes are posted and not delivered */
 	u32 unsent;
 	u32 due; /* how much of that may not wait for more */
 	u32 urgent_end; /* the same, up to and with the urgent byte; or 0 */
 	bool blocked; /* someone found no room */
-	bool probing;
 	bool wrote_after_disconn; /* the peer's */
 
 	enum sdp_offer_state offer;
 	u32 offer_mseq;
 	u32 offer_left;
+	struct rnicpi_mr *clone; /* of an offer whose writer has returned; it precedes all writes */
+	struct list_head reserve; /* buffers for what the peer leaves of that */
 
 	struct mutex writer; /* the next three; it is dropped while waiting for room */
 	struct sdp_buffer *filling; /* the last of @waiting, if that has room */
@@ -127,13 +133,27 @@ struct sdp_rx {
 	u32 offer_left;
 	u32 fetching; /* the size of the READ in flight */
 	bool fetched; /* that READ has completed */
+	bool fetch_dropped; /* its reader has returned, so the data must come again */
 	bool offer_cancelled;
+	struct rnicpi_mr *clone; /* where that READ then goes */
 
 	u32 owes_completion; /* in bytes */
 	bool owes_refusal;
 	bool owes_buffer_size;
 
 	struct mutex reader; /* consuming; it is dropped while waiting for data */
+};
+
+/* Times are in jiffies. */
+struct sdp_timer {
+	struct timer_list tick;
+	unsigned long heard_at;
+	unsigned long probed_at;
+	unsigned long moved_at; /* the last progress in sending */
+	unsigned long user_timeout; /* or 0 */
+	unsigned long fin_timeout;
+	bool sending; /* as the last tick saw it */
+	bool probing;
 };
 
 /* What sdp_unlock() has to tell. */
@@ -166,6 +186,7 @@ struct sdp_conn {
 	bool ended; /* nothing more is posted or polled */
 	bool orphaned;
 	bool needs_kick;
+	bool completes_early; /* as on iWARP: a SEND's completion is no sign of the peer */
 	int error;
 	u32 news;
 	u32 changes; /* counts deliveries of news */
@@ -187,10 +208,8 @@ struct sdp_conn {
 	struct sdp_tx tx;
 
 	struct timer_list nudge; /* ends a cork or a hush */
-	struct timer_list tick;
-	u32 mseq_at_tick;
-	u32 orphan_unsent;
-	unsigned long orphan_moved_at;
+	struct sdp_timer timer;
+	struct work_struct clone_work;
 
 	struct kref kref; /* its socket's or listener's, and its queues' */
 	struct work_struct teardown;
@@ -204,6 +223,8 @@ struct sdp_conn {
 
 /* main.c */
 extern struct workqueue_struct *sdp_queue;
+/* For work that the removal of a device waits for, and that never waits for a program. */
+extern struct workqueue_struct *sdp_teardown_queue;
 extern unsigned int sdp_busy_poll_us;
 extern unsigned int sdp_max_memory_mb;
 extern unsigned int sdp_zcopy_threshold;
@@ -235,7 +256,12 @@ void sdp_conn_start(struct sdp_conn *conn);
 void sdp_conn_end(struct sdp_conn *conn, int error, const char *why);
 void sdp_conn_peer_left(struct sdp_conn *conn);
 void sdp_conn_nudge_in(struct sdp_conn *conn, unsigned int ms);
-void sdp_conn_retime(struct sdp_conn *conn);
+
+/* timer.c */
+unsigned long sdp_retry_time(const struct net *net);
+void sdp_timer_init(struct sdp_conn *conn);
+void sdp_take_timeouts(struct sdp_conn *conn);
+void sdp_tick_soon(struct sdp_conn *conn);
 
 /* queues.c */
 int sdp_devices_init(void);
@@ -270,6 +296,7 @@ void sdp_post_offer(struct sdp_conn *conn, const struct rnicpi_mr *mr, u32 lengt
 void sdp_post_read(struct sdp_conn *conn, const struct rnicpi_mr *mr, u32 length);
 void sdp_post_probe(struct sdp_conn *conn);
 void sdp_sends_completed(struct sdp_conn *conn, u32 mseq);
+void sdp_delivered(struct sdp_conn *conn, u32 mseq);
 
 /* arrival.c */
 void sdp_post_receive(struct sdp_conn *conn, struct sdp_buffer *buffer);
@@ -278,6 +305,7 @@ void sdp_consume(struct sdp_conn *conn, u32 size);
 
 /* send.c */
 bool sdp_is_writable(const struct sdp_conn *conn);
+void sdp_append(struct sdp_conn *conn, const void *data, u32 size);
 void sdp_send_no_more(struct sdp_conn *conn);
 int sdp_send(struct sdp_conn *conn, struct msghdr *msg, int zcopy_threshold);
 
@@ -292,6 +320,9 @@ ssize_t sdp_offer(struct sdp_conn *conn, struct iov_iter *from, long *timeout);
 ssize_t sdp_fetch(struct sdp_conn *conn, struct iov_iter *to, size_t size);
 void sdp_refuse_offer(struct sdp_conn *conn);
 void sdp_read_completed(struct sdp_conn *conn);
+void sdp_check_clones(struct sdp_conn *conn);
+void sdp_clones_init(struct sdp_conn *conn);
+void sdp_clones_free(struct sdp_conn *conn);
 
 static inline void sdp_lock(struct sdp_conn *conn)
 	__acquires(&conn->lock)
@@ -313,6 +344,25 @@ static inline u32 sdp_peer_credits(const struct sdp_conn *conn)
 static inline bool sdp_can_write(const struct sdp_conn *conn)
 {
 	return !conn->ended && conn->tx.state == SDP_TX_OPEN;
+}
+
+static inline u32 sdp_unsent_bytes(const struct sdp_conn *conn)
+{
+	return conn->tx.unsent + (conn->tx.clone ? conn->tx.offer_left : 0);
+}
+
+/* Of the stream's messages that were posted. */
+static inline bool sdp_all_is_delivered(const struct sdp_conn *conn)
+{
+	const struct sdp_tx *tx = &conn->tx;
+
+	return tx->mseq - tx->mseq_owed >= tx->mseq - tx->mseq_delivered;
+}
+
+static inline void sdp_note_progress(struct sdp_conn *conn)
+{
+	conn->timer.moved_at = jiffies;
+	sdp_tick_soon(conn);
 }
 
 static inline bool sdp_offer_is_out(const struct sdp_conn *conn)

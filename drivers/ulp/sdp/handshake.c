@@ -4,6 +4,7 @@
  */
 #include "conn.h"
 
+/* The QP is persistent, so it only slows down after these. */
 #define RETRIES		7
 /* 134 ms, where the path's lifetime would make each lost packet cost seconds. */
 #define ACK_TIMEOUT	15
@@ -93,6 +94,9 @@ static int send_hello_ack(struct sdp_conn *conn)
 	struct sdp_hello_ack *ack = (struct sdp_hello_ack *)terms.private_data;
 
 	fill_terms(conn, &terms, SDP_HELLO_ACK, SDP_HELLO_ACK_SIZE);
+	/* From here on either end may take data, so the RTU is waited for as an ACK would be. */
+	terms.timeout_ms = clamp_t(u32, jiffies_to_msecs(sdp_retry_time(conn->entry.owner.net)),
+				   conn->timeout_ms, RNICPI_CM_MAX_TIMEOUT_MS);
 	ack->version = SDP_VERSION;
 	ack->max_adverts = 1;
 	ack->buffer_size = cpu_to_be32(OWN_BUFFER_SIZE);

@@ -9,6 +9,7 @@
 #define MAX_BUSY_POLL_US 10000
 
 struct workqueue_struct *sdp_queue;
+struct workqueue_struct *sdp_teardown_queue;
 
 static int set_busy_poll(const char *text, const struct kernel_param *param)
 {
@@ -76,6 +77,10 @@ static int __init sdp_init(void)
 	sdp_queue = alloc_workqueue(KBUILD_MODNAME, WQ_UNBOUND | WQ_HIGHPRI, 0);
 	if (!sdp_queue)
 		return -ENOMEM;
+	sdp_teardown_queue = alloc_workqueue("rnicpi_sdp_teardown", WQ_UNBOUND | WQ_HIGHPRI, 0);
+	err = -ENOMEM;
+	if (!sdp_teardown_queue)
+		goto no_queue;
 	err = sdp_devices_init();
 	if (err)
 		goto no_devices;
@@ -102,6 +107,8 @@ no_ipv4:
 no_list:
 	sdp_devices_exit();
 no_devices:
+	destroy_workqueue(sdp_teardown_queue);
+no_queue:
 	destroy_workqueue(sdp_queue);
 	return err;
 }
@@ -114,6 +121,7 @@ static void __exit sdp_exit(void)
 	sock_unregister(AF_INET_SDP);
 	sdp_list_exit();
 	sdp_devices_exit();
+	destroy_workqueue(sdp_teardown_queue);
 	destroy_workqueue(sdp_queue);
 }
 

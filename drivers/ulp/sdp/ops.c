@@ -151,6 +151,14 @@ static int sdp_set_rcvlowat(struct sock *sk, int bytes)
 	return err;
 }
 
+/* Older kernels' TCP has no such option, and the socket may yet fall back to it. */
+static int sdp_set_peek_off(struct sock *sk, int offset)
+{
+	const struct proto_ops *tcp = sdp_sock(sk->sk_socket)->tcp;
+
+	return tcp->set_peek_off ? tcp->set_peek_off(sk, offset) : -EOPNOTSUPP;
+}
+
 /* Without ops of their own, splice() and sendfile() go through the two for messages. */
 const struct proto_ops sdp_ops = {
 	.family = PF_INET_SDP,
@@ -171,5 +179,6 @@ const struct proto_ops sdp_ops = {
 	.recvmsg = sdp_recvmsg,
 	.mmap = sock_no_mmap,
 	.splice_eof = sdp_splice_eof,
+	.set_peek_off = sdp_set_peek_off,
 	.set_rcvlowat = sdp_set_rcvlowat,
 };

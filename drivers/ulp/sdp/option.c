@@ -3,6 +3,9 @@
  * Options and ioctls. The carrier keeps and checks all that TCP has.
  */
 #include <asm/ioctls.h>
+#include <linux/ipv6.h>
+#include <net/ipv6.h>
+#include <net/route.h>
 
 #include "socket.h"
 
@@ -61,8 +64,7 @@ static void apply_tcp_option(struct sdp_conn *conn, int name)
 	if ((name == TCP_NODELAY && nonagle & TCP_NAGLE_OFF) ||
 	    (name == TCP_CORK && !(nonagle & TCP_NAGLE_CORK)))
 		conn->tx.due = conn->tx.unsent;
-	if (name == TCP_KEEPIDLE)
-		sdp_conn_retime(conn);
+	sdp_take_timeouts(conn);
 	sdp_unlock(conn);
 }
 
@@ -135,38 +137,97 @@ static int get_own(struct sdp_sock *ssk, int name, char __user *value, int __use
 	}
 }
 
-/* The carrier says that it is closed, and programs look here to see if a peer has left. */
-static int correct_tcp_info(struct sdp_conn *conn, char __user *value, int __user *size)
+static u8 tcp_state_of(const struct sdp_conn *conn)
 {
-	static const u8 tcp_states[] = {
-		[RNICPI_SDP_CONNECTING] = TCP_ESTABLISHED,
-		[RNICPI_SDP_ESTABLISHED] = TCP_ESTABLISHED,
-		[RNICPI_SDP_SEND_CLOSED] = TCP_FIN_WAIT2,
-		[RNICPI_SDP_RECEIVE_CLOSED] = TCP_CLOSE_WAIT,
-		[RNICPI_SDP_CLOSING] = TCP_LAST_ACK,
-		[RNICPI_SDP_CLOSED] = TCP_CLOSE,
-	};
-	struct rnicpi_sdp_info info;
-	int given;
+	if (conn->error || (conn->ended && conn->tx.state != SDP_TX_OPEN))
+		return TCP_CLOSE;
+	if (conn->tx.state == SDP_TX_OPEN)
+		return conn->rx.finished ? TCP_CLOSE_WAIT : TCP_ESTABLISHED;
+	if (conn->rx.finished)
+		return TCP_LAST_ACK;
+	return conn->tx.state == SDP_TX_DONE ? TCP_FIN_WAIT2 : TCP_FIN_WAIT1;
+}
 
-	if (get_user(given, size))
-		return -EFAULT;
-	sdp_describe(&conn->entry, &info);
-	return given ? put_user(tcp_states[info.state], value) : 0;
+static void fill_tcp_info(const struct sdp_conn *conn, struct tcp_info *info)
+{
+	const struct sdp_tx *tx = &conn->tx;
+
+	info->tcpi_state = tcp_state_of(conn);
+	info->tcpi_snd_mss = tx->max_payload;
+	info->tcpi_rcv_mss = SDP_BUFFER_SIZE;
+	info->tcpi_advmss = SDP_BUFFER_SIZE;
+	info->tcpi_unacked = sdp_all_is_delivered(conn) ? 0 : tx->mseq_owed - tx->mseq_delivered;
+	info->tcpi_last_ack_recv = jiffies_to_msecs(jiffies - conn->timer.heard_at);
+	info->tcpi_notsent_bytes = sdp_unsent_bytes(conn);
+	info->tcpi_bytes_sent = conn->info.sent_copied + conn->info.sent_zero_copied - tx->unsent;
+	info->tcpi_bytes_acked = info->tcpi_bytes_sent - tx->in_flight;
+	info->tcpi_bytes_received = conn->info.received_copied + conn->info.received_zero_copied;
+	info->tcpi_segs_out = tx->mseq;
+	info->tcpi_segs_in = conn->rx.mseq;
+}
+
+/* The carrier has never been connected, so it has nothing to add. */
+static int give_tcp_info(struct sdp_conn *conn, char __user *value, int __user *size)
+{
+	struct tcp_info info;
+
+	memset(&info, 0, sizeof(info));
+	sdp_lock(conn);
+	fill_tcp_info(conn, &info);
+	sdp_unlock(conn);
+	return give(&info, sizeof(info), value, size);
+}
+
+static struct dst_entry *route_to_peer(struct sdp_sock *ssk)
+{
+	struct flowi6 flow6 = { .flowi6_oif = ssk->peer.ifindex };
+	struct flowi4 flow4 = {};
+	struct rtable *route;
+
+	memcpy(&flow6.daddr, ssk->peer.raw, sizeof(flow6.daddr));
+	memcpy(&flow6.saddr, ssk->local.raw, sizeof(flow6.saddr));
+	if (ssk->peer.family != RNICPI_CM_IPV4)
+		return ipv6_mod_enabled() ?
+		       ip6_dst_lookup_flow(sock_net(ssk->sk), NULL, &flow6, NULL) :
+		       ERR_PTR(-EAFNOSUPPORT);
+	flow4.daddr = flow6.daddr.s6_addr32[3];
+	flow4.saddr = flow6.saddr.s6_addr32[3];
+	route = ip_route_output_key(sock_net(ssk->sk), &flow4);
+	return IS_ERR(route) ? ERR_CAST(route) : &route->dst;
+}
+
+static int give_mtu(struct sdp_sock *ssk, char __user *value, int __user *size)
+{
+	struct dst_entry *dst = route_to_peer(ssk);
+	int mtu;
+
+	if (IS_ERR(dst))
+		return -ENOTCONN;
+	mtu = dst_mtu(dst);
+	dst_release(dst);
+	return give_int(mtu, value, size);
+}
+
+static bool asks_for_mtu(const struct sock *sk, int level, int name)
+{
+	return (level == SOL_IP && name == IP_MTU) ||
+	       (level == SOL_IPV6 && name == IPV6_MTU && sk->sk_family == AF_INET6);
 }
 
 int sdp_getsockopt(struct socket *sock, int level, int name, char __user *value, int __user *size)
 {
 	struct sdp_sock *ssk = sdp_sock(sock);
-	struct sdp_conn *conn = level == SOL_TCP ? sdp_conn_of(ssk) : NULL;
-	int err;
+	struct sdp_conn *conn = sdp_conn_of(ssk);
 
 	if (is_own(level, name))
 		return get_own(ssk, name, value, size);
-	if (conn && name == TCP_MAXSEG)
+	if (conn && level == SOL_TCP && name == TCP_MAXSEG)
 		return give_int(conn->tx.max_payload, value, size);
-	err = ssk->tcp->getsockopt(sock, level, name, value, size);
-	return !err && conn && name == TCP_INFO ? correct_tcp_info(conn, value, size) : err;
+	if (conn && level == SOL_TCP && name == TCP_INFO)
+		return give_tcp_info(conn, value, size);
+	if (conn && asks_for_mtu(sock->sk, level, name))
+		return give_mtu(ssk, value, size);
+	return ssk->tcp->getsockopt(sock, level, name, value, size);
 }
 
 int sdp_ioctl(struct socket *sock, unsigned int command, unsigned long argument)
@@ -179,8 +240,10 @@ int sdp_ioctl(struct socket *sock, unsigned int command, unsigned long argument)
 		sdp_lock(conn);
 		if (command == SIOCINQ)
 			answer = sdp_readable_bytes(conn);
-		else if (command == SIOCOUTQ || command == SIOCOUTQNSD)
-			answer = conn->tx.unsent;
+		else if (command == SIOCOUTQ)
+			answer = sdp_unsent_bytes(conn) + conn->tx.in_flight;
+		else if (command == SIOCOUTQNSD)
+			answer = sdp_unsent_bytes(conn);
 		else if (command == SIOCATMARK)
 			answer = sdp_at_mark(conn);
 		sdp_unlock(conn);

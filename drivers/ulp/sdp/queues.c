@@ -32,18 +32,29 @@ static void request_failed(struct sdp_conn *conn, enum rnicpi_wc_status status)
 		sdp_conn_end(conn, ECONNRESET, "the peer refused a request");
 }
 
+static void probe_answered(struct sdp_conn *conn, u32 mseq)
+{
+	conn->timer.probing = false;
+	sdp_delivered(conn, mseq);
+	sdp_tick_soon(conn);
+}
+
 static void handle_completion(struct sdp_conn *conn, const struct rnicpi_wc *wc)
 {
-	if (wc->status)
+	if (wc->status) {
 		request_failed(conn, wc->status);
-	else if (wc->opcode == RNICPI_WC_RECV)
+		return;
+	}
+	if (wc->opcode != RNICPI_WC_SEND || !conn->completes_early)
+		conn->timer.heard_at = jiffies;
+	if (wc->opcode == RNICPI_WC_RECV)
 		sdp_arrived(conn, wc->byte_len);
 	else if (wc->opcode == RNICPI_WC_SEND)
 		sdp_sends_completed(conn, wc->wr_id);
+	else if (wc->wr_id & SDP_WR_PROBE)
+		probe_answered(conn, wc->wr_id);
 	else if (wc->opcode == RNICPI_WC_READ)
 		sdp_read_completed(conn);
-	else if (wc->opcode == RNICPI_WC_WRITE)
-		conn->tx.probing = false;
 	else
 		sdp_conn_end(conn, ECONNRESET, "the peer sent a WRITE with immediate data");
 }
@@ -66,6 +77,8 @@ void sdp_poll_queues(struct sdp_conn *conn)
 		sdp_conn_end(conn, ECONNABORTED, "its CQ has failed");
 	else if (conn->rx.finished && conn->tx.state == SDP_TX_DONE)
 		sdp_conn_end(conn, 0, NULL);
+	else if (unlikely(conn->tx.clone || conn->rx.clone))
+		sdp_check_clones(conn);
 }
 
 static void cq_handler(struct rnicpi_cq *cq)
@@ -102,6 +115,7 @@ static int create_objects(struct sdp_conn *conn, struct rnicpi_context *context)
 	};
 	struct rnicpi_qp_init qp_init = {
 		.type = RNICPI_QP_RC,
+		.persistent = true,
 		.cap = {
 			.max_send_wr = SDP_SEND_QUEUE,
 			.max_recv_wr = SDP_MAX_RECEIVES,
@@ -141,6 +155,8 @@ int sdp_open_queues(struct sdp_conn *conn)
 		return err;
 
 	sdp_lock(conn);
+	conn->completes_early = !rnicpi_port_can(conn->id->device, conn->id->port,
+						 RNICPI_PORT_CAP_IB_CM);
 	conn->info.local = conn->id->local;
 	conn->info.peer = conn->id->peer;
 	conn->info.qpn = conn->qp->qpn;

@@ -2,6 +2,8 @@
 /*
  * Reading from a connection.
  */
+#include <net/tcp.h>
+
 #include "conn.h"
 
 /* For reads below this, pinning costs more than the copies that it saves. */
@@ -167,6 +169,12 @@ static int receive_urgent(struct sdp_conn *conn, struct msghdr *msg, size_t size
 	return flags & MSG_TRUNC || !memcpy_to_msg(msg, &byte, 1) ? 1 : -EFAULT;
 }
 
+/* For TCP_INQ and io_uring. As on TCP, the end of the stream counts as a byte. */
+static int bytes_left(const struct sdp_conn *conn)
+{
+	return conn->rx.unread ?: conn->rx.finished || conn->ended;
+}
+
 int sdp_receive(struct sdp_conn *conn, struct msghdr *msg, size_t size, int flags)
 {
 	struct reading reading = {
@@ -176,6 +184,7 @@ int sdp_receive(struct sdp_conn *conn, struct msghdr *msg, size_t size, int flag
 		.size = size,
 		.timeout = sock_rcvtimeo(conn->sk, flags & MSG_DONTWAIT),
 	};
+	bool tells_inq = tcp_sk(conn->sk)->recvmsg_inq;
 	int err;
 
 	msg->msg_namelen = 0;
@@ -183,9 +192,18 @@ int sdp_receive(struct sdp_conn *conn, struct msghdr *msg, size_t size, int flag
 		return receive_urgent(conn, msg, size, flags);
 	if (mutex_lock_killable(&conn->rx.reader))
 		return -EINTR;
+	reading.peeked = max(sk_peek_offset(conn->sk, flags), 0);
 	sdp_lock(conn);
 	err = read_stream(&reading, sock_rcvlowat(conn->sk, flags & MSG_WAITALL, size));
+	if (tells_inq || msg->msg_get_inq)
+		msg->msg_inq = bytes_left(conn);
 	sdp_unlock(conn);
+	if (flags & MSG_PEEK)
+		sk_peek_offset_fwd(conn->sk, reading.done);
+	else
+		sk_peek_offset_bwd(conn->sk, reading.done);
 	mutex_unlock(&conn->rx.reader);
+	if (tells_inq && (reading.done || !err))
+		put_cmsg(msg, SOL_TCP, TCP_CM_INQ, sizeof(msg->msg_inq), &msg->msg_inq);
 	return reading.done ?: err;
 }

@@ -20,7 +20,7 @@ static u32 send_limit(const struct sdp_conn *conn)
 /* As on TCP, a third of the room must be free. */
 bool sdp_is_writable(const struct sdp_conn *conn)
 {
-	return conn->tx.unsent <= send_limit(conn) / 3 * 2;
+	return conn->tx.unsent <= send_limit(conn) / 3 * 2 && !conn->tx.clone;
 }
 
 static int wait_for_room(struct sdp_conn *conn, long *timeout)
@@ -58,6 +58,37 @@ static int add_buffer(struct sdp_conn *conn)
 	return 0;
 }
 
+/* Adds to the stream what has been put in the buffer that is filling. */
+static void commit(struct sdp_conn *conn, u32 size)
+{
+	struct sdp_tx *tx = &conn->tx;
+
+	/* Data that cannot go at once is timed from here. */
+	if (!tx->unsent && sdp_credits(conn) < SDP_CREDITS_FOR_PAYLOAD)
+		sdp_note_progress(conn);
+	tx->filling->end += size;
+	if (tx->filling->end == SDP_BUFFER_SIZE)
+		tx->filling = NULL;
+	tx->unsent += size;
+	conn->info.sent_copied += size;
+}
+
+/* For when no writer can be copying. There must be enough spare buffers. */
+void sdp_append(struct sdp_conn *conn, const void *data, u32 size)
+{
+	struct sdp_tx *tx = &conn->tx;
+
+	while (size && (tx->filling || !add_buffer(conn))) {
+		u32 piece = min_t(u32, size, SDP_BUFFER_SIZE - tx->filling->end);
+
+		memcpy(tx->filling->data + tx->filling->end, data, piece);
+		commit(conn, piece);
+		data += piece;
+		size -= piece;
+	}
+	tx->due = tx->unsent;
+}
+
 /* Returns how much was copied, up to the end of one buffer. */
 static ssize_t copy_in(struct sdp_conn *conn, struct iov_iter *from, long *timeout)
 	__must_hold(&conn->lock)
@@ -67,7 +98,7 @@ static ssize_t copy_in(struct sdp_conn *conn, struct iov_iter *from, long *timeo
 	size_t size;
 	int err = 0;
 
-	if (tx->unsent >= send_limit(conn))
+	if (tx->unsent >= send_limit(conn) || tx->clone)
 		err = wait_for_room(conn, timeout);
 	if (!err && !tx->filling)
 		err = add_buffer(conn);
@@ -84,12 +115,7 @@ static ssize_t copy_in(struct sdp_conn *conn, struct iov_iter *from, long *timeo
 	sdp_lock(conn);
 	if (err || !sdp_can_write(conn))
 		return err ?: -EPIPE;
-
-	buffer->end += size;
-	if (buffer->end == SDP_BUFFER_SIZE)
-		tx->filling = NULL;
-	tx->unsent += size;
-	conn->info.sent_copied += size;
+	commit(conn, size);
 	return size;
 }
 
@@ -99,7 +125,7 @@ static bool suits_zero_copy(const struct sdp_conn *conn, const struct msghdr *ms
 
 	return threshold && user_backed_iter(&msg->msg_iter) &&
 	       iov_iter_single_seg_count(&msg->msg_iter) >= threshold &&
-	       jiffies - tx->refused_at >= tx->offer_pause;
+	       jiffies - tx->refused_at >= tx->offer_pause && !tx->clone && !sdp_memory_is_spent();
 }
 
 static void finish_write(struct sdp_conn *conn, int flags)
@@ -125,23 +151,56 @@ void sdp_send_no_more(struct sdp_conn *conn)
 	sdp_unlock(conn);
 }
 
+/* A peer that left in order is missed only by a write. */
+static int check_open(struct sdp_conn *conn)
+{
+	if (likely(sdp_can_write(conn)))
+		return 0;
+	if (conn->ended && conn->tx.state == SDP_TX_OPEN) {
+		conn->tx.state = SDP_TX_SHUT;
+		conn->news |= SDP_NEWS_STATE;
+	}
+	return -EPIPE;
+}
+
+/* Returns the notice that MSG_ZEROCOPY asks for, NULL, or an ERR_PTR(). */
+static struct ubuf_info *prepare_notice(struct sock *sk, struct msghdr *msg)
+{
+	struct ubuf_info *notice;
+
+	/* io_uring brings its own, and sends it when we return. */
+	if (likely(!(msg->msg_flags & MSG_ZEROCOPY)) || msg->msg_ubuf || !msg_data_left(msg) ||
+	    !sock_flag(sk, SOCK_ZEROCOPY))
+		return NULL;
+	/* No page stays pinned, so none is charged, and the notice says that we copied. */
+	notice = compat_zerocopy_realloc(sk, 0, NULL, false);
+	if (!notice)
+		return ERR_PTR(-ENOBUFS);
+	uarg_to_msgzc(notice)->zerocopy = 0;
+	return notice;
+}
+
 /* @zcopy_threshold is SDP_ZCOPY_THRESH. */
 int sdp_send(struct sdp_conn *conn, struct msghdr *msg, int zcopy_threshold)
 {
 	int flags = msg->msg_flags;
 	long timeout = sock_sndtimeo(conn->sk, flags & MSG_DONTWAIT);
 	u32 threshold = zcopy_threshold < 0 ? READ_ONCE(sdp_zcopy_threshold) : zcopy_threshold;
+	struct ubuf_info *notice;
 	ssize_t result;
 	size_t sent = 0;
 
-	if (flags & MSG_ZEROCOPY && sock_flag(conn->sk, SOCK_ZEROCOPY))
-		return -ENOBUFS;
 	if (flags & MSG_OOB || !timeout)
 		threshold = 0;
 	if (mutex_lock_killable(&conn->tx.writer))
 		return -EINTR;
+	notice = prepare_notice(conn->sk, msg);
+	if (IS_ERR(notice)) {
+		mutex_unlock(&conn->tx.writer);
+		return PTR_ERR(notice);
+	}
 	sdp_lock(conn);
-	result = sdp_can_write(conn) ? 0 : -EPIPE;
+	result = check_open(conn);
 	while (result >= 0 && msg_data_left(msg)) {
 		result = 0;
 		if (suits_zero_copy(conn, msg, threshold))
@@ -152,6 +211,10 @@ int sdp_send(struct sdp_conn *conn, struct msghdr *msg, int zcopy_threshold)
 	if (sent)
 		finish_write(conn, flags);
 	sdp_unlock(conn);
+	if (sent)
+		net_zcopy_put(notice);
+	else
+		net_zcopy_put_abort(notice, true);
 	mutex_unlock(&conn->tx.writer);
 	return sent ?: sk_stream_error(conn->sk, flags, result);
 }

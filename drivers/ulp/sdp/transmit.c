@@ -74,6 +74,15 @@ static void post_message(struct sdp_conn *conn, struct message *message)
 	post(conn, &wr);
 }
 
+/* For a message of the stream, which the peer must get in time. */
+static void post_owed(struct sdp_conn *conn, struct message *message)
+{
+	post_message(conn, message);
+	conn->tx.mseq_owed = conn->tx.mseq;
+	conn->tx.in_flight += message->payload_size;
+	sdp_note_progress(conn);
+}
+
 static void post_bare(struct sdp_conn *conn, enum sdp_mid mid)
 {
 	post_message(conn, &(struct message){ .mid = mid });
@@ -85,6 +94,15 @@ static void post_value(struct sdp_conn *conn, enum sdp_mid mid, u32 value)
 	post_message(conn, &(struct message){ .mid = mid, .body_size = sizeof(__be32) });
 }
 
+static void send_disconn(struct sdp_conn *conn)
+{
+	post_owed(conn, &(struct message){ .mid = SDP_DISCONN });
+	conn->tx.state = SDP_TX_DISCONN_SENT;
+	if (conn->completes_early)
+		sdp_post_probe(conn);
+}
+
+/* A refusal ends the offer's key, so it waits for a READ that may yet be repeated. */
 static bool send_control(struct sdp_conn *conn)
 {
 	struct sdp_rx *rx = &conn->rx;
@@ -93,18 +111,18 @@ static bool send_control(struct sdp_conn *conn)
 	if (rx->owes_completion) {
 		post_value(conn, SDP_RDMA_RD_COMPL, rx->owes_completion);
 		rx->owes_completion = 0;
-	} else if (rx->owes_refusal) {
+	} else if (rx->owes_refusal && !rx->fetching) {
 		post_bare(conn, SDP_SEND_SM);
 		rx->owes_refusal = false;
 	} else if (rx->owes_buffer_size) {
-		post_value(conn, SDP_CH_RCV_BUF_ACK, sizeof(struct sdp_bsdh) + SDP_BUFFER_SIZE);
+		/* Unlike a Hello's size, OFED takes this one for the payload's. */
+		post_value(conn, SDP_CH_RCV_BUF_ACK, SDP_BUFFER_SIZE);
 		rx->owes_buffer_size = false;
 	} else if (tx->offer == SDP_OFFER_WITHDRAWN) {
 		post_bare(conn, SDP_SRC_AVAIL_CANCEL);
 		tx->offer = SDP_OFFER_CANCELLED;
-	} else if (tx->state == SDP_TX_SHUT && !tx->unsent && !sdp_offer_is_out(conn)) {
-		post_bare(conn, SDP_DISCONN);
-		tx->state = SDP_TX_DISCONN_SENT;
+	} else if (tx->state == SDP_TX_SHUT && !sdp_unsent_bytes(conn) && !sdp_offer_is_out(conn)) {
+		send_disconn(conn);
 	} else {
 		return false;
 	}
@@ -145,7 +163,7 @@ static void send_data(struct sdp_conn *conn)
 	tx->unsent -= size;
 	tx->due -= min(tx->due, size);
 	gather_payload(conn, &message);
-	post_message(conn, &message);
+	post_owed(conn, &message);
 }
 
 static bool has_data_to_send(const struct sdp_conn *conn)
@@ -202,7 +220,7 @@ void sdp_post_offer(struct sdp_conn *conn, const struct rnicpi_mr *mr, u32 lengt
 		.addr = cpu_to_be64(mr->attr.iova),
 	};
 	memcpy(slot->first_bytes, first_bytes, SDP_OFFER_INLINE);
-	post_message(conn, &(struct message){
+	post_owed(conn, &(struct message){
 		.mid = SDP_SRC_AVAIL,
 		.body_size = sizeof(slot->offer) + SDP_OFFER_INLINE,
 	});
@@ -226,16 +244,42 @@ void sdp_post_read(struct sdp_conn *conn, const struct rnicpi_mr *mr, u32 length
 	});
 }
 
-/* An empty WRITE needs no key and no credit, and the peer's adapter alone answers it. */
+/*
+ * An empty request needs no key and no credit, and the peer's adapter alone answers
+ * it, once all before it has arrived. On iWARP only a READ has an answer.
+ */
 void sdp_post_probe(struct sdp_conn *conn)
 {
-	if (conn->tx.probing)
+	if (conn->timer.probing || conn->ended)
 		return;
-	conn->tx.probing = true;
+	conn->timer.probing = true;
+	conn->timer.probed_at = jiffies;
 	post(conn, &(struct rnicpi_send_wr){
-		.opcode = RNICPI_WR_WRITE,
+		.opcode = conn->completes_early ? RNICPI_WR_READ : RNICPI_WR_WRITE,
+		.wr_id = SDP_WR_PROBE | conn->tx.mseq,
 		.flags = RNICPI_SEND_SIGNALED,
 	});
+}
+
+/* The peer has every message up to this one. */
+void sdp_delivered(struct sdp_conn *conn, u32 mseq)
+{
+	struct sdp_tx *tx = &conn->tx;
+
+	if (tx->mseq - mseq >= tx->mseq - tx->mseq_delivered)
+		return;
+	tx->mseq_delivered = mseq;
+	if (!sdp_all_is_delivered(conn)) {
+		tx->in_flight = min(tx->in_flight, (tx->mseq_owed - mseq) * tx->max_payload);
+		return;
+	}
+	tx->mseq_owed = mseq;
+	tx->in_flight = 0;
+	if (tx->state == SDP_TX_DISCONN_SENT) {
+		tx->state = SDP_TX_DONE;
+		conn->news |= SDP_NEWS_PROGRESS;
+		sdp_tick_soon(conn);
+	}
 }
 
 void sdp_sends_completed(struct sdp_conn *conn, u32 mseq)
@@ -247,11 +291,9 @@ void sdp_sends_completed(struct sdp_conn *conn, u32 mseq)
 
 		if (slot->ends_buffer)
 			list_move(tx->posted.next, &tx->spares);
-		if (slot->header.mid == SDP_DISCONN) {
-			tx->state = SDP_TX_DONE;
-			conn->news |= SDP_NEWS_PROGRESS;
-		}
 	}
+	if (!conn->completes_early)
+		sdp_delivered(conn, mseq);
 	if (!list_empty(&tx->spares) && sdp_memory_is_short())
 		sdp_buffers_free(&tx->spares);
 }

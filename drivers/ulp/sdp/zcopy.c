@@ -2,6 +2,9 @@
 /*
  * Zero copy: the writer offers its memory, and the reader fetches from it into
  * its own. Both are entered with the lock, and with their direction's mutex.
+ *
+ * While the peer may use a program's memory, its call cannot return. So if the peer
+ * is slow to answer, the region moves to a clone, which the connection sees to.
  */
 #include "conn.h"
 
@@ -10,34 +13,152 @@
 /* After that, or a refusal, writes are copied for a time that doubles. */
 #define MIN_PAUSE	msecs_to_jiffies(20)
 #define MAX_PAUSE	(2 * HZ)
-#define CANCEL_TIMEOUT	(60 * HZ)
-#define DYING_TIMEOUT	HZ
+/* How long a call may ignore signals and its time-out, for the answer to a cancel or a READ. */
+#define ANSWER_TIME	(HZ / 2)
 
-/* Returns a region, whose holder counts as a user, or NULL. */
-static struct rnicpi_mr *pin(struct sdp_conn *conn, struct iov_iter *iter, u32 length, u32 access)
+struct pin {
+	struct rnicpi_mem *mem;
+	struct rnicpi_mr *mr; /* NULL once the connection has it */
+};
+
+/* Its holder counts as a user; but not before it is past any page fault. */
+static bool pin_memory(struct sdp_conn *conn, struct pin *pin, struct iov_iter *iter, u32 length,
+		       u32 access)
 	__must_hold(&conn->lock)
 {
 	void __user *addr = iter_iov_addr(iter);
-	struct rnicpi_mr *mr;
 
-	refcount_inc(&conn->users);
 	sdp_unlock(conn);
-	mr = rnicpi_reg_user_mr(conn->pd, addr, length, offset_in_page(addr), access);
-	if (IS_ERR(mr)) {
-		sdp_conn_leave(conn);
-		mr = NULL;
+	pin->mem = rnicpi_hold_user_mem(addr, length, access & RNICPI_ACCESS_LOCAL_WRITE);
+	if (IS_ERR(pin->mem))
+		goto no_mem;
+	if (!refcount_inc_not_zero(&conn->users))
+		goto no_queues;
+	pin->mr = rnicpi_reg_held_mr(conn->pd, pin->mem, offset_in_page(addr), access);
+	if (!IS_ERR(pin->mr)) {
+		sdp_lock(conn);
+		return true;
 	}
+
+	sdp_conn_leave(conn);
+no_queues:
+	rnicpi_free_held_mem(pin->mem);
+no_mem:
 	sdp_lock(conn);
-	return mr;
+	return false;
 }
 
-static void unpin(struct sdp_conn *conn, struct rnicpi_mr *mr)
+/* Marking a page dirty may wait for its lock, so that too comes after leaving. */
+static void unpin_memory(struct sdp_conn *conn, struct pin *pin)
 	__must_hold(&conn->lock)
 {
 	sdp_unlock(conn);
-	rnicpi_dereg_mr(mr);
+	if (pin->mr)
+		rnicpi_dereg_mr(pin->mr);
 	sdp_conn_leave(conn);
+	rnicpi_free_held_mem(pin->mem);
 	sdp_lock(conn);
+}
+
+/* Moves the region to a clone, with buffers to send @reserve bytes of it, and gives it to @home. */
+static bool leave_clone(struct sdp_conn *conn, struct pin *pin, struct rnicpi_mr **home,
+			u32 reserve)
+	__must_hold(&conn->lock)
+{
+	u32 count = DIV_ROUND_UP(reserve, SDP_BUFFER_SIZE);
+	struct rnicpi_mem *clone;
+	LIST_HEAD(buffers);
+
+	sdp_unlock(conn);
+	clone = rnicpi_clone_held_mem(pin->mem);
+	if (IS_ERR(clone))
+		goto no_clone;
+	if (sdp_buffers_alloc(&buffers, count) == count && !rnicpi_move_mr(pin->mr, clone)) {
+		sdp_lock(conn);
+		list_splice(&buffers, &conn->tx.reserve);
+		*home = pin->mr;
+		pin->mr = NULL;
+		sdp_check_clones(conn);
+		return true;
+	}
+
+	sdp_buffers_free(&buffers);
+	rnicpi_free_held_mem(clone);
+no_clone:
+	sdp_lock(conn);
+	return false;
+}
+
+static void free_clone(struct rnicpi_mr *mr)
+{
+	struct rnicpi_mem *clone;
+
+	if (!mr)
+		return;
+	clone = mr->attr.mem;
+	rnicpi_dereg_mr(mr);
+	rnicpi_free_held_mem(clone);
+}
+
+/* What the peer has not fetched goes as plain data. */
+static void send_rest_of_clone(struct sdp_conn *conn)
+{
+	const struct rnicpi_mem *clone = conn->tx.clone->attr.mem;
+	u32 end = rnicpi_mem_offset(clone) + clone->length;
+
+	list_splice_init(&conn->tx.reserve, &conn->tx.spares);
+	for (u32 at = end - conn->tx.offer_left, size; at < end; at += size) {
+		size = min_t(u32, end - at, PAGE_SIZE - offset_in_page(at));
+		sdp_append(conn, page_address(clone->pages[at / PAGE_SIZE]) + offset_in_page(at),
+			   size);
+	}
+}
+
+static bool source_is_done(const struct sdp_conn *conn)
+{
+	return conn->tx.clone && !sdp_offer_is_out(conn);
+}
+
+static bool sink_is_done(const struct sdp_conn *conn)
+{
+	return conn->rx.clone && !conn->rx.fetching;
+}
+
+void sdp_check_clones(struct sdp_conn *conn)
+{
+	if (!conn->ended && (source_is_done(conn) || sink_is_done(conn)))
+		queue_work(sdp_teardown_queue, &conn->clone_work);
+}
+
+static void finish_clones(struct work_struct *work)
+{
+	struct sdp_conn *conn = container_of(work, struct sdp_conn, clone_work);
+	struct rnicpi_mr *source = NULL, *sink = NULL;
+
+	sdp_lock(conn);
+	if (source_is_done(conn) && !conn->ended) {
+		send_rest_of_clone(conn);
+		swap(source, conn->tx.clone);
+	}
+	if (sink_is_done(conn))
+		swap(sink, conn->rx.clone);
+	sdp_unlock(conn);
+	free_clone(source);
+	free_clone(sink);
+}
+
+void sdp_clones_init(struct sdp_conn *conn)
+{
+	INIT_LIST_HEAD(&conn->tx.reserve);
+	INIT_WORK(&conn->clone_work, finish_clones);
+}
+
+/* For the teardown. The pointers stay, and only say that there was one. */
+void sdp_clones_free(struct sdp_conn *conn)
+{
+	cancel_work_sync(&conn->clone_work);
+	free_clone(conn->tx.clone);
+	free_clone(conn->rx.clone);
 }
 
 /* One wait, which counts against both the writer's patience and its time-out. */
@@ -66,38 +187,46 @@ static bool await_chance(struct sdp_conn *conn, long *timeout)
 	return !err && sdp_can_write(conn);
 }
 
-/* Giving up resets the connection, which others may share, so a dying task waits a little. */
-static int wait_for_peer(struct sdp_conn *conn, long *timeout)
+/* Returns whether the wait is over. Giving up would reset a connection that others may share. */
+static bool wait_for_peer(struct sdp_conn *conn, bool (*pending)(const struct sdp_conn *conn))
 {
-	if (!fatal_signal_pending(current))
-		return sdp_wait(conn, timeout, TASK_KILLABLE, NULL) == -EAGAIN ? -EAGAIN : 0;
-	*timeout = min_t(long, *timeout, DYING_TIMEOUT);
-	return sdp_wait(conn, timeout, TASK_UNINTERRUPTIBLE, NULL);
+	long timeout = ANSWER_TIME;
+
+	while (!conn->ended && pending(conn))
+		if (sdp_wait(conn, &timeout, TASK_UNINTERRUPTIBLE, NULL))
+			return false;
+	return true;
 }
 
-/* The peer may be reading, so the memory is the writer's again only with the answer. */
-static void withdraw(struct sdp_conn *conn)
+/* With no clone to be had, only a reset gives the memory back. */
+static void reset_if_killed(struct sdp_conn *conn)
 {
-	long timeout = CANCEL_TIMEOUT;
-	int err = 0;
-
-	conn->tx.offer = SDP_OFFER_WITHDRAWN;
-	while (!err && !conn->ended && sdp_offer_is_out(conn))
-		err = wait_for_peer(conn, &timeout);
-	if (err && sdp_offer_is_out(conn))
-		sdp_conn_end(conn, ETIMEDOUT, "the peer did not answer a SrcAvailCancel");
+	if (fatal_signal_pending(current))
+		sdp_conn_end(conn, ECONNABORTED, "its user was killed during a zero-copy transfer");
 }
 
-static void await_answer(struct sdp_conn *conn, long *timeout)
+static void withdraw(struct sdp_conn *conn, struct pin *pin)
+{
+	struct sdp_tx *tx = &conn->tx;
+
+	tx->offer = SDP_OFFER_WITHDRAWN;
+	while (!wait_for_peer(conn, sdp_offer_is_out) &&
+	       !leave_clone(conn, pin, &tx->clone, tx->offer_left))
+		reset_if_killed(conn);
+}
+
+static void await_answer(struct sdp_conn *conn, struct pin *pin, long *timeout)
 {
 	long patience = PATIENCE;
 
 	while (!conn->ended && sdp_offer_is_out(conn)) {
 		u32 left = conn->tx.offer_left;
 
-		if (wait_patiently(conn, &patience, timeout))
-			withdraw(conn);
-		else if (conn->tx.offer_left != left)
+		if (wait_patiently(conn, &patience, timeout)) {
+			withdraw(conn, pin);
+			return;
+		}
+		if (conn->tx.offer_left != left)
 			patience = PATIENCE;
 	}
 }
@@ -106,25 +235,23 @@ static u32 make_offer(struct sdp_conn *conn, struct iov_iter *from, u32 length, 
 	__must_hold(&conn->lock)
 {
 	u8 first_bytes[SDP_OFFER_INLINE];
-	struct rnicpi_mr *mr;
+	struct pin pin;
 	u32 taken = 0;
 	bool readable;
 
 	sdp_unlock(conn);
 	readable = !copy_from_user(first_bytes, iter_iov_addr(from), sizeof(first_bytes));
 	sdp_lock(conn);
-	if (!readable || !await_chance(conn, timeout))
-		return 0;
-	mr = pin(conn, from, length, RNICPI_ACCESS_REMOTE_READ);
-	if (!mr)
+	if (!readable || !await_chance(conn, timeout) ||
+	    !pin_memory(conn, &pin, from, length, RNICPI_ACCESS_REMOTE_READ))
 		return 0;
 	if (await_chance(conn, timeout)) {
-		sdp_post_offer(conn, mr, length, first_bytes);
+		sdp_post_offer(conn, pin.mr, length, first_bytes);
 		conn->info.sent_copied += sizeof(first_bytes);
-		await_answer(conn, timeout);
-		taken = length - conn->tx.offer_left;
+		await_answer(conn, &pin, timeout);
+		taken = pin.mr ? length - conn->tx.offer_left : length;
 	}
-	unpin(conn, mr);
+	unpin_memory(conn, &pin);
 	return taken;
 }
 
@@ -137,7 +264,10 @@ ssize_t sdp_offer(struct sdp_conn *conn, struct iov_iter *from, long *timeout)
 
 	iov_iter_advance(from, taken);
 	tx->refused_at = jiffies;
-	tx->offer_pause = taken == length ? 0 : clamp(2 * tx->offer_pause, MIN_PAUSE, MAX_PAUSE);
+	if (taken == length && !tx->clone)
+		tx->offer_pause = 0;
+	else
+		tx->offer_pause = clamp(2 * tx->offer_pause, MIN_PAUSE, MAX_PAUSE);
 	return taken;
 }
 
@@ -153,42 +283,49 @@ void sdp_read_completed(struct sdp_conn *conn)
 {
 	struct sdp_rx *rx = &conn->rx;
 
-	rx->offer_addr += rx->fetching;
-	rx->offer_left -= rx->fetching;
-	rx->owes_completion += rx->fetching;
-	conn->info.received_zero_copied += rx->fetching;
+	rx->fetched = !rx->fetch_dropped;
+	if (rx->fetched) {
+		rx->offer_addr += rx->fetching;
+		rx->offer_left -= rx->fetching;
+		rx->owes_completion += rx->fetching;
+		conn->info.received_zero_copied += rx->fetching;
+	}
 	rx->fetching = 0;
-	rx->fetched = true;
+	rx->fetch_dropped = false;
 	if (rx->offer_left && rx->offer_cancelled)
 		sdp_refuse_offer(conn);
 	conn->news |= SDP_NEWS_PROGRESS;
 }
 
-/* A READ ends by itself, if only by the QP's time-out. */
-static bool read_into(struct sdp_conn *conn, struct rnicpi_mr *mr, u32 length)
+static bool is_fetching(const struct sdp_conn *conn)
 {
-	long timeout = MAX_SCHEDULE_TIMEOUT;
+	return conn->rx.fetching;
+}
 
-	sdp_post_read(conn, mr, length);
-	while (!conn->rx.fetched && !conn->ended)
-		if (wait_for_peer(conn, &timeout))
-			sdp_conn_end(conn, ECONNABORTED,
-				     "its reader was killed during a zero-copy read");
-	return conn->rx.fetched;
+static bool read_into(struct sdp_conn *conn, struct pin *pin, u32 length)
+{
+	sdp_post_read(conn, pin->mr, length);
+	if (wait_for_peer(conn, is_fetching))
+		return conn->rx.fetched;
+
+	conn->rx.fetch_dropped = true;
+	sdp_refuse_offer(conn);
+	while (!leave_clone(conn, pin, &conn->rx.clone, 0) && !wait_for_peer(conn, is_fetching))
+		reset_if_killed(conn);
+	return false;
 }
 
 /* Returns how much of the peer's offer was read, which is 0 if that is gone or refused. */
 ssize_t sdp_fetch(struct sdp_conn *conn, struct iov_iter *to, size_t size)
 {
 	struct sdp_rx *rx = &conn->rx;
-	struct rnicpi_mr *mr = NULL;
+	struct pin pin;
 	u32 length;
 
 	length = min_t(size_t, min(size, iov_iter_single_seg_count(to)),
 		       min_t(u32, rx->offer_left, SDP_MAX_OFFER));
-	if (length)
-		mr = pin(conn, to, length, RNICPI_ACCESS_LOCAL_WRITE);
-	if (!mr) {
+	if (!length || rx->clone ||
+	    !pin_memory(conn, &pin, to, length, RNICPI_ACCESS_LOCAL_WRITE)) {
 		if (rx->offer_left)
 			sdp_refuse_offer(conn);
 		return 0;
@@ -196,9 +333,9 @@ ssize_t sdp_fetch(struct sdp_conn *conn, struct iov_iter *to, size_t size)
 
 	/* While the lock was dropped the offer may have gone, and another come behind data. */
 	length = rx->unread ? 0 : min(length, rx->offer_left);
-	if (length && !read_into(conn, mr, length))
+	if (length && !read_into(conn, &pin, length))
 		length = 0;
-	unpin(conn, mr);
+	unpin_memory(conn, &pin);
 	iov_iter_advance(to, length);
 	return length;
 }

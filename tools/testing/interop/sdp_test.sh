@@ -181,9 +181,12 @@ a_pulled_cable_gives_errors()
 {
 	local server
 
-	serve 5001 socat -d -u TCP-LISTEN:5001,reuseaddr OPEN:/dev/null
+	serve 5001 socat -d -u TCP-LISTEN:5001,reuseaddr,keepalive,keepidle=1,keepintvl=1,keepcnt=3 \
+		OPEN:/dev/null
 	server=$helper
-	helper_on near client timeout 120 rnicpi sdp socat -u /dev/zero TCP:$FAR:5001
+	# That is TCP_USER_TIMEOUT.
+	helper_on near client timeout 120 rnicpi sdp socat -u /dev/zero \
+		TCP:$FAR:5001,setsockopt-int=6:18:4000
 	eventually is_receiving
 	rnicpi link set sim0 down
 	exits 1 wait "$helper"
@@ -207,7 +210,7 @@ check 'static busybox nc' static_nc_works
 check 'show lists sockets and their bytes' show_lists_sockets
 check 'data stays right under 5% loss' survives_loss
 check 'tshark dissects SDP' tshark_sees_sdp
-check 'a pulled cable gives errors' a_pulled_cable_gives_errors
+check 'a pulled cable gives errors to those who ask for them' a_pulled_cable_gives_errors
 delete_hosts
 check 'the module unloads' unload rnicpi_sdp
 rm "$sent"

@@ -1,10 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* What SDP has and TCP has not: its families, falling back, zero copy, and its limits. */
 #include <fcntl.h>
+#include <sched.h>
 #include <sys/epoll.h>
 #include <sys/resource.h>
 #include <sys/select.h>
+#include <sys/wait.h>
 
+#include "lib/fault.h"
 #include "lib/scenario.h"
 #include "lib/sockets.h"
 #include "lib/test.h"
@@ -324,12 +327,107 @@ TEST(the_modules_memory_is_limited)
 	CHECK_FAILS(ENOBUFS, connect_to(new_socket(AF_INET, 0), LOOPBACK, port_of(listener)));
 	CHECK(!uses_sdp(call_by(BY_BOTH, listener)));
 	expect_stream(b, 0, fill_socket(a), MIB);
+	restore_limit();
+}
 
-	/* A peer that never reads cannot keep an orphan. */
+static void enter_own_network(void)
+{
+	CHECK_WORKS(unshare(CLONE_NEWNET));
+	CHECK_EQ(0, system("ip link set lo up"));
+}
+
+TEST(with_no_memory_left_an_orphan_waits_as_long_as_tcp_retries)
+{
+	size_t size;
+	int kept;
+
+	memory_limit = read_number(MEMORY_LIMIT, "");
+	on_failure(restore_limit);
+	open_sdp();
+	size = fill_socket(a);
+	close(a);
+	kept = b;
+
+	enter_own_network();
+	write_number("/proc/sys/net/ipv4/tcp_retries2", 1);
+	open_sdp();
 	fill_socket(a);
+	write_number(MEMORY_LIMIT, 1);
 	close(a);
 	CHECK(await_events(b, POLLRDHUP) & POLLERR);
+	sleep_ms(atoi(getenv("ORPHAN_SECONDS") ?: "0") * 1000);
+	expect_stream(kept, 0, size, MIB);
+	expect_end(kept);
 	restore_limit();
+}
+
+TEST(a_peer_that_tires_of_waiting_for_our_close_is_not_missed)
+{
+	open_sdp();
+	set_option(a, SOL_TCP, TCP_LINGER2, 1);
+	say(a, "all of it");
+	close(a);
+	WAIT_FOR(sdp_info(b).state == RNICPI_SDP_CLOSED);
+	CHECK_EQ(POLLIN | POLLOUT | POLLRDHUP, events_now(b));
+	CHECK_EQ(TCP_CLOSE_WAIT, get_option(b, SOL_TCP, TCP_INFO) & 0xff);
+	expect_text(b, "all of it");
+	expect_end(b);
+	CHECK_WORKS(shutdown(b, SHUT_WR));
+	CHECK(events_now(b) & POLLHUP);
+}
+
+static void attach_again(const char *device)
+{
+	CHECK_OK(attach_node(strcmp(device, "sim0") ? "hca1" : "hca0"));
+}
+
+static void *write_from(void *pages)
+{
+	return (void *)send(a, pages, MIB, MSG_NOSIGNAL);
+}
+
+static void *read_into(void *pages)
+{
+	return (void *)recv(b, pages, MIB, MSG_WAITALL);
+}
+
+/* The second page is the first that only pinning touches, unless the data is copied after all. */
+static void remove_device_under(void *(*call_with)(void *pages))
+{
+	char *pages = untouched_pages(MIB / PAGE);
+	int faults = hold_faults(pages + PAGE, UFFDIO_REGISTER_MODE_MISSING);
+	pthread_t caller;
+	pid_t remover;
+	int status;
+
+	open_sdp();
+	caller = start_thread(call_with, pages);
+	if (call_with == read_into) {
+		sleep_ms(100);
+		CHECK_EQ(128 * KIB, write(a, untouched_pages(MIB / PAGE), 128 * KIB));
+	}
+	await_events(faults, POLLIN);
+	remover = fork_child();
+	if (!remover) {
+		close(faults);
+		_exit(detach_device(sdp_info(a).device));
+	}
+	WAIT_FOR(waitpid(remover, &status, WNOHANG));
+	CHECK_EQ(0, status);
+	attach_again(sdp_info(a).device);
+	close(faults);
+	join_thread(caller);
+	CHECK_EQ(0, pinned_kib());
+}
+
+TEST(removal_does_not_wait_for_a_writers_page_fault)
+{
+	remove_device_under(write_from);
+}
+
+TEST(removal_does_not_wait_for_a_readers_page_fault)
+{
+	remove_device_under(read_into);
 }
 
 TEST(a_removed_device_ends_its_sockets)
@@ -340,16 +438,15 @@ TEST(a_removed_device_ends_its_sockets)
 	open_sdp();
 	listener = listen_on("0.0.0.0", 0, 1);
 	info = sdp_info(a);
-	CHECK(!strcmp(info.device, "sim0"));
 	say(a, "kept");
 	await_events(b, POLLIN);
-	CHECK_OK(detach_device("sim0"));
+	CHECK_OK(detach_device(info.device));
 	CHECK(await_events(a, POLLIN) & POLLERR);
 	expect_text(b, "kept");
-	CHECK(read(b, &info, 1) < 0);
-	say(call(listener), "on sim1");
-	expect_text(answer(listener), "on sim1");
-	CHECK_OK(attach_node("hca0"));
+	CHECK(read(b, &(char){ 0 }, 1) < 0);
+	say(call(listener), "on the other");
+	expect_text(answer(listener), "on the other");
+	attach_again(info.device);
 }
 
 TEST(sockets_hold_the_module_and_orphans_do_not)

@@ -1,11 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* What a connected socket does. Each test runs over TCP too, which shows that it is right. */
 #include <fcntl.h>
+#include <linux/errqueue.h>
+#include <linux/io_uring.h>
 #include <linux/sockios.h>
 #include <sys/epoll.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/sendfile.h>
+#include <sys/syscall.h>
 #include <sys/uio.h>
 
 #include "lib/sockets.h"
@@ -118,6 +121,176 @@ TEST_F(stream, peek_and_trunc)
 	CHECK_EQ(6, recvfrom(b, NULL, 6, MSG_TRUNC, &from, &size));
 	CHECK_EQ(0, size);
 	expect_text(b, "world");
+}
+
+static void expect_peek(int fd, const char *text)
+{
+	CHECK_EQ(strlen(text), recv(fd, room, strlen(text), MSG_PEEK | MSG_WAITALL));
+	CHECK(!memcmp(room, text, strlen(text)));
+}
+
+TEST_F(stream, a_peek_offset_is_inherited_and_moves)
+{
+	int plain = socket(AF_INET, SOCK_STREAM, 0), listener = listen_on("127.0.0.1", 0, 1);
+
+	/* TCP has had the option since Linux 6.9. */
+	if (setsockopt(plain, SOL_SOCKET, SO_PEEK_OFF, &(int){ 0 }, sizeof(int))) {
+		CHECK_FAILS(EOPNOTSUPP,
+			    setsockopt(a, SOL_SOCKET, SO_PEEK_OFF, &(int){ 0 }, sizeof(int)));
+		return;
+	}
+	set_option(listener, SOL_SOCKET, SO_PEEK_OFF, 0);
+	a = call(listener);
+	b = answer(listener);
+	say(a, "abcdefgh");
+	expect_peek(b, "abc");
+	expect_peek(b, "de");
+	expect_text(b, "ab");
+	CHECK_EQ(3, get_option(b, SOL_SOCKET, SO_PEEK_OFF));
+	expect_peek(b, "fgh");
+	CHECK_FAILS(EAGAIN, recv(b, room, 1, MSG_PEEK | MSG_DONTWAIT));
+	set_option(b, SOL_SOCKET, SO_PEEK_OFF, -1);
+	expect_peek(b, "cd");
+	expect_peek(b, "cd");
+}
+
+/* Returns what recvmsg() does, and copies the one control message, which has this level. */
+static ssize_t receive_control(int fd, size_t size, int flags, int level, void *data,
+			       size_t data_size)
+{
+	struct cmsghdr control[8];
+	struct msghdr message = {
+		.msg_iov = &(struct iovec){ room, size },
+		.msg_iovlen = 1,
+		.msg_control = control,
+		.msg_controllen = sizeof(control),
+	};
+	ssize_t result = recvmsg(fd, &message, flags);
+
+	CHECK_WORKS(result);
+	CHECK(message.msg_controllen >= CMSG_LEN(data_size));
+	CHECK_EQ(level, control->cmsg_level);
+	memcpy(data, CMSG_DATA(control), data_size);
+	return result;
+}
+
+TEST_F(stream, a_read_tells_what_is_left)
+{
+	int left;
+
+	set_option(b, SOL_TCP, TCP_INQ, 1);
+	say(a, "0123456789");
+	CHECK_EQ(3, receive_control(b, 3, 0, SOL_TCP, &left, sizeof(left)));
+	CHECK_EQ(7, left);
+	CHECK_EQ(7, receive_control(b, 9, 0, SOL_TCP, &left, sizeof(left)));
+	CHECK_EQ(0, left);
+	close(a);
+	CHECK_EQ(0, receive_control(b, 9, 0, SOL_TCP, &left, sizeof(left)));
+	CHECK_EQ(1, left);
+}
+
+TEST_F(stream, msg_zerocopy_gives_notice)
+{
+	struct sock_extended_err notice;
+
+	set_option(a, SOL_SOCKET, SO_ZEROCOPY, 1);
+	for (unsigned int i = 0; i < 2; i++) {
+		CHECK_EQ(4, send(a, "lent", 4, MSG_ZEROCOPY));
+		expect_text(b, "lent");
+		CHECK_EQ(POLLERR | POLLOUT, await_events(a, 0));
+		receive_control(a, 0, MSG_ERRQUEUE, SOL_IP, &notice, sizeof(notice));
+		CHECK_EQ(SO_EE_ORIGIN_ZEROCOPY, notice.ee_origin);
+		CHECK_EQ(SO_EE_CODE_ZEROCOPY_COPIED, notice.ee_code);
+		CHECK_EQ(i, notice.ee_info);
+		CHECK_EQ(i, notice.ee_data);
+		/* A send that fails has no notice, and takes no number. */
+		CHECK_FAILS(EFAULT, send(a, (void *)1, 4, MSG_ZEROCOPY));
+		CHECK_EQ(POLLOUT, events_now(a));
+	}
+}
+
+static void *map_ring(int ring, size_t size, off_t offset)
+{
+	void *memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, ring, offset);
+
+	CHECK(memory != MAP_FAILED);
+	return memory;
+}
+
+static void send_by_io_uring(int fd, const char *text)
+{
+	struct io_uring_params params = {};
+	int ring = syscall(SYS_io_uring_setup, 1, &params);
+	const struct io_uring_cqe *done;
+	struct io_uring_sqe *request;
+	char *queues;
+
+	CHECK_WORKS(ring);
+	queues = map_ring(ring, PAGE, IORING_OFF_SQ_RING);
+	request = map_ring(ring, sizeof(*request), IORING_OFF_SQES);
+	*request = (struct io_uring_sqe){
+		.opcode = IORING_OP_SEND_ZC, .fd = fd, .addr = (uintptr_t)text, .len = strlen(text)
+	};
+	*(uint32_t *)(queues + params.sq_off.tail) = 1;
+	CHECK_EQ(1, syscall(SYS_io_uring_enter, ring, 1, 1, IORING_ENTER_GETEVENTS, NULL, 0));
+	done = (const struct io_uring_cqe *)(queues + params.cq_off.cqes);
+	CHECK_EQ(strlen(text), done[0].res);
+	CHECK_WORKS(syscall(SYS_io_uring_enter, ring, 0, 2, IORING_ENTER_GETEVENTS, NULL, 0));
+	CHECK_EQ(IORING_CQE_F_NOTIF, done[1].flags);
+}
+
+TEST_F(stream, io_uring_sends_with_zero_copy)
+{
+	send_by_io_uring(b, "accepted");
+	expect_text(a, "accepted");
+	way = way == BY_SDP ? BY_BOTH : way;
+	open_sockets(&a, &b);
+	send_by_io_uring(a, "connected");
+	expect_text(b, "connected");
+}
+
+TEST_F(stream, the_mtu_is_the_routes)
+{
+	int listener = listen_on("::1", 0, 1), ipv6 = new_socket(AF_INET6, 0);
+
+	CHECK_EQ(65535, get_option(a, SOL_IP, IP_MTU));
+	CHECK_FAILS(ENOTCONN, getsockopt(ipv6, SOL_IPV6, IPV6_MTU, room, &(socklen_t){ 4 }));
+	CHECK_WORKS(connect_to(ipv6, "::1", port_of(listener)));
+	CHECK_EQ(65536, get_option(ipv6, SOL_IPV6, IPV6_MTU));
+}
+
+TEST_F(stream, tcp_info_counts_bytes)
+{
+	/* The C library's struct ends before these. */
+	struct {
+		struct tcp_info start;
+		uint64_t pacing_rates[2];
+		uint64_t bytes_acked;
+		uint64_t bytes_received;
+	} info;
+
+	say(b, "12345");
+	expect_text(a, "12345");
+	say(a, "123");
+	expect_text(b, "123");
+	WAIT_FOR(!ask_ioctl(b, SIOCOUTQ));
+	CHECK_WORKS(getsockopt(b, SOL_TCP, TCP_INFO, &info, &(socklen_t){ sizeof(info) }));
+	CHECK_EQ(5, info.bytes_acked);
+	CHECK_EQ(3, info.bytes_received);
+	CHECK_EQ(0, info.start.tcpi_unacked);
+	CHECK_EQ(get_option(b, SOL_TCP, TCP_MAXSEG), info.start.tcpi_snd_mss);
+}
+
+TEST_F(stream, the_user_time_out_ends_a_wait_for_a_reader)
+{
+	uint64_t start = now_ns();
+
+	set_option(a, SOL_TCP, TCP_USER_TIMEOUT, 500);
+	while (send(a, room, 30000, MSG_DONTWAIT) > 0)
+		;
+	CHECK(errno == ETIMEDOUT || await_events(a, POLLIN) & POLLERR);
+	CHECK(now_ns() - start > 450 * NS_PER_MS);
+	CHECK_EQ(ETIMEDOUT, errno == ETIMEDOUT ? errno : get_option(a, SOL_SOCKET, SO_ERROR));
 }
 
 TEST_F(stream, a_long_write_can_be_peeked_at)

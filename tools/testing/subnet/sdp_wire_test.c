@@ -218,7 +218,7 @@ TEST(urgent_data_has_its_flags_and_sizes_are_answered)
 	CHECK_EQ(2, send(fd, "a!", 2, MSG_OOB));
 	CHECK_EQ(3, ((const struct header *)hear(DATA, 2))[-1].flags);
 	tell(CH_RCV_BUF, &(uint32_t){ htonl(100000) }, 4);
-	CHECK_EQ(16400, hear_value(CH_RCV_BUF_ACK));
+	CHECK_EQ(16384, hear_value(CH_RCV_BUF_ACK));
 }
 
 TEST(an_offer_is_fetched_refused_or_cancelled)
@@ -277,8 +277,50 @@ TEST(a_peer_that_vanishes_is_noticed_while_idle)
 	meet(SLOTS);
 	set_option(fd, SOL_SOCKET, SO_KEEPALIVE, 1);
 	set_option(fd, SOL_TCP, TCP_KEEPIDLE, 1);
+	set_option(fd, SOL_TCP, TCP_KEEPINTVL, 1);
+	set_option(fd, SOL_TCP, TCP_KEEPCNT, 1);
 	move_to(&peer.ep, RNICPI_QPS_RESET);
 	CHECK_FAILS(ETIMEDOUT, read(fd, room, 1));
+}
+
+TEST(a_read_that_gets_no_answer_keeps_to_its_time_out)
+{
+	uint64_t pinned;
+
+	open_peer();
+	meet(SLOTS);
+	pinned = pinned_kib();
+	tell_offer(100000, peer.ep.self.rkey);
+	move_to(&peer.ep, RNICPI_QPS_RESET);
+	set_timeout_ms(fd, SO_RCVTIMEO, 50);
+	CHECK_EQ(8, recv(fd, room, 100000, MSG_WAITALL));
+	CHECK_EQ(pinned, pinned_kib());
+	CHECK_FAILS(EAGAIN, read(fd, room, 100000));
+	CHECK_EQ(RNICPI_SDP_ESTABLISHED, sdp_info(fd).state);
+	close_abortively(fd);
+}
+
+TEST(a_late_peer_reads_what_was_written_and_not_what_came_after)
+{
+	const struct offer *offer;
+
+	open_peer();
+	meet(SLOTS);
+	CHECK_EQ(70000, (long)write_much(NULL));
+	memset(room, 0, sizeof(room));
+	offer = hear(SRC_AVAIL, sizeof(*offer));
+	hear(CANCEL, 0);
+	CHECK_EQ(70000 - 8, sdp_info(fd).unsent);
+	CHECK_WORKS(shutdown(fd, SHUT_WR));
+	peer.ep.peer.iova = be64toh(offer->addr);
+	peer.ep.peer.rkey = ntohl(offer->rkey);
+	post(&peer.ep, RNICPI_WR_READ, .offset = SOURCE, .length = 69000, .remote_offset = 8);
+	expect_send(&peer.ep, 0, RNICPI_WC_SUCCESS);
+	expect_pattern(peer.ep.buf + SOURCE, 69000, 2, 8);
+	tell(RD_COMPL, &(uint32_t){ htonl(69000) }, 4);
+	tell(SEND_SM, NULL, 0);
+	expect_pattern(hear(DATA, 992), 992, 2, 69008);
+	hear(DISCONN, 0);
 }
 
 TEST(a_peer_that_closes_and_leaves_is_an_error_only_to_a_writer)
@@ -293,13 +335,15 @@ TEST(a_peer_that_closes_and_leaves_is_an_error_only_to_a_writer)
 			say(fd, "late");
 		CHECK_OK(rnicpi_cm_disconnect(peer.cm, peer.id));
 		EXPECT(&peer, DISCONNECTED, 0);
-		WAIT_FOR(events_now(fd) & POLLHUP);
+		WAIT_FOR(sdp_info(fd).state == RNICPI_SDP_CLOSED);
+		CHECK_EQ(writes ? POLLHUP : 0, events_now(fd) & POLLHUP);
 		CHECK_EQ(writes ? EPIPE : 0, get_option(fd, SOL_SOCKET, SO_ERROR));
 		if (!writes)
 			expect_name("127.0.0.1", PORT, peer_name(fd));
 		expect_text(fd, "whole");
 		expect_end(fd);
 		CHECK_FAILS(EPIPE, send(fd, "x", 1, MSG_NOSIGNAL));
+		CHECK(events_now(fd) & POLLHUP);
 	}
 }
 
