@@ -8,7 +8,7 @@
 #include <rnicpi/soft.h>
 
 #define LOOPGRAM_MTU	2048
-#define LOOPGRAM_GUID	0x02726efffe00004cULL
+#define LOOPGRAM_GUID	0x06726efffe00004cULL
 #define FULL_PKEY	0xffff
 
 struct loopgram_device {

@@ -8,7 +8,7 @@
 #include "parser.h"
 
 /* Above every default_guid(). */
-#define SPARE_GUIDS 0x02726e0100000000
+#define SPARE_GUIDS 0x06726e0100000000
 
 struct claim {
 	uint64_t guid;

@@ -5,7 +5,7 @@
 #include "command.h"
 #include "topology.h"
 
-#define GUID_BASE 0x02726e0000000000
+#define GUID_BASE 0x06726e0000000000
 
 struct node *topology_add(struct topology *topology, enum rnicpi_node_type type, const char *name,
 			  uint32_t num_ports)

@@ -11,8 +11,11 @@
 
 #define FIRST_ATTACHED		2
 #define DEFAULT_SWITCH_PORTS	8
-/* A locally administered EUI-64. A node's ports take the numbers after its own. */
-#define GUID(n)			(0x02726e0000000000ULL + ((n) + 1) * 0x100)
+/*
+ * A locally administered EUI-64. A node's ports take the numbers after its own. SRP
+ * uses a GUID as its service ID, and the CM reserves those that start with 0x02.
+ */
+#define GUID(n)			(0x06726e0000000000ULL + ((n) + 1) * 0x100)
 
 DEFINE_MUTEX(sim_lock); /* see device.h */
 struct sim_fabric *sim_current;

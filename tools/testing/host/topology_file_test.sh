@@ -67,9 +67,9 @@ gives()
 reads_ibsim()
 {
 	capture 0 rnicpi fabric check ibsim.net
-	gives '^\[1\]\t"a"\[1\]\(2726e0000000201\) .* 4xDDR$' '^\[2\]\t"b"\[1\].* 12xQDR$' \
-		'^\[2\]\(2726e0000000302\) \t"hub"\[3\].* 2xEDR$' '^Ca\t1 "a"\t\t# "a"$' \
-		'^switchguid=0x2726e0000000100\(2726e0000000100\)$'
+	gives '^\[1\]\t"a"\[1\]\(6726e0000000201\) .* 4xDDR$' '^\[2\]\t"b"\[1\].* 12xQDR$' \
+		'^\[2\]\(6726e0000000302\) \t"hub"\[3\].* 2xEDR$' '^Ca\t1 "a"\t\t# "a"$' \
+		'^switchguid=0x6726e0000000100\(6726e0000000100\)$'
 	equal "$(<"$scratch/err")" "ibsim.net:15: warning: ignoring ibsim's 'do' commands"
 }
 
@@ -102,7 +102,7 @@ takes_the_lower_end()
 
 avoids_given_guids()
 {
-	reads 'caguid=1\nCa 2 "a"\n[1] "b"\n[2] "c"\ncaguid=2\nCa 1 "b"\ncaguid=0x2726e0000000400\nCa 1 "d"\nCa 1 "c"\n'
+	reads 'caguid=1\nCa 2 "a"\n[1] "b"\n[2] "c"\ncaguid=2\nCa 1 "b"\ncaguid=0x6726e0000000400\nCa 1 "d"\nCa 1 "c"\n'
 	equal "$(grep -oP '^(caguid=0x|\[\d\]\()\K\w+' "$scratch/out" | sort -u | wc -l)" 8
 }
 

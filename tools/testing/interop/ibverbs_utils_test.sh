@@ -10,7 +10,7 @@ describes_the_device()
 
 	text=$("${way[@]}" ibv_devinfo -v -d sim1)
 	echo "$text"
-	[[ $text =~ node_guid:.*0272:6e00:0000:0200.*max_qp:[[:space:]]+65536.*PORT_ACTIVE ]]
+	[[ $text =~ node_guid:.*0672:6e00:0000:0200.*max_qp:[[:space:]]+65536.*PORT_ACTIVE ]]
 	[[ $text =~ port_lid:[[:space:]]+3.*InfiniBand.*4X.*25.0\ Gbps.*GID.*fe80:.*0201 ]]
 }
 
