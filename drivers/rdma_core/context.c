@@ -178,6 +178,7 @@ void rnicpi_context_free(struct rnicpi_context *context)
 	tasklet_kill(&context->event_tasklet);
 	if (context->shm)
 		rnicpi_shm_put(context->shm);
+	rnicpi_account_put(context->account);
 	mutex_destroy(&context->provider_lock);
 	put_pid(context->pid);
 	rnicpi_put_device(context->device);
@@ -200,8 +201,15 @@ struct rnicpi_context *rnicpi_context_create(struct rnicpi_device *device,
 	if (!context)
 		return ERR_PTR(-ENOMEM);
 
+	if (!context->trusted) {
+		context->account = rnicpi_current_account();
+		if (!context->account) {
+			err = -ENOMEM;
+			goto free;
+		}
+	}
 	if (mapped) {
-		struct rnicpi_shm *shm = rnicpi_shm_create();
+		struct rnicpi_shm *shm = rnicpi_shm_create(context->account);
 
 		if (IS_ERR(shm)) {
 			err = PTR_ERR(shm);

@@ -86,8 +86,15 @@ struct rnicpi_channel {
 struct rnicpi_channel *rnicpi_create_channel(struct rnicpi_context *context);
 struct rnicpi_event_queue *rnicpi_channel_queue(struct rnicpi_channel *channel);
 
+/* account.c */
+struct rnicpi_account *rnicpi_current_account(void);
+struct rnicpi_account *rnicpi_account_get(struct rnicpi_account *account);
+void rnicpi_account_put(struct rnicpi_account *account);
+bool rnicpi_account_charge(struct rnicpi_account *account, size_t bytes);
+void rnicpi_account_uncharge(struct rnicpi_account *account, size_t bytes);
+
 /* shm.c */
-struct rnicpi_shm *rnicpi_shm_create(void);
+struct rnicpi_shm *rnicpi_shm_create(struct rnicpi_account *account);
 void rnicpi_shm_freeze(struct rnicpi_shm *shm);
 void rnicpi_shm_put(struct rnicpi_shm *shm);
 int rnicpi_shm_mmap(struct rnicpi_shm *shm, struct vm_area_struct *vma);

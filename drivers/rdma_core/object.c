@@ -64,14 +64,23 @@ void *rnicpi_object_alloc(struct rnicpi_context *context, enum rnicpi_object_typ
 		return ERR_PTR(rnicpi_refuse(context, -ENOMEM, "%s is at its %s limit of %u",
 					     device->attr.name, name, limit));
 
-	object = kzalloc(max(size, device->ops->object_size[type]), gfp | __GFP_ACCOUNT);
-	if (!object) {
-		atomic_dec(&device->objects[type]);
-		return ERR_PTR(rnicpi_refuse(context, -ENOMEM, "no memory for the %s", name));
-	}
+	size = kmalloc_size_roundup(max(size, device->ops->object_size[type]));
+	if (rnicpi_charge(context, size))
+		goto uncount;
+	object = kzalloc(size, gfp | __GFP_ACCOUNT);
+	if (!object)
+		goto uncharge;
 	object->context = context;
 	object->type = type;
+	object->size = size;
 	return object;
+
+uncharge:
+	rnicpi_uncharge(context, size);
+	rnicpi_refuse(context, -ENOMEM, "no memory for the %s", name);
+uncount:
+	atomic_dec(&device->objects[type]);
+	return ERR_PTR(-ENOMEM);
 }
 
 /* The caller vouches that @on is not being destroyed. */
@@ -191,6 +200,7 @@ void rnicpi_object_free(struct rnicpi_object *object)
 		if (object->uses[i])
 			rnicpi_object_unuse(object->uses[i]);
 	atomic_dec(&object->context->device->objects[object->type]);
+	rnicpi_uncharge(object->context, object->size);
 	kfree_rcu(object, rcu);
 }
 

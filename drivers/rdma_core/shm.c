@@ -27,6 +27,7 @@
 
 struct rnicpi_shm {
 	struct file *file;
+	struct rnicpi_account *account; /* frozen rings outlive their context */
 	struct mutex lock; /* all below */
 	struct xarray rings; /* struct shm_ring, by the index of its last page */
 	u64 packed_next; /* the free part of the window being filled */
@@ -57,8 +58,9 @@ static struct shm_ring *shm_find(struct rnicpi_shm *shm, unsigned long page)
 	return xa_find(&shm->rings, &page, ULONG_MAX, XA_PRESENT);
 }
 
-static void shm_ring_free(struct shm_ring *ring)
+static void shm_ring_free(struct rnicpi_shm *shm, struct shm_ring *ring)
 {
+	rnicpi_account_uncharge(shm->account, ring->desc.size);
 	vfree(ring->addr);
 	kfree(ring);
 }
@@ -90,8 +92,8 @@ static void *shm_alloc(struct rnicpi_shm *shm, size_t size, struct rnicpi_ring_d
 
 	if (!ring)
 		return NULL;
-	ring->desc.size = PAGE_ALIGN(size);
-	ring->addr = __vmalloc(ring->desc.size, RING_GFP | __GFP_ZERO);
+	ring->desc.size = size;
+	ring->addr = __vmalloc(size, RING_GFP | __GFP_ZERO);
 	if (!ring->addr)
 		goto free;
 
@@ -105,12 +107,13 @@ static void *shm_alloc(struct rnicpi_shm *shm, size_t size, struct rnicpi_ring_d
 	return ring->addr;
 
 free:
-	shm_ring_free(ring);
+	vfree(ring->addr);
+	kfree(ring);
 	return NULL;
 }
 
 /**
- * rnicpi_alloc_ring() - get zeroed memory for a queue, charged to the caller's cgroup
+ * rnicpi_alloc_ring() - get zeroed memory for a queue, charged to its cgroup and its user
  * @context: whose program, if it has one, can map the memory
  * @size: in bytes, below 2 GiB
  * @desc: filled in, but for entries and stride, which are the provider's
@@ -119,15 +122,20 @@ free:
  */
 void *rnicpi_alloc_ring(struct rnicpi_context *context, size_t size, struct rnicpi_ring_desc *desc)
 {
-	void *ring;
+	size_t cost = context->shm ? PAGE_ALIGN(size) : kmalloc_size_roundup(size);
+	void *ring = NULL;
 
 	memset(desc, 0, sizeof(*desc));
-	if (size > INT_MAX)
-		ring = NULL;
-	else if (context->shm)
-		ring = shm_alloc(context->shm, size, desc);
-	else
-		ring = kvzalloc(size, RING_GFP);
+	if (size <= INT_MAX) {
+		if (rnicpi_charge(context, cost))
+			return NULL;
+		ring = context->shm ? shm_alloc(context->shm, cost, desc) :
+				      kvzalloc(size, RING_GFP);
+		if (ring)
+			desc->size = cost;
+		else
+			rnicpi_uncharge(context, cost);
+	}
 	if (!ring)
 		rnicpi_refuse(context, -ENOMEM, "no memory for a ring of %zu bytes", size);
 	return ring;
@@ -147,13 +155,16 @@ void rnicpi_free_ring(struct rnicpi_context *context, void *ring,
 {
 	struct rnicpi_shm *shm = context->shm;
 
-	if (!shm || !ring) {
+	if (!ring)
+		return;
+	if (!shm) {
+		rnicpi_uncharge(context, desc->size);
 		kvfree(ring);
 		return;
 	}
 	mutex_lock(&shm->lock);
 	if (!shm->frozen)
-		shm_ring_free(xa_erase(&shm->rings, last_page(desc)));
+		shm_ring_free(shm, xa_erase(&shm->rings, last_page(desc)));
 	mutex_unlock(&shm->lock);
 }
 EXPORT_SYMBOL_GPL(rnicpi_free_ring);
@@ -228,12 +239,13 @@ static int shm_release(struct inode *inode, struct file *file)
 	unsigned long index;
 
 	xa_for_each(&shm->rings, index, ring) {
-		shm_ring_free(ring);
+		shm_ring_free(shm, ring);
 		cond_resched();
 	}
 	xa_destroy(&shm->rings);
 	if (shm->junk)
 		put_page(shm->junk);
+	rnicpi_account_put(shm->account);
 	mutex_destroy(&shm->lock);
 	kfree(shm);
 	return 0;
@@ -244,7 +256,7 @@ static const struct file_operations shm_fops = {
 	.release = shm_release,
 };
 
-struct rnicpi_shm *rnicpi_shm_create(void)
+struct rnicpi_shm *rnicpi_shm_create(struct rnicpi_account *account)
 {
 	struct rnicpi_shm *shm = kzalloc(sizeof(*shm), GFP_KERNEL_ACCOUNT);
 	struct file *file;
@@ -259,6 +271,7 @@ struct rnicpi_shm *rnicpi_shm_create(void)
 		return ERR_CAST(file);
 	}
 	shm->file = file;
+	shm->account = rnicpi_account_get(account);
 	return shm;
 }
 

@@ -23,6 +23,7 @@
 struct mm_struct;
 struct net_device;
 struct page;
+struct rnicpi_account;
 struct rnicpi_channel;
 struct rnicpi_cm_end;
 struct rnicpi_cm_port;
@@ -95,6 +96,7 @@ struct rnicpi_context {
 	struct rnicpi_ring_desc doorbell;
 	/* private: */
 	struct list_head node;
+	struct rnicpi_account *account; /* NULL if it is trusted */
 	struct rnicpi_shm *shm; /* NULL unless a program maps the rings */
 	struct mutex provider_lock; /* a program's use of the provider, against a removal */
 	bool released; /* the provider has let go of it and of its objects */
@@ -120,6 +122,7 @@ struct rnicpi_object {
 	enum rnicpi_object_type type;
 	/* private: */
 	atomic_t users; /* objects that depend on this; -1 while it is claimed */
+	u32 size; /* as charged */
 	struct rnicpi_object *uses[4];
 	struct rcu_head rcu;
 };

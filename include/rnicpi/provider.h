@@ -154,6 +154,8 @@ int rnicpi_register_device(struct rnicpi_device *device);
 void rnicpi_unregister_device(struct rnicpi_device *device);
 void rnicpi_put_device(struct rnicpi_device *device);
 
+int rnicpi_charge(struct rnicpi_context *context, size_t bytes);
+void rnicpi_uncharge(struct rnicpi_context *context, size_t bytes);
 void *rnicpi_alloc_ring(struct rnicpi_context *context, size_t size, struct rnicpi_ring_desc *desc);
 void rnicpi_free_ring(struct rnicpi_context *context, void *ring,
 		      const struct rnicpi_ring_desc *desc);

@@ -34,25 +34,43 @@ static void mr_apply(struct rnicpi_soft_key *key, const struct rnicpi_mr_attr *a
 	spin_unlock_bh(&key->lock);
 }
 
+/* A consumer may map its next memory while the last is in use, so the key has its own list. */
+static int alloc_page_list(struct rnicpi_soft_mr *mr)
+{
+	struct rnicpi_context *context = mr->base.object.context;
+	size_t size = array_size(mr->base.max_pages, sizeof(*mr->key.pages));
+	int err = rnicpi_charge(context, size);
+
+	if (err)
+		return err;
+	mr->staged = mr->base.attr.mem;
+	mr->key.pages = kvmalloc(size, GFP_KERNEL_ACCOUNT | __GFP_NOWARN);
+	if (mr->key.pages)
+		return 0;
+	rnicpi_uncharge(context, size);
+	return rnicpi_refuse(context, -ENOMEM, "no memory for the page list");
+}
+
+static void free_page_list(struct rnicpi_soft_mr *mr)
+{
+	if (!mr->base.max_pages)
+		return;
+	kvfree(mr->key.pages);
+	rnicpi_uncharge(mr->base.object.context, mr->base.max_pages * sizeof(*mr->key.pages));
+}
+
 int rnicpi_soft_reg_mr(struct rnicpi_mr *base)
 {
 	struct rnicpi_soft_mr *mr = soft_mr(base);
 	struct rnicpi_soft_key *key = &mr->key;
-	int err;
+	int err = base->max_pages ? alloc_page_list(mr) : 0;
 
-	/* A consumer may map its next memory while the last is in use, so the key has a copy. */
-	if (base->max_pages) {
-		mr->staged = base->attr.mem;
-		key->pages = kvmalloc_array(base->max_pages, sizeof(*key->pages),
-					    GFP_KERNEL_ACCOUNT | __GFP_NOWARN);
-		if (!key->pages)
-			return rnicpi_refuse(base->object.context, -ENOMEM,
-					     "no memory for the page list");
-	}
+	if (err)
+		return err;
 	err = soft_key_add(key, base->attr.pd,
 			   base->max_pages ? RNICPI_SOFT_FAST_REGION : RNICPI_SOFT_REGION);
 	if (err) {
-		kvfree(key->pages);
+		free_page_list(mr);
 		return err;
 	}
 
@@ -105,11 +123,8 @@ EXPORT_SYMBOL_GPL(rnicpi_soft_query_mr);
 
 void rnicpi_soft_dereg_mr(struct rnicpi_mr *base)
 {
-	struct rnicpi_soft_key *key = &soft_mr(base)->key;
-
-	soft_key_remove(key);
-	if (base->max_pages)
-		kvfree(key->pages);
+	soft_key_remove(&soft_mr(base)->key);
+	free_page_list(soft_mr(base));
 }
 EXPORT_SYMBOL_GPL(rnicpi_soft_dereg_mr);
 

@@ -13,6 +13,31 @@
 /* Most QPs of a large program are idle, so the room for that many comes as it is needed. */
 #define FIRST_WINDOW_BYTES	SZ_512
 
+static void *alloc_window(struct rnicpi_soft_qp *qp, u32 slots, gfp_t gfp)
+{
+	struct rnicpi_context *context = qp->base.object.context;
+	size_t size = slots * qp->sq.slot_size;
+	void *window;
+
+	if (rnicpi_charge(context, size))
+		return NULL;
+	window = kmalloc(size, gfp | __GFP_ACCOUNT | __GFP_NOWARN);
+	if (!window) {
+		rnicpi_uncharge(context, size);
+		rnicpi_refuse(context, -ENOMEM, "no memory for the send queue");
+	}
+	return window;
+}
+
+static void free_window(struct rnicpi_soft_qp *qp)
+{
+	struct rnicpi_soft_sq *sq = &qp->sq;
+
+	if (sq->window)
+		rnicpi_uncharge(qp->base.object.context, (sq->window_mask + 1) * sq->slot_size);
+	kfree(sq->window);
+}
+
 int soft_sq_init(struct rnicpi_soft_qp *qp)
 {
 	struct rnicpi_context *context = qp->base.object.context;
@@ -34,9 +59,9 @@ int soft_sq_init(struct rnicpi_soft_qp *qp)
 					   sq->ring.desc.entries));
 	sq->window_mask = slots - 1;
 	sq->memcg = get_mem_cgroup_from_mm(NULL);
-	sq->window = kmalloc_array(slots, sq->slot_size, GFP_KERNEL_ACCOUNT | __GFP_NOWARN);
+	sq->window = alloc_window(qp, slots, GFP_KERNEL);
 	if (!sq->window)
-		return rnicpi_refuse(context, -ENOMEM, "no memory for the send queue");
+		return -ENOMEM;
 
 	spin_lock_init(&sq->post_lock);
 	soft_sq_reset(sq);
@@ -50,7 +75,7 @@ int soft_sq_init(struct rnicpi_soft_qp *qp)
 /* This undoes a soft_sq_init() that failed, too. */
 void soft_sq_cleanup(struct rnicpi_soft_qp *qp)
 {
-	kfree(qp->sq.window);
+	free_window(qp);
 	mem_cgroup_put(qp->sq.memcg);
 	soft_ring_free(qp->base.object.context, &qp->sq.ring);
 }
@@ -82,7 +107,7 @@ bool rnicpi_soft_widen_window(struct rnicpi_soft_qp *qp)
 	if (mask >= SQ_WINDOW)
 		return false;
 	payer = set_active_memcg(sq->memcg);
-	window = kmalloc_array(mask + 1, sq->slot_size, GFP_NOWAIT | __GFP_ACCOUNT | __GFP_NOWARN);
+	window = alloc_window(qp, mask + 1, GFP_NOWAIT);
 	set_active_memcg(payer);
 	if (!window)
 		return false;
@@ -90,7 +115,7 @@ bool rnicpi_soft_widen_window(struct rnicpi_soft_qp *qp)
 	for (u32 i = sq->done; i != sq->fetched; i++)
 		memcpy(window + (i & mask) * sq->slot_size, rnicpi_soft_send_at(qp, i),
 		       sq->slot_size);
-	kfree(sq->window);
+	free_window(qp);
 	sq->window = window;
 	sq->window_mask = mask;
 	return true;

@@ -1,0 +1,87 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+/* One user's queues cannot take the memory that others need. */
+#include <sys/resource.h>
+
+#include "lib/test.h"
+
+#define MIN_FREE	"/proc/sys/vm/min_free_kbytes"
+#define SMALL_MACHINE	(256 * MIB)
+#define MEMLOCK		(8 * MIB)
+
+static uint64_t available(void)
+{
+	return read_number("/proc/meminfo", "MemAvailable:") * KIB;
+}
+
+FIXTURE(share)
+{
+	uint64_t usual_min_free;
+};
+
+/* What the kernel keeps free is available to nobody, and takes no time to fill. */
+FIXTURE_SETUP(share)
+{
+	self->usual_min_free = read_number(MIN_FREE, "");
+	while (available() > SMALL_MACHINE)
+		write_number(MIN_FREE, read_number(MIN_FREE, "") + available() / KIB / 16);
+}
+
+FIXTURE_TEARDOWN_PARENT(share)
+{
+	write_number(MIN_FREE, self->usual_min_free);
+}
+
+static void *make_deep_qp(struct endpoint *ep)
+{
+	const struct rnicpi_qp_init init = {
+		.type = RNICPI_QP_RC,
+		.send_cq = ep->send_cq,
+		.recv_cq = ep->recv_cq,
+		.cap = { .max_send_wr = 16384, .max_recv_wr = 16384, .max_inline = 64 },
+	};
+
+	return rnicpi_create_qp(ep->pd, &init);
+}
+
+static void *make_long_page_list(struct endpoint *ep)
+{
+	return rnicpi_alloc_mr(ep->pd, ep->context->attr.max_fast_reg_pages);
+}
+
+/* A second context is no way to a second share, but another user has one. */
+static void fill_share(void *(*make)(struct endpoint *))
+{
+	const uint64_t before = available();
+	struct endpoint first, second, other;
+
+	CHECK_EQ(0, setrlimit(RLIMIT_MEMLOCK, &(struct rlimit){ MEMLOCK, MEMLOCK }));
+	CHECK_EQ(0, setresuid(ORDINARY_UID, ORDINARY_UID, 0));
+	endpoint_open(&first, NULL);
+	endpoint_open(&second, NULL);
+	for (int i = 0; make(i % 2 ? &first : &second); i++)
+		CHECK(available() > before / 4);
+	CHECK_EQ(ENOMEM, errno);
+	CHECK(strstr(rnicpi_last_refusal(), "half of the memory that is available"));
+	CHECK(before - available() > 4 * MEMLOCK);
+
+	CHECK_EQ(0, setresuid(0, 0, 0));
+	CHECK_EQ(0, setresuid(ORDINARY_UID - 1, ORDINARY_UID - 1, 0));
+	endpoint_open(&other, NULL);
+	for (int i = 0; i < 4; i++)
+		MADE(make(&other));
+
+	endpoint_close(&first);
+	WAIT_FOR(make(&second));
+}
+
+TEST_F(share, rings_end_at_half_of_what_is_available)
+{
+	fill_share(make_deep_qp);
+}
+
+TEST_F(share, so_do_the_page_lists_of_regions)
+{
+	fill_share(make_long_page_list);
+}
+
+TEST_HARNESS_MAIN
