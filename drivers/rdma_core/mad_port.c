@@ -13,11 +13,8 @@ static struct workqueue_struct *workers;
 
 int rnicpi_mad_init(void)
 {
-	/*
-	 * High priority, since programs that poll may keep every CPU busy. A MAD is
-	 * handled on its sender's CPU, which costs far less than waking another.
-	 */
-	workers = alloc_workqueue("rnicpi_mad", WQ_PERCPU | WQ_HIGHPRI | WQ_CPU_INTENSIVE, 0);
+	/* Programs that poll may keep every CPU busy, and a real-time one never leaves its own. */
+	workers = alloc_workqueue("rnicpi_mad", WQ_UNBOUND | WQ_HIGHPRI, 0);
 	return workers ? 0 : -ENOMEM;
 }
 

@@ -6,8 +6,8 @@
  * the two headers that this includes at its end.
  *
  * Lock order: a poller's lock, rnicpi_soft_qp.lock, then one of a key's, an
- * SRQ's or a CQ's lock, then a post or poll lock. Only the last two are taken
- * with interrupts off. No two QPs' locks of one class are ever held together.
+ * SRQ's or a CQ's lock, then a post, poll or worker's lock. Only the last three are
+ * taken with interrupts off. No two QPs' locks of one class are ever held together.
  */
 #ifndef _RNICPI_SOFT_H
 #define _RNICPI_SOFT_H
@@ -15,7 +15,6 @@
 #include <linux/percpu.h>
 #include <linux/sizes.h>
 #include <linux/wait_bit.h>
-#include <linux/workqueue.h>
 #include <rnicpi/provider.h>
 #include <rnicpi/table.h>
 #include <uapi/rnicpi/ring.h>
@@ -32,8 +31,31 @@
 /* What a packet costs an engine's budget, besides its bytes. */
 #define RNICPI_SOFT_PACKET_COST	SZ_2K
 
+struct rnicpi_soft_engine;
+struct rnicpi_soft_job_queue;
 struct rnicpi_soft_poller;
 struct rnicpi_soft_qp;
+
+/**
+ * struct rnicpi_soft_job - deferred work that no program can keep from running
+ * @run: does a bounded amount of work inside an engine, and so cannot sleep
+ *
+ * It starts out zeroed, but for @run.
+ */
+struct rnicpi_soft_job {
+	void (*run)(struct rnicpi_soft_engine *engine, struct rnicpi_soft_job *job);
+	/* private: */
+	struct list_head node;
+	struct rnicpi_soft_job_queue *queue;
+	atomic_t running;
+};
+
+/* Gives a turn to each QP of a CQ or an SRQ that has failed. */
+struct rnicpi_soft_failure_job {
+	struct rnicpi_soft_job job;
+	struct rnicpi_object *queue;
+	u32 next_doorbell;
+};
 
 struct rnicpi_soft_device {
 	struct rnicpi_device base;
@@ -115,7 +137,7 @@ struct rnicpi_soft_cq {
 	bool purging;
 	u32 gap_start, gap_end; /* the slots that a purge has emptied so far */
 	struct rnicpi_soft_ring spare;
-	struct work_struct fail_work;
+	struct rnicpi_soft_failure_job fail_qps;
 };
 
 struct rnicpi_soft_rq {
@@ -133,7 +155,7 @@ struct rnicpi_soft_srq {
 	u32 limit;
 	bool failed;
 	struct rnicpi_soft_ring spare;
-	struct work_struct fail_work;
+	struct rnicpi_soft_failure_job fail_qps;
 };
 
 /**
@@ -221,7 +243,7 @@ struct rnicpi_soft_qp {
 	struct rnicpi_soft_recv *recv;
 	u64 id; /* never used again */
 	struct rnicpi_table_entry doorbell;
-	struct work_struct bulk_work;
+	struct rnicpi_soft_job bulk_job;
 
 	/* The state, the attributes, all below, and the transport's. */
 	spinlock_t lock ____cacheline_aligned_in_smp;
@@ -233,7 +255,7 @@ struct rnicpi_soft_qp {
 	bool recv_held; /* its completion waits for a key's last copies to end */
 	bool held_solicited;
 	bool last_wqe_raised;
-	struct work_struct urgent_work;
+	struct rnicpi_soft_job urgent_job;
 
 	struct rnicpi_soft_sq sq ____cacheline_aligned_in_smp;
 	char why[RNICPI_REASON_SIZE];
@@ -367,6 +389,8 @@ void rnicpi_soft_cleanup_qp(struct rnicpi_soft_qp *qp);
 DECLARE_PER_CPU(unsigned int, rnicpi_soft_engines_running);
 void rnicpi_soft_engine_drain(struct rnicpi_soft_engine *engine);
 void rnicpi_soft_schedule(struct rnicpi_soft_qp *qp);
+void rnicpi_soft_queue_job(struct rnicpi_soft_job *job);
+void rnicpi_soft_stop_job(struct rnicpi_soft_job *job);
 
 /* For a transport, inside an engine and under the QP's lock. */
 __cold __printf(2, 3)

@@ -15,9 +15,6 @@ static int __init sim_init(void)
 	err = sim_passes_init();
 	if (err)
 		return err;
-	err = sim_clocks_init();
-	if (err)
-		goto no_clocks;
 	err = sim_mgmt_init();
 	if (err)
 		goto no_mgmt;
@@ -37,8 +34,6 @@ no_roce:
 no_fabric:
 	sim_mgmt_exit();
 no_mgmt:
-	sim_clocks_exit();
-no_clocks:
 	sim_passes_exit();
 	return err;
 }
@@ -49,7 +44,6 @@ static void __exit sim_exit(void)
 	rnicpi_unregister_kind(&sim_roce_kind);
 	sim_current_exit();
 	sim_mgmt_exit();
-	sim_clocks_exit();
 	sim_passes_exit();
 }
 

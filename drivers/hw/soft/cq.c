@@ -8,11 +8,6 @@
 
 #define ARM_HOW_MASK	3U
 
-static void cq_fail_qps(struct work_struct *work)
-{
-	soft_wake_users(&container_of(work, struct rnicpi_soft_cq, fail_work)->base.object);
-}
-
 int rnicpi_soft_create_cq(struct rnicpi_cq *base)
 {
 	struct rnicpi_soft_cq *cq = soft_cq(base);
@@ -21,7 +16,7 @@ int rnicpi_soft_create_cq(struct rnicpi_cq *base)
 	spin_lock_init(&cq->lock);
 	mutex_init(&cq->move_lock);
 	spin_lock_init(&cq->poll_lock);
-	INIT_WORK(&cq->fail_work, cq_fail_qps);
+	soft_failure_job_init(&cq->fail_qps, &base->object);
 	cq->head = RNICPI_RING_START;
 	cq->tail = RNICPI_RING_START;
 	err = soft_ring_alloc(base->object.context, &cq->ring, base->entries,
@@ -36,7 +31,7 @@ void rnicpi_soft_destroy_cq(struct rnicpi_cq *base)
 {
 	struct rnicpi_soft_cq *cq = soft_cq(base);
 
-	cancel_work_sync(&cq->fail_work);
+	rnicpi_soft_stop_job(&cq->fail_qps.job);
 	smp_store_release(&cq->ring.shared->state, RNICPI_RING_REMOVED); /* after the last entry */
 	soft_ring_free(base->object.context, &cq->ring);
 	soft_ring_free(base->object.context, &cq->spare);
@@ -105,7 +100,7 @@ static void cq_fail(struct rnicpi_soft_cq *cq, const char *why)
 	cq->head = cq->tail - cq->ring.desc.entries; /* so that it looks full */
 	rnicpi_raise_cq_event(&cq->base, RNICPI_EVENT_CQ_ERR);
 	smp_store_release(&cq->ring.shared->state, RNICPI_RING_FAILED); /* after the last entry */
-	schedule_work(&cq->fail_work);
+	rnicpi_soft_queue_job(&cq->fail_qps.job);
 }
 
 /**

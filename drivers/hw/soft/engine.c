@@ -10,10 +10,6 @@
 /* A QP that keeps a worker busy for longer than this competes with programs as an equal. */
 #define URGENT_ROUNDS	8
 
-/* Programs spin, so work that waited for its fair share would wait for a tick. */
-static struct workqueue_struct *urgent_queue;
-static struct workqueue_struct *bulk_queue;
-
 DEFINE_PER_CPU(unsigned int, rnicpi_soft_engines_running);
 EXPORT_PER_CPU_SYMBOL_GPL(rnicpi_soft_engines_running);
 
@@ -116,9 +112,9 @@ static void give_to_worker(struct rnicpi_soft_engine *engine, struct rnicpi_soft
 		list_add(&qp->ready, &engine->ready);
 	} else {
 		if (qp->worker_rounds < URGENT_ROUNDS)
-			qp->worker_rounds += queue_work_on(cpu, urgent_queue, &qp->urgent_work);
+			qp->worker_rounds += soft_queue_job(&qp->urgent_job, SOFT_URGENT, cpu);
 		else
-			queue_work_on(cpu, bulk_queue, &qp->bulk_work);
+			soft_queue_job(&qp->bulk_job, SOFT_BULK, cpu);
 		disown(qp);
 	}
 	rnicpi_soft_unlock(qp);
@@ -138,7 +134,7 @@ void soft_engine_close(struct rnicpi_soft_engine *engine, int worker_cpu)
 
 /**
  * rnicpi_soft_engine_drain() - the slow part of rnicpi_soft_engine_finish()
- * @engine: one that owns QPs
+ * @engine: the engine, which owns no QP afterwards
  */
 void rnicpi_soft_engine_drain(struct rnicpi_soft_engine *engine)
 {
@@ -155,7 +151,7 @@ EXPORT_SYMBOL_GPL(rnicpi_soft_engine_drain);
  */
 void rnicpi_soft_schedule(struct rnicpi_soft_qp *qp)
 {
-	queue_work(urgent_queue, &qp->urgent_work);
+	rnicpi_soft_queue_job(&qp->urgent_job);
 }
 EXPORT_SYMBOL_GPL(rnicpi_soft_schedule);
 
@@ -180,30 +176,20 @@ int rnicpi_soft_kick(struct rnicpi_context *base, unsigned long doorbell)
 }
 EXPORT_SYMBOL_GPL(rnicpi_soft_kick);
 
-static void work_on(struct rnicpi_soft_qp *qp)
+static void run_urgent_job(struct rnicpi_soft_engine *engine, struct rnicpi_soft_job *job)
 {
-	struct rnicpi_soft_engine engine;
-
-	rnicpi_soft_engine_start(&engine);
-	serve(&engine, qp);
-	rnicpi_soft_engine_finish(&engine);
-	cond_resched();
+	serve(engine, container_of(job, struct rnicpi_soft_qp, urgent_job));
 }
 
-static void urgent_work(struct work_struct *work)
+static void run_bulk_job(struct rnicpi_soft_engine *engine, struct rnicpi_soft_job *job)
 {
-	work_on(container_of(work, struct rnicpi_soft_qp, urgent_work));
-}
-
-static void bulk_work(struct work_struct *work)
-{
-	work_on(container_of(work, struct rnicpi_soft_qp, bulk_work));
+	serve(engine, container_of(job, struct rnicpi_soft_qp, bulk_job));
 }
 
 void soft_engine_init_qp(struct rnicpi_soft_qp *qp)
 {
-	INIT_WORK(&qp->urgent_work, urgent_work);
-	INIT_WORK(&qp->bulk_work, bulk_work);
+	qp->urgent_job.run = run_urgent_job;
+	qp->bulk_job.run = run_bulk_job;
 }
 
 /**
@@ -224,24 +210,3 @@ void rnicpi_soft_halt_qp(struct rnicpi_soft_qp *qp)
 	spin_unlock_bh(&qp->lock);
 }
 EXPORT_SYMBOL_GPL(rnicpi_soft_halt_qp);
-
-int soft_engine_init(void)
-{
-	/* Storage protocols write dirty pages out through these. */
-	urgent_queue = alloc_workqueue("rnicpi_urgent", WQ_PERCPU | WQ_HIGHPRI | WQ_MEM_RECLAIM, 1);
-	if (!urgent_queue)
-		return -ENOMEM;
-	bulk_queue = alloc_workqueue("rnicpi_bulk",
-				     WQ_PERCPU | WQ_CPU_INTENSIVE | WQ_MEM_RECLAIM, 1);
-	if (!bulk_queue) {
-		destroy_workqueue(urgent_queue);
-		return -ENOMEM;
-	}
-	return 0;
-}
-
-void soft_engine_exit(void)
-{
-	destroy_workqueue(bulk_queue);
-	destroy_workqueue(urgent_queue);
-}

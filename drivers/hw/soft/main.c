@@ -44,20 +44,20 @@ EXPORT_SYMBOL_GPL(rnicpi_soft_cleanup_device);
 
 static int __init soft_init(void)
 {
-	int err = soft_engine_init();
+	int err = soft_workers_init();
 
 	if (err)
 		return err;
 	err = soft_poller_init();
 	if (err)
-		soft_engine_exit();
+		soft_workers_exit();
 	return err;
 }
 
 static void __exit soft_exit(void)
 {
 	soft_poller_exit();
-	soft_engine_exit();
+	soft_workers_exit();
 }
 
 module_init(soft_init);

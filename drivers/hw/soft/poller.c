@@ -156,15 +156,12 @@ static bool poller_round(struct rnicpi_soft_poller *poller, struct rnicpi_soft_e
 
 static void poller_leave(struct rnicpi_soft_poller *poller, struct rnicpi_soft_engine *engine)
 {
-	/* A worker on this CPU would keep the poller from coming back to it. */
-	unsigned int cpu = cpumask_next(smp_processor_id(), cpu_online_mask);
-
 	__rnicpi_soft_enter();
 	poller_collect(poller, engine, false);
 	/* Every post is a kick from here on, so only the last few requests are done here. */
 	engine->budget = 4 * RNICPI_SOFT_PACKET_COST;
 	soft_engine_run(engine);
-	soft_engine_close(engine, cpu < nr_cpu_ids ? cpu : cpumask_first(cpu_online_mask));
+	soft_engine_close(engine, soft_worker_beside_poller());
 	__rnicpi_soft_leave();
 }
 

@@ -6,7 +6,7 @@
 
 #include "soft.h"
 
-#define WAKE_BATCH 256
+#define WAKE_BATCH 1024
 
 static atomic64_t last_qp_id;
 
@@ -103,8 +103,8 @@ static void qp_flush_whole(struct rnicpi_soft_qp *qp)
 void rnicpi_soft_cleanup_qp(struct rnicpi_soft_qp *qp)
 {
 	rnicpi_table_remove(&soft_context(qp->base.object.context)->qps, &qp->doorbell);
-	cancel_work_sync(&qp->urgent_work);
-	cancel_work_sync(&qp->bulk_work);
+	rnicpi_soft_stop_job(&qp->urgent_job);
+	rnicpi_soft_stop_job(&qp->bulk_job);
 
 	spin_lock_bh(&qp->lock);
 	/* The flush that a removal begins gets no further turn. */
@@ -172,23 +172,26 @@ static bool qp_uses(const struct rnicpi_qp *qp, const struct rnicpi_object *queu
 	       (qp->srq && &qp->srq->object == queue);
 }
 
-/* Give a turn to each QP of a CQ or an SRQ that has failed. Each then fails itself. */
-void soft_wake_users(struct rnicpi_object *queue)
+/* A queue fails once, so this never runs on two CPUs at a time. Each QP then fails itself. */
+static void wake_queue_users(struct rnicpi_soft_engine *engine, struct rnicpi_soft_job *job)
 {
-	struct rnicpi_soft_context *context = soft_context(queue->context);
-	struct rnicpi_soft_engine engine;
+	struct rnicpi_soft_failure_job *failure = container_of(job, typeof(*failure), job);
+	struct rnicpi_soft_context *context = soft_context(failure->queue->context);
 
-	for (u32 doorbell = 0; doorbell < RNICPI_DOORBELLS;) {
-		rnicpi_soft_engine_start(&engine);
-		do {
-			struct rnicpi_soft_qp *qp = soft_qp_find(context, doorbell);
+	do {
+		struct rnicpi_soft_qp *qp = soft_qp_find(context, failure->next_doorbell);
 
-			if (qp && qp_uses(&qp->base, queue))
-				soft_wake_unlocked(&engine, qp);
-		} while (++doorbell % WAKE_BATCH);
-		rnicpi_soft_engine_finish(&engine);
-		cond_resched();
-	}
+		if (qp && qp_uses(&qp->base, failure->queue))
+			soft_wake_unlocked(engine, qp);
+	} while (++failure->next_doorbell % WAKE_BATCH);
+	if (failure->next_doorbell < RNICPI_DOORBELLS)
+		rnicpi_soft_queue_job(job);
+}
+
+void soft_failure_job_init(struct rnicpi_soft_failure_job *failure, struct rnicpi_object *queue)
+{
+	failure->job.run = wake_queue_users;
+	failure->queue = queue;
 }
 
 static void qp_reset(struct rnicpi_soft_qp *qp)

@@ -58,9 +58,19 @@ void soft_ring_copy_ahead(const struct rnicpi_soft_ring *ring, struct rnicpi_sof
 int soft_ring_move(struct rnicpi_context *context, struct rnicpi_soft_ring *ring,
 		   struct rnicpi_soft_ring *spare, u32 entries, u32 head, u32 copied, u32 tail);
 
+/* worker.c */
+enum soft_priority {
+	SOFT_URGENT, /* programs spin, so work that waited for its fair share would wait a tick */
+	SOFT_BULK,
+	SOFT_PRIORITIES
+};
+
+int soft_workers_init(void);
+void soft_workers_exit(void);
+bool soft_queue_job(struct rnicpi_soft_job *job, enum soft_priority priority, unsigned int cpu);
+unsigned int soft_worker_beside_poller(void);
+
 /* engine.c */
-int soft_engine_init(void);
-void soft_engine_exit(void);
 void soft_engine_init_qp(struct rnicpi_soft_qp *qp);
 void soft_engine_run(struct rnicpi_soft_engine *engine);
 void soft_engine_close(struct rnicpi_soft_engine *engine, int worker_cpu);
@@ -103,7 +113,7 @@ void soft_cq_push(struct rnicpi_cq *base, struct rnicpi_soft_qp *qp, struct rnic
 void soft_cq_purge(struct rnicpi_cq *base, struct rnicpi_soft_qp *qp);
 
 /* qp.c */
-void soft_wake_users(struct rnicpi_object *queue);
+void soft_failure_job_init(struct rnicpi_soft_failure_job *failure, struct rnicpi_object *queue);
 bool soft_qp_flush(struct rnicpi_soft_qp *qp, long *budget);
 
 /* sq.c */

@@ -4,18 +4,13 @@
  */
 #include "soft.h"
 
-static void srq_fail_qps(struct work_struct *work)
-{
-	soft_wake_users(&container_of(work, struct rnicpi_soft_srq, fail_work)->base.object);
-}
-
 int rnicpi_soft_create_srq(struct rnicpi_srq *base)
 {
 	struct rnicpi_soft_srq *srq = soft_srq(base);
 	int err = soft_rq_init(base->object.context, &srq->rq, &base->max_wr, &base->max_sge);
 
 	spin_lock_init(&srq->lock);
-	INIT_WORK(&srq->fail_work, srq_fail_qps);
+	soft_failure_job_init(&srq->fail_qps, &base->object);
 	base->ring = srq->rq.ring.desc;
 	return err;
 }
@@ -25,7 +20,7 @@ void rnicpi_soft_destroy_srq(struct rnicpi_srq *base)
 {
 	struct rnicpi_soft_srq *srq = soft_srq(base);
 
-	cancel_work_sync(&srq->fail_work);
+	rnicpi_soft_stop_job(&srq->fail_qps.job);
 	WRITE_ONCE(srq->rq.ring.shared->state, RNICPI_RING_REMOVED);
 	soft_ring_free(base->object.context, &srq->rq.ring);
 	soft_ring_free(base->object.context, &srq->spare);
@@ -108,7 +103,7 @@ static void srq_fail(struct rnicpi_soft_srq *srq)
 	WRITE_ONCE(srq->failed, true);
 	WRITE_ONCE(srq->rq.ring.shared->state, RNICPI_RING_FAILED);
 	rnicpi_raise_srq_event(&srq->base, RNICPI_EVENT_SRQ_ERR);
-	schedule_work(&srq->fail_work);
+	rnicpi_soft_queue_job(&srq->fail_qps.job);
 }
 
 /**

@@ -1,20 +1,18 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /*
- * A fabric's events, dealt with by one worker in the order of their times.
+ * A fabric's events, dealt with by one job in the order of their times.
  */
 #include "wire.h"
 
 /* Events between the turns of the QPs that they wake. */
 #define BATCH 64
 
-static struct workqueue_struct *clock_queue;
-
 static void clock_run_at(struct sim_clock *clock, u64 time)
 {
 	if (clock->running || clock->stopped)
 		return;
 	if (time <= ktime_get_ns())
-		queue_work(clock_queue, &clock->work);
+		rnicpi_soft_queue_job(&clock->job);
 	else
 		hrtimer_start(&clock->timer, time, HRTIMER_MODE_ABS);
 }
@@ -37,7 +35,7 @@ void sim_event_schedule(struct sim_fabric *fabric, struct sim_event *event,
 		clock_run_at(&fabric->clock, time);
 }
 
-/* The worker wakes them, since a QP's lock cannot be taken under wire_lock. */
+/* The job wakes them, since a QP's lock cannot be taken under wire_lock. */
 void sim_clock_wake(struct sim_fabric *fabric, struct list_head *waiters)
 {
 	if (list_empty(waiters))
@@ -81,7 +79,6 @@ static bool clock_step(struct sim_fabric *fabric, struct rnicpi_soft_engine *eng
 	bool due;
 
 	spin_lock(&fabric->wire_lock);
-	clock->running = true;
 	waiter = list_first_entry_or_null(&clock->woken, struct sim_waiter, node);
 	event = first_event(clock);
 	due = !clock->stopped && (waiter || (event && event->node.expires <= now));
@@ -104,34 +101,46 @@ static bool clock_step(struct sim_fabric *fabric, struct rnicpi_soft_engine *eng
 	return due;
 }
 
-static void clock_work(struct work_struct *work)
+/* Returns false if the job is running on another CPU, which will see what is due. */
+static bool clock_claim(struct sim_fabric *fabric)
 {
-	struct sim_fabric *fabric = container_of(work, struct sim_fabric, clock.work);
+	bool was_running;
+
+	spin_lock(&fabric->wire_lock);
+	was_running = fabric->clock.running;
+	fabric->clock.running = true;
+	spin_unlock(&fabric->wire_lock);
+	return !was_running;
+}
+
+static void clock_job(struct rnicpi_soft_engine *engine, struct rnicpi_soft_job *job)
+{
+	struct sim_fabric *fabric = container_of(job, struct sim_fabric, clock.job);
 	struct sim_clock *clock = &fabric->clock;
-	struct rnicpi_soft_engine engine;
 	u64 now = ktime_get_ns();
 	struct sim_event *event;
 
-	rnicpi_soft_engine_start(&engine);
-	for (int i = 0; i < BATCH && engine.budget > 0; i++)
-		if (!clock_step(fabric, &engine, now))
+	if (!clock_claim(fabric))
+		return;
+	for (int i = 0; i < BATCH && engine->budget > 0; i++)
+		if (!clock_step(fabric, engine, now))
 			break;
-	rnicpi_soft_engine_finish(&engine);
+	/* The QPs that were woken add events, which then need not start the timer one by one. */
+	rnicpi_soft_engine_drain(engine);
 
-	spin_lock_bh(&fabric->wire_lock);
+	spin_lock(&fabric->wire_lock);
 	clock->running = false;
 	event = first_event(clock);
 	if (!list_empty(&clock->woken))
 		clock_run_at(clock, 0);
 	else if (event)
 		clock_run_at(clock, event->node.expires);
-	spin_unlock_bh(&fabric->wire_lock);
-	cond_resched();
+	spin_unlock(&fabric->wire_lock);
 }
 
 static enum hrtimer_restart clock_ring(struct hrtimer *timer)
 {
-	queue_work(clock_queue, &container_of(timer, struct sim_clock, timer)->work);
+	rnicpi_soft_queue_job(&container_of(timer, struct sim_clock, timer)->job);
 	return HRTIMER_NORESTART;
 }
 
@@ -139,7 +148,7 @@ void sim_clock_init(struct sim_clock *clock)
 {
 	timerqueue_init_head(&clock->events);
 	INIT_LIST_HEAD(&clock->woken);
-	INIT_WORK(&clock->work, clock_work);
+	clock->job.run = clock_job;
 	hrtimer_setup(&clock->timer, clock_ring, CLOCK_MONOTONIC, HRTIMER_MODE_ABS);
 }
 
@@ -171,7 +180,7 @@ void sim_clock_stop(struct sim_fabric *fabric)
 	fabric->clock.stopped = true;
 	spin_unlock_bh(&fabric->wire_lock);
 	hrtimer_cancel(&fabric->clock.timer);
-	cancel_work_sync(&fabric->clock.work);
+	rnicpi_soft_stop_job(&fabric->clock.job);
 
 	sim_for_each_node(node, fabric) {
 		spin_lock_bh(&fabric->wire_lock);
@@ -187,17 +196,4 @@ void sim_clock_stop(struct sim_fabric *fabric)
 		spin_unlock_bh(&fabric->wire_lock);
 		cond_resched();
 	} while (more);
-}
-
-int sim_clocks_init(void)
-{
-	/* Programs spin, and storage protocols write dirty pages out through the links. */
-	clock_queue = alloc_workqueue("rnicpi_links", WQ_PERCPU | WQ_HIGHPRI |
-				      WQ_CPU_INTENSIVE | WQ_MEM_RECLAIM, 0);
-	return clock_queue ? 0 : -ENOMEM;
-}
-
-void sim_clocks_exit(void)
-{
-	destroy_workqueue(clock_queue);
 }

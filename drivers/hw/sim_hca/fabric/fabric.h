@@ -189,8 +189,8 @@ struct sim_clock {
 	struct timerqueue_head events;
 	struct list_head woken; /* struct sim_waiter */
 	struct hrtimer timer;
-	struct work_struct work;
-	bool running; /* so the work will see a new event */
+	struct rnicpi_soft_job job;
+	bool running; /* so the job will see a new event */
 	bool stopped;
 };
 

@@ -156,8 +156,6 @@ int sim_arbitrate(struct sim_wire *wire, const struct sim_vl_arbitration *tables
 		  const u16 *sizes);
 
 /* clock.c */
-int sim_clocks_init(void);
-void sim_clocks_exit(void);
 void sim_clock_init(struct sim_clock *clock);
 void sim_clock_stop(struct sim_fabric *fabric);
 void sim_event_schedule(struct sim_fabric *fabric, struct sim_event *event,

@@ -16,9 +16,8 @@ struct workqueue_struct *sim_mgmt_queue;
 
 int sim_mgmt_init(void)
 {
-	/* Programs spin, and a manager waits for each answer. */
-	sim_mgmt_queue = alloc_workqueue("rnicpi_agents",
-					 WQ_PERCPU | WQ_HIGHPRI | WQ_CPU_INTENSIVE, 0);
+	/* Programs spin, a real-time one keeps its CPU, and a manager waits for each answer. */
+	sim_mgmt_queue = alloc_workqueue("rnicpi_agents", WQ_UNBOUND | WQ_HIGHPRI, 0);
 	return sim_mgmt_queue ? 0 : -ENOMEM;
 }
 
@@ -33,7 +32,7 @@ static void sweep_work(struct work_struct *work)
 
 	mutex_lock(&fabric->lock);
 	if (!fabric->mgmt->stopped && sim_sms_catch_up(fabric))
-		queue_delayed_work(system_long_wq, &fabric->mgmt->sweep_work, HZ);
+		queue_delayed_work(system_dfl_wq, &fabric->mgmt->sweep_work, HZ);
 	mutex_unlock(&fabric->lock);
 }
 
@@ -47,7 +46,7 @@ void sim_link_changed(struct sim_port *port)
 	}
 	port->subnet->sm->stale = true;
 	sim_routing_changed(mgmt->fabric, true);
-	queue_delayed_work(system_long_wq, &mgmt->sweep_work, 0);
+	queue_delayed_work(system_dfl_wq, &mgmt->sweep_work, 0);
 }
 
 static int bring_up(struct sim_fabric *fabric)
@@ -144,7 +143,7 @@ void sim_mgmt_modify_port(struct sim_port *port, u32 set, u32 clear)
 	WRITE_ONCE(port->mgmt.cap_mask, new);
 	if ((old ^ new) & IB_PORT_SM) {
 		sim_sm_count_rival(port->subnet->sm, new & IB_PORT_SM);
-		queue_delayed_work(system_long_wq, &fabric->mgmt->sweep_work, 0);
+		queue_delayed_work(system_dfl_wq, &fabric->mgmt->sweep_work, 0);
 	}
 	if (old != new)
 		sim_trap_capability_change(port);

@@ -2,19 +2,19 @@
 /*
  * A router's port whose cable is UDP. Each datagram is one frame, from its LRH to its VCRC.
  */
+#include <linux/ipv6.h>
 #include <linux/slab.h>
 #include <net/ipv6.h>
-#include <net/sock.h>
+#include <net/udp_tunnel.h>
 #include <rdma/ib_sa.h>
 
 #include "../frame.h"
 #include "router.h"
 
-/* The link has no credits, so each direction has room for many QPs' windows instead. */
+/* The link has no credits, so its sender has room for many QPs' windows instead. */
 #define MAX_QUEUED	SZ_16M
 #define MAX_FRAME	(BIT(SIM_MTU_SHIFT) + 256)
 #define BATCH		64
-#define SEND_PATIENCE	(HZ / 2)
 
 struct frame {
 	struct list_head node;
@@ -28,14 +28,12 @@ struct sim_long_haul {
 	union rnicpi_sockaddr local;
 	union rnicpi_sockaddr peer;
 	struct wait_queue_entry wait;
-	struct work_struct receive_work;
-	struct work_struct send_work;
-	spinlock_t lock; /* the next three */
+	struct rnicpi_soft_job send_job;
+	spinlock_t lock; /* all below */
 	struct list_head adverts; /* which go first, or a busy router would count as dead */
 	struct list_head queue;
 	u32 queued; /* bytes */
-	bool closing;
-	u8 arrival[MAX_FRAME];
+	bool sending; /* on one CPU, so that frames stay in order */
 };
 
 static struct sim_long_haul *long_haul_of(const struct sim_port *port)
@@ -78,7 +76,7 @@ bool sim_long_haul_send(struct sim_pass *pass, struct sim_port *from, const stru
 		}
 	} while (more);
 	pass->engine->budget -= run->payload.length;
-	queue_work(system_dfl_wq, &link->send_work);
+	rnicpi_soft_queue_job(&link->send_job);
 	return true;
 }
 
@@ -97,42 +95,62 @@ static struct frame *dequeue(struct sim_long_haul *link)
 	return frame;
 }
 
-/* This sleeps while the interface's queue is full. */
-static void send_frames(struct work_struct *work)
+static void send_frame(struct sim_long_haul *link, struct frame *frame)
 {
-	struct sim_long_haul *link = container_of(work, struct sim_long_haul, send_work);
-	struct frame *frame;
+	struct msghdr message = {
+		.msg_name = &link->peer,
+		.msg_namelen = sizeof(link->peer),
+		.msg_flags = MSG_DONTWAIT,
+	};
+	struct kvec whole = { frame->bytes, frame->size };
 
-	while ((frame = dequeue(link))) {
-		struct msghdr message = { .msg_name = &link->peer,
-					  .msg_namelen = sizeof(link->peer) };
-		struct kvec whole = { frame->bytes, frame->size };
-
-		if (!READ_ONCE(link->closing) &&
-		    kernel_sendmsg(link->sock, &message, &whole, 1, frame->size) > 0) {
-			sim_port_count(link->port, RNICPI_SIM_XMIT_PACKETS, 1);
-			sim_port_count(link->port, RNICPI_SIM_XMIT_BYTES,
-				       frame->size - SIM_VCRC_BYTES);
-		} else {
-			sim_port_count(link->port, RNICPI_SIM_XMIT_DISCARDS, 1);
-		}
-		kfree(frame);
-		cond_resched();
+	if (kernel_sendmsg(link->sock, &message, &whole, 1, frame->size) > 0) {
+		sim_port_count(link->port, RNICPI_SIM_XMIT_PACKETS, 1);
+		sim_port_count(link->port, RNICPI_SIM_XMIT_BYTES, frame->size - SIM_VCRC_BYTES);
+	} else {
+		sim_port_count(link->port, RNICPI_SIM_XMIT_DISCARDS, 1);
 	}
+	kfree(frame);
 }
 
-static bool is_the_peer(const struct sim_long_haul *link, const union rnicpi_sockaddr *source)
+/* Returns what it was before. */
+static bool set_sending(struct sim_long_haul *link, bool sending)
+{
+	spin_lock(&link->lock);
+	swap(link->sending, sending);
+	spin_unlock(&link->lock);
+	return sending;
+}
+
+/* While the interface's queue is full, frames wait until the socket tells of room. */
+static void send_frames(struct rnicpi_soft_engine *engine, struct rnicpi_soft_job *job)
+{
+	struct sim_long_haul *link = container_of(job, struct sim_long_haul, send_job);
+	struct sock *sk = link->sock->sk;
+	struct frame *frame;
+
+	if (set_sending(link, true))
+		return;
+	for (int i = 0; i < BATCH && sock_writeable(sk) && (frame = dequeue(link)); i++)
+		send_frame(link, frame);
+	set_sending(link, false);
+	if (READ_ONCE(link->queued) && sock_writeable(sk))
+		rnicpi_soft_queue_job(job);
+}
+
+static bool is_from_the_peer(const struct sim_long_haul *link, const struct sk_buff *skb)
 {
 	const union rnicpi_sockaddr *peer = &link->peer;
+	const struct in6_addr *source;
 
-	/* The port is at the same place in both. */
-	if (source->any.sa_family != peer->any.sa_family ||
-	    source->ipv4.sin_port != peer->ipv4.sin_port)
+	/* The port is at the same place in both families. */
+	if (udp_hdr(skb)->source != peer->ipv4.sin_port)
 		return false;
 	if (peer->any.sa_family == AF_INET)
-		return source->ipv4.sin_addr.s_addr == peer->ipv4.sin_addr.s_addr;
-	return ipv6_addr_equal(&source->ipv6.sin6_addr, &peer->ipv6.sin6_addr) &&
-	       source->ipv6.sin6_scope_id == peer->ipv6.sin6_scope_id;
+		return ip_hdr(skb)->saddr == peer->ipv4.sin_addr.s_addr;
+	source = &ipv6_hdr(skb)->saddr;
+	return ipv6_addr_equal(source, &peer->ipv6.sin6_addr) &&
+	       ipv6_iface_scope_id(source, inet6_iif(skb)) == peer->ipv6.sin6_scope_id;
 }
 
 static bool changes_the_fabric(const struct ib_mad_hdr *header)
@@ -158,7 +176,8 @@ static bool may_enter(const struct sim_packet *packet)
 }
 
 /* Returns the counter for the frame's fate. */
-static enum rnicpi_sim_port_counter take_frame(struct sim_long_haul *link, size_t size)
+static enum rnicpi_sim_port_counter take_frame(struct sim_long_haul *link, const u8 *bytes,
+					       size_t size)
 {
 	enum rnicpi_sim_port_counter fate = RNICPI_SIM_RCV_PACKETS;
 	struct rnicpi_soft_engine engine;
@@ -168,7 +187,7 @@ static enum rnicpi_sim_port_counter take_frame(struct sim_long_haul *link, size_
 
 	rnicpi_soft_engine_start(&engine);
 	pass = sim_pass_begin(&engine);
-	err = sim_frame_read(&pass->packet, &span, link->arrival, size);
+	err = sim_frame_read(&pass->packet, &span, bytes, size);
 	if (err == -EBADMSG) {
 		fate = RNICPI_SIM_RCV_ERRORS;
 	} else if (err || !may_enter(&pass->packet)) {
@@ -181,33 +200,32 @@ static enum rnicpi_sim_port_counter take_frame(struct sim_long_haul *link, size_
 	return fate;
 }
 
-static void receive_frames(struct work_struct *work)
+/* In softirq context, with the UDP header first. */
+static int receive_frame(struct sock *sk, struct sk_buff *skb)
 {
-	struct sim_long_haul *link = container_of(work, struct sim_long_haul, receive_work);
+	struct sim_long_haul *link = rcu_dereference_sk_user_data(sk);
+	size_t size = skb->len - sizeof(struct udphdr);
+	enum rnicpi_sim_port_counter fate;
 
-	for (int i = 0; i < BATCH; i++) {
-		struct kvec room = { link->arrival, sizeof(link->arrival) };
-		union rnicpi_sockaddr source = {};
-		struct msghdr message = { .msg_name = &source };
-		int size = kernel_recvmsg(link->sock, &message, &room, 1, room.iov_len,
-					  MSG_DONTWAIT);
-
-		if (size < 0 || READ_ONCE(link->closing))
-			return;
-		sim_port_count(link->port,
-			       !is_the_peer(link, &source) ? RNICPI_SIM_STRANGER_FRAMES :
-			       message.msg_flags & MSG_TRUNC ? RNICPI_SIM_MALFORMED_FRAMES :
-							       take_frame(link, size), 1);
-	}
-	cond_resched();
-	queue_work(system_highpri_wq, work);
+	if (!is_from_the_peer(link, skb))
+		fate = RNICPI_SIM_STRANGER_FRAMES;
+	else if (size > MAX_FRAME)
+		fate = RNICPI_SIM_MALFORMED_FRAMES;
+	else if (skb_linearize(skb))
+		fate = RNICPI_SIM_RCV_ERRORS;
+	else
+		fate = take_frame(link, skb->data + sizeof(struct udphdr), size);
+	sim_port_count(link->port, fate, 1);
+	consume_skb(skb);
+	return 0;
 }
 
 static int socket_woke(struct wait_queue_entry *wait, unsigned int mode, int flags, void *key)
 {
-	if (key_to_poll(key) & EPOLLIN)
-		queue_work(system_highpri_wq,
-			   &container_of(wait, struct sim_long_haul, wait)->receive_work);
+	struct sim_long_haul *link = container_of(wait, struct sim_long_haul, wait);
+
+	if (key_to_poll(key) & EPOLLOUT && READ_ONCE(link->queued))
+		rnicpi_soft_queue_job(&link->send_job);
 	return 0;
 }
 
@@ -221,8 +239,11 @@ static int open_socket(struct sim_long_haul *link, struct net *net)
 	/* The link keeps its namespace, as a program's socket would. */
 	sk_net_refcnt_upgrade(link->sock->sk);
 	link->sock->sk->sk_ipv6only = link->local.any.sa_family == AF_INET6;
-	link->sock->sk->sk_sndtimeo = SEND_PATIENCE;
-	link->sock->sk->sk_rcvbuf = MAX_QUEUED;
+	link->sock->sk->sk_allocation = GFP_ATOMIC;
+	rcu_assign_sk_user_data(link->sock->sk, link);
+	udp_sk(link->sock->sk)->encap_type = 1;
+	udp_sk(link->sock->sk)->encap_rcv = receive_frame;
+	udp_tunnel_encap_enable(link->sock->sk);
 	err = kernel_bind(link->sock, (struct sockaddr_unsized *)&link->local,
 			  sizeof(link->local));
 	if (err)
@@ -257,17 +278,15 @@ int sim_long_haul_open(struct sim_port *port, struct net *net, const union rnicp
 	spin_lock_init(&link->lock);
 	INIT_LIST_HEAD(&link->adverts);
 	INIT_LIST_HEAD(&link->queue);
-	INIT_WORK(&link->receive_work, receive_frames);
-	INIT_WORK(&link->send_work, send_frames);
+	link->send_job.run = send_frames;
 	err = open_socket(link, net);
 	if (err) {
 		kfree(link);
 		return err;
 	}
-	plug(port, link);
 	init_waitqueue_func_entry(&link->wait, socket_woke);
 	add_wait_queue(&link->sock->wq.wait, &link->wait);
-	queue_work(system_highpri_wq, &link->receive_work);
+	plug(port, link);
 	return 0;
 }
 
@@ -275,16 +294,19 @@ int sim_long_haul_open(struct sim_port *port, struct net *net, const union rnicp
 void sim_long_haul_close(struct sim_port *port)
 {
 	struct sim_long_haul *link = rcu_dereference_protected(sim_gateway(port)->long_haul, true);
+	struct frame *frame;
 
 	if (!link)
 		return;
-	WRITE_ONCE(link->closing, true);
 	plug(port, NULL);
+	rnicpi_soft_stop_job(&link->send_job);
 	remove_wait_queue(&link->sock->wq.wait, &link->wait);
-	cancel_work_sync(&link->receive_work);
-	synchronize_rcu();
-	flush_work(&link->send_work);
 	sock_release(link->sock);
+	synchronize_net();
+	while ((frame = dequeue(link))) {
+		sim_port_count(port, RNICPI_SIM_XMIT_DISCARDS, 1);
+		kfree(frame);
+	}
 	kfree(link);
 }
 

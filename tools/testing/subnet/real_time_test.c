@@ -1,0 +1,143 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+/*
+ * A real-time program that polls is served without ever leaving its CPU. Linux
+ * throttles it once a second, so each case tries until one round was undisturbed.
+ */
+#include <sched.h>
+#include <sys/resource.h>
+
+#include "lib/subnet.h"
+#include "lib/test.h"
+
+/* More than one kick may copy. */
+#define LONG_MESSAGE (4 * MIB)
+
+static struct endpoint a, b;
+static long switches_at_start;
+
+static long context_switches(void)
+{
+	struct rusage usage;
+
+	CHECK_EQ(0, getrusage(RUSAGE_THREAD, &usage));
+	return usage.ru_nvcsw + usage.ru_nivcsw;
+}
+
+static void take_cpu(void)
+{
+	const struct sched_param highest = { sched_get_priority_max(SCHED_FIFO) };
+
+	CHECK_EQ(0, sched_setscheduler(0, SCHED_FIFO, &highest));
+	switches_at_start = context_switches();
+}
+
+/* Returns whether no other thread has had the CPU. */
+static bool release_cpu(void)
+{
+	bool kept = context_switches() == switches_at_start;
+
+	CHECK_EQ(0, sched_setscheduler(0, SCHED_OTHER, &(struct sched_param){ 0 }));
+	return kept;
+}
+
+FIXTURE(real_time)
+{
+	int unused;
+};
+
+FIXTURE_SETUP(real_time)
+{
+	load_shape("star 2");
+	set_poll_us(0);
+	pin_to_cpu(0);
+	OPEN_PAIR(&a, &b, .size = LONG_MESSAGE);
+}
+
+FIXTURE_TEARDOWN(real_time)
+{
+	restore_simulator();
+}
+
+static bool writes_alone(uint32_t length)
+{
+	take_cpu();
+	post(&a, RNICPI_WR_WRITE, .length = length);
+	spin_for_wc(a.send_cq);
+	return release_cpu();
+}
+
+TEST_F(real_time, a_long_message_completes)
+{
+	WAIT_FOR(writes_alone(LONG_MESSAGE));
+	expect_copied(&b, 0, 0, LONG_MESSAGE);
+}
+
+static bool resends_alone(void)
+{
+	set_fault("sim0", RNICPI_SIM_TX, RNICPI_SIM_ATTR_DROP_NTH, 1);
+	return writes_alone(64);
+}
+
+TEST_F(real_time, a_lost_packet_is_sent_again)
+{
+	a.attr.timeout = 10;
+	connect_endpoints(&a, &b);
+	WAIT_FOR(resends_alone());
+	CHECK(counted(&a, "retransmits"));
+}
+
+TEST_F(real_time, a_delayed_link_delivers)
+{
+	rnicpi("link set sim0 delay 1ms");
+	WAIT_FOR(writes_alone(64));
+}
+
+static bool fails_its_qp_alone(void)
+{
+	struct endpoint bystander, sender;
+	struct rnicpi_qp_init init = { .type = RNICPI_QP_RC, .cap = { 1, 1, 1, 1 } };
+	bool alone;
+
+	endpoint_open(&sender, &(struct endpoint_opts){ .share = &a, .cq_entries = 1 });
+	connect_endpoints(&sender, &sender);
+	init.send_cq = sender.send_cq;
+	init.recv_cq = sender.send_cq;
+	bystander = sender;
+	bystander.qp = MADE(rnicpi_create_qp(a.pd, &init));
+	move_to(&bystander, RNICPI_QPS_INIT);
+
+	take_cpu();
+	post(&sender, RNICPI_WR_WRITE);
+	post(&sender, RNICPI_WR_WRITE);
+	while (qp_info(bystander.qp).attr.state != RNICPI_QPS_ERR)
+		;
+	alone = release_cpu();
+	CHECK_OK(rnicpi_destroy_qp(bystander.qp));
+	return alone;
+}
+
+TEST_F(real_time, an_overrun_fails_the_cqs_other_qps)
+{
+	WAIT_FOR(fails_its_qp_alone());
+}
+
+static bool finishes_alone(void)
+{
+	struct rnicpi_wc wc;
+	bool was_done;
+
+	for (int left = 32; left--;)
+		post(&a, RNICPI_WR_WRITE, .length = LONG_MESSAGE, .unsignaled = left);
+	take_cpu();
+	was_done = poll_one(a.send_cq, &wc);
+	if (!was_done)
+		spin_for_wc(a.send_cq);
+	return release_cpu() && !was_done;
+}
+
+TEST_F(real_time, work_that_was_waiting_for_the_cpu_completes)
+{
+	WAIT_FOR(finishes_alone());
+}
+
+TEST_HARNESS_MAIN
