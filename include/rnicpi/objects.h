@@ -321,6 +321,8 @@ struct rnicpi_qp {
  * @opcode: what to do
  * @flags: &enum rnicpi_send_flags
  * @will_kick: the caller follows the post with rnicpi_kick(), so no worker is needed
+ * @invalidate_sink: for a READ, with RNICPI_DEVICE_CAP_INVALIDATE: invalidate the key of
+ *	its first piece before it completes
  * @imm_data: for the opcodes with immediate data
  * @invalidate_rkey: for RNICPI_WR_LOCAL_INV and RNICPI_WR_SEND_INV
  * @rdma: for WRITE, READ and the atomics; ATOMIC WRITE stores @rdma.swap
@@ -336,6 +338,7 @@ struct rnicpi_send_wr {
 	enum rnicpi_wr_opcode opcode;
 	u32 flags;
 	bool will_kick;
+	bool invalidate_sink;
 	union {
 		__be32 imm_data;
 		u32 invalidate_rkey;

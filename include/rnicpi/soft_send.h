@@ -6,6 +6,9 @@
 #ifndef _RNICPI_SOFT_SEND_H
 #define _RNICPI_SOFT_SEND_H
 
+/* In the entry of a READ, for rnicpi_send_wr.invalidate_sink. A program cannot set it. */
+#define RNICPI_SOFT_SEND_INVALIDATE_SINK BIT(7)
+
 bool rnicpi_soft_widen_window(struct rnicpi_soft_qp *qp);
 void rnicpi_soft_report_send(struct rnicpi_soft_qp *qp, const struct rnicpi_soft_send *send,
 			     enum rnicpi_wc_status status);
@@ -103,7 +106,8 @@ static inline enum rnicpi_wc_status rnicpi_soft_copy_request(struct rnicpi_soft_
 	if (!(opcode_bit & qp->base.opcodes))
 		return rnicpi_soft_reject(qp, RNICPI_WC_LOC_QP_OP_ERR,
 					  "has an opcode that this QP lacks");
-	if (wqe->flags & ~RNICPI_SEND_FLAGS)
+	if (unlikely(wqe->flags & ~RNICPI_SEND_FLAGS) &&
+	    rnicpi_context_is_mapped(qp->base.object.context))
 		return rnicpi_soft_reject(qp, RNICPI_WC_LOC_QP_OP_ERR, "has an unknown flag");
 	if (wqe->flags & RNICPI_SEND_INLINE && !(opcode_bit & RNICPI_WRS_WITH_PAYLOAD))
 		return rnicpi_soft_reject(qp, RNICPI_WC_LOC_QP_OP_ERR,
@@ -159,8 +163,8 @@ static inline const char *rnicpi_soft_send_blocker(const struct rnicpi_soft_qp *
 						   const struct rnicpi_soft_send *send, u32 index,
 						   bool asks, u32 answers_due)
 {
-	/* Neither a failure nor a change of keys may come before earlier requests end. */
-	if (unlikely(send->status || BIT(send->wqe.opcode) & RNICPI_WRS_LOCAL))
+	/* Failures complete in order, and an earlier request may still need an invalidated key. */
+	if (unlikely(send->status || send->wqe.opcode == RNICPI_WR_LOCAL_INV))
 		return index == qp->sq.done ? NULL : "waiting for earlier requests";
 	if (send->wqe.flags & RNICPI_SEND_FENCE && answers_due)
 		return "a fenced request waits for READs and atomics";

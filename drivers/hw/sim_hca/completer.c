@@ -55,6 +55,18 @@ static void rewind(struct sim_qp *qp)
 	qp->req.sending = qp->soft.sq.done;
 }
 
+/* Requests that change keys take no PSN, and end as soon as all before them have. */
+noinline void sim_complete_locals(struct sim_qp *qp)
+{
+	struct sim_requester *req = &qp->req;
+
+	for (; req->locals_done && sim_send_is(oldest_send(qp), RNICPI_WRS_LOCAL);
+	     req->locals_done--)
+		rnicpi_soft_complete_send(&qp->soft, RNICPI_WC_SUCCESS);
+	if ((s32)(req->sending - qp->soft.sq.done) < 0)
+		req->sending = qp->soft.sq.done;
+}
+
 /* The oldest request has got as far as @psn. */
 static __always_inline void progress(struct sim_qp *qp, const struct rnicpi_soft_send *send,
 				     u64 psn)
@@ -74,6 +86,8 @@ static __always_inline void progress(struct sim_qp *qp, const struct rnicpi_soft
 		if (sim_send_is(send, SIM_WRS_ANSWERED))
 			req->answers_due--;
 		rnicpi_soft_complete_send(&qp->soft, RNICPI_WC_SUCCESS);
+		if (unlikely(req->locals_done))
+			sim_complete_locals(qp);
 	}
 	/* What a retry was about to send has arrived after all. */
 	if (unlikely(req->next < psn))
@@ -222,6 +236,27 @@ static bool answer_fits(const struct sim_qp *qp, const struct rnicpi_soft_send *
 	}
 }
 
+/* End the oldest READ, unless its sink is still in use through another QP. */
+static noinline void invalidate_sink(struct rnicpi_soft_engine *engine, struct sim_qp *qp)
+{
+	struct rnicpi_soft_send *send = oldest_send(qp);
+
+	qp->req.sink_busy = !rnicpi_soft_run_local(&qp->soft, send);
+	if (qp->req.sink_busy)
+		rnicpi_soft_wake(engine, &qp->soft);
+	else if (send->status)
+		sim_fail_send(engine, qp, send->status);
+	else
+		progress(qp, send, send->end);
+}
+
+/* Responses are dropped while the sink is busy, so later requests are sent again. */
+noinline __cold void sim_retry_sink(struct rnicpi_soft_engine *engine, struct sim_qp *qp)
+{
+	invalidate_sink(engine, qp);
+	rewind(qp);
+}
+
 /* The packet is for the oldest PSN that is not acknowledged. */
 static void receive_answer(struct rnicpi_soft_engine *engine, struct sim_qp *qp,
 			   const struct sim_packet *packet)
@@ -249,7 +284,11 @@ static void receive_answer(struct rnicpi_soft_engine *engine, struct sim_qp *qp,
 		sim_fail_send(engine, qp, RNICPI_WC_LOC_PROT_ERR);
 		return;
 	}
-	progress(qp, send, qp->req.unacked + packet->count);
+	if (unlikely(send->wqe.flags & RNICPI_SOFT_SEND_INVALIDATE_SINK) &&
+	    qp->req.unacked + packet->count == send->end)
+		invalidate_sink(engine, qp);
+	else
+		progress(qp, send, qp->req.unacked + packet->count);
 }
 
 noinline __flatten void sim_receive_response(struct sim_pass *pass, struct sim_qp *qp,
@@ -266,7 +305,7 @@ noinline __flatten void sim_receive_response(struct sim_pass *pass, struct sim_q
 		ahead = 0;
 	}
 	psn = req->unacked + ahead;
-	if (!sim_qp_can_send(qp) || ahead < 0 || psn >= req->high)
+	if (!sim_qp_can_send(qp) || ahead < 0 || psn >= req->high || unlikely(req->sink_busy))
 		return;
 
 	if (is_ack && packet->syndrome <= SIM_ACK) {

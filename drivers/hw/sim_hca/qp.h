@@ -34,12 +34,14 @@ struct sim_requester {
 	unsigned long deadline; /* jiffies */
 	unsigned long timeout; /* jiffies, or 0 for ever */
 	u8 answers_due; /* READs and atomics in flight */
+	u8 locals_done; /* binds and registrations whose completions wait for earlier ones */
 	u8 retries; /* since the last progress */
 	u8 rnr_retries; /* likewise */
 	u8 late_timeouts; /* of a persistent QP that is out of retries */
 	bool rnr_waiting;
 	bool rewound; /* for a gap; further signs of that gap are ignored */
 	bool draining;
+	bool sink_busy; /* the oldest READ has its data, and waits to invalidate its sink */
 };
 
 /* A READ or atomic that was accepted. It is kept, so that it can be answered again. */
@@ -207,6 +209,8 @@ void sim_completer_init(struct sim_qp *qp);
 void sim_fail_send(struct rnicpi_soft_engine *engine, struct sim_qp *qp,
 		   enum rnicpi_wc_status status);
 bool sim_acknowledge(struct sim_qp *qp, u64 end);
+void sim_complete_locals(struct sim_qp *qp);
+void sim_retry_sink(struct rnicpi_soft_engine *engine, struct sim_qp *qp);
 void sim_check_timeout(struct rnicpi_soft_engine *engine, struct sim_qp *qp);
 void sim_receive_response(struct sim_pass *pass, struct sim_qp *qp, struct sim_packet *packet);
 

@@ -99,12 +99,13 @@ const char *sim_send_blocker(struct sim_qp *qp, const struct rnicpi_soft_send *s
 						       is_new && asks,
 						       is_new ? req->answers_due : 0);
 
-	if (blocker || unlikely(send->status || sim_send_is(send, RNICPI_WRS_LOCAL)))
+	if (blocker || unlikely(send->status))
 		return blocker;
 	if (unlikely(!sim_attr(qp)->retry_cnt) && is_new && follows_invalidation(qp))
 		return "waiting for the ACK of a SEND with invalidate";
 	if (!asks)
-		return window_is_open(qp) ? NULL : "waiting for an ACK";
+		return window_is_open(qp) || sim_send_is(send, RNICPI_WRS_LOCAL) ?
+			       NULL : "waiting for an ACK";
 	if (!is_new)
 		return NULL;
 	if (req->assigned - req->unacked + psn_count(send->length, qp->mtu_shift) > PSN_WINDOW)
@@ -223,28 +224,40 @@ static void send_run(struct rnicpi_soft_engine *engine, struct sim_qp *qp,
 		sim_acknowledge(qp, end);
 }
 
+/* A change of keys is made once, and a retry passes over it. */
+static noinline bool step_local(struct rnicpi_soft_engine *engine, struct sim_qp *qp,
+				struct rnicpi_soft_send *send)
+{
+	struct sim_requester *req = &qp->req;
+
+	engine->budget -= RNICPI_SOFT_PACKET_COST;
+	if (req->sending == req->started) {
+		if (!rnicpi_soft_run_local(&qp->soft, send))
+			return false;
+		/* Its failure waits for earlier requests. */
+		if (send->status)
+			return true;
+		req->started++;
+		req->locals_done++;
+	}
+	req->sending++;
+	sim_complete_locals(qp);
+	return true;
+}
+
 /* Take one step of a request that is not blocked. Returns whether the turn may go on. */
 static bool step(struct rnicpi_soft_engine *engine, struct sim_qp *qp,
 		 struct rnicpi_soft_send *send)
 {
 	struct sim_requester *req = &qp->req;
 
-	if (unlikely(!send->status && sim_send_is(send, RNICPI_WRS_LOCAL))) {
-		engine->budget -= RNICPI_SOFT_PACKET_COST;
-		if (!rnicpi_soft_run_local(&qp->soft, send))
-			return false;
-		if (!send->status) {
-			req->started++;
-			req->sending++;
-			rnicpi_soft_complete_send(&qp->soft, RNICPI_WC_SUCCESS);
-			return true;
-		}
-	}
 	if (unlikely(send->status)) {
 		qp->note[0] = '\0';
 		sim_fail_send(engine, qp, send->status);
 		return false;
 	}
+	if (unlikely(sim_send_is(send, RNICPI_WRS_LOCAL)))
+		return step_local(engine, qp, send);
 
 	if (req->sending == req->started)
 		start_send(qp, send);
@@ -280,8 +293,13 @@ bool sim_requester_run(struct rnicpi_soft_engine *engine, struct sim_qp *qp)
 	long turn_end = engine->budget - RNICPI_SOFT_SLICE;
 	bool go_on = true, more = false;
 
-	if (sim_qp_can_send(qp) && qp->req.unacked != qp->req.high)
+	if (sim_qp_can_send(qp) && qp->req.unacked != qp->req.high) {
+		if (unlikely(qp->req.sink_busy)) {
+			sim_retry_sink(engine, qp);
+			return true;
+		}
 		sim_check_timeout(engine, qp);
+	}
 
 	while (sim_qp_can_send(qp) && !qp->req.rnr_waiting) {
 		struct rnicpi_soft_send *send = current_send(engine, qp);
@@ -299,5 +317,6 @@ bool sim_requester_run(struct rnicpi_soft_engine *engine, struct sim_qp *qp)
 		return more;
 	end_turn(qp);
 	/* A timer that fires during a turn gives the QP no other. */
-	return more || (unlikely(qp->req.rnr_waiting) && !hrtimer_is_queued(&qp->rnr_timer));
+	return more || unlikely(qp->req.sink_busy) ||
+	       (unlikely(qp->req.rnr_waiting) && !hrtimer_is_queued(&qp->rnr_timer));
 }

@@ -68,8 +68,8 @@ static void refuse_answer(struct rnicpi_soft_engine *engine, struct rnic_qp *qp,
 }
 
 static void place_answer(struct rnicpi_soft_engine *engine, struct rnic_qp *qp,
-			 const struct rnicpi_soft_send *send,
-			 const struct rnicpi_soft_payload *payload, bool last)
+			 struct rnicpi_soft_send *send, const struct rnicpi_soft_payload *payload,
+			 bool last)
 {
 	struct rnicpi_soft_fault fault;
 
@@ -86,8 +86,15 @@ static void place_answer(struct rnicpi_soft_engine *engine, struct rnic_qp *qp,
 		return;
 	qp->rx.answered = 0;
 	qp->tx.answers_due--;
-	rnicpi_soft_complete_send(&qp->soft, RNICPI_WC_SUCCESS);
-	rnic_complete_written(qp, qp->tx.written);
+	/* Another QP's copy into the sink takes no lock while it lasts, and so ends soon. */
+	while (unlikely(send->wqe.flags & RNICPI_SOFT_SEND_INVALIDATE_SINK) &&
+	       !rnicpi_soft_run_local(&qp->soft, send))
+		cpu_relax();
+	if (unlikely(send->status))
+		rnicpi_soft_fail(engine, &qp->soft, RNICPI_QPS_ERR);
+	rnicpi_soft_complete_send(&qp->soft, send->status);
+	if (likely(!send->status))
+		rnic_complete_written(qp, qp->tx.written);
 }
 
 /* Placement is bounded by the local request, whatever the peer says. */

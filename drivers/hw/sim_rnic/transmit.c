@@ -196,6 +196,13 @@ void rnic_complete_written(struct rnic_qp *qp, u32 end)
 		rnicpi_soft_complete_send(soft, RNICPI_WC_SUCCESS);
 }
 
+/* TCP has all that was staged. */
+static void complete_staged(struct rnic_qp *qp)
+{
+	qp->tx.written = qp->tx.sending;
+	rnic_complete_written(qp, qp->tx.written);
+}
+
 /* Returns what keeps the current request from its next step, or NULL. */
 const char *rnic_send_blocker(struct rnic_qp *qp, const struct rnicpi_soft_send *send)
 {
@@ -219,11 +226,11 @@ static enum step step_request(struct rnicpi_soft_engine *engine, struct rnic_qp 
 	if (unlikely(!send->status && BIT(send->wqe.opcode) & RNICPI_WRS_LOCAL)) {
 		if (!rnicpi_soft_run_local(soft, send))
 			return STEP_LATER;
-		if (!send->status) {
-			rnicpi_soft_complete_send(soft, RNICPI_WC_SUCCESS);
-			tx->sending++;
-			return STEP_TAKEN;
-		}
+		/* It completes, or fails, once all before it have ended. */
+		tx->sending += !send->status;
+		if (!qp->conn->out_end)
+			complete_staged(qp);
+		return STEP_TAKEN;
 	}
 	if (unlikely(send->status)) {
 		/* The turn's end tells the peer. */
@@ -365,8 +372,7 @@ static bool write_out(struct rnicpi_soft_engine *engine, struct rnic_qp *qp)
 	}
 	conn->out_start = 0;
 	conn->out_end = 0;
-	qp->tx.written = qp->tx.sending;
-	rnic_complete_written(qp, qp->tx.written);
+	complete_staged(qp);
 	return true;
 }
 

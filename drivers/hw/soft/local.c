@@ -40,31 +40,42 @@ static struct rnicpi_soft_fault change_key(struct rnicpi_soft_qp *qp, u32 value,
 		fault.text = "is being freed";
 	else if (key->pd != qp->base.pd)
 		fault.text = "belongs to another PD";
-	else if (!wqe || wqe->opcode == RNICPI_WR_LOCAL_INV)
-		fault.text = invalidate(qp, key, value, !wqe, done);
-	else if (wqe->opcode == RNICPI_WR_REG_MR)
+	else if (wqe && wqe->opcode == RNICPI_WR_REG_MR)
 		fault.text = soft_fast_register(key, wqe, done);
-	else
+	else if (wqe && wqe->opcode == RNICPI_WR_BIND_MW)
 		fault = soft_bind_window(qp, key, wqe, done);
+	else
+		fault.text = invalidate(qp, key, value, !wqe, done);
 	spin_unlock(&key->lock);
 	return fault;
 }
 
+static u32 key_to_change(const struct rnicpi_soft_send *send)
+{
+	switch (send->wqe.opcode) {
+	case RNICPI_WR_READ:
+		return send->sge[0].lkey;
+	case RNICPI_WR_LOCAL_INV:
+		return send->wqe.invalidate_rkey;
+	default:
+		return send->wqe.key.new_key;
+	}
+}
+
 /**
- * rnicpi_soft_run_local() - carry out a request in RNICPI_WRS_LOCAL
+ * rnicpi_soft_run_local() - carry out a request's change to a key
  * @qp: the QP
- * @send: the request, whose status is set if it fails
+ * @send: a request in RNICPI_WRS_LOCAL; or a READ with RNICPI_SOFT_SEND_INVALIDATE_SINK,
+ *	whose data has all arrived. Its status is set if it fails.
  *
  * Return: true if it is over, or false if it must be tried again on a later turn.
  */
 bool rnicpi_soft_run_local(struct rnicpi_soft_qp *qp, struct rnicpi_soft_send *send)
 {
-	const struct rnicpi_send_wqe *wqe = &send->wqe;
-	bool invalidates = wqe->opcode == RNICPI_WR_LOCAL_INV;
 	struct rnicpi_soft_fault fault;
 	bool done;
 
-	fault = change_key(qp, invalidates ? wqe->invalidate_rkey : wqe->key.new_key, wqe, &done);
+	fault = change_key(qp, key_to_change(send), &send->wqe, &done);
 	if (fault.text) {
 		send->status = RNICPI_WC_MW_BIND_ERR;
 		rnicpi_soft_explain(qp, "key %#x %s", fault.key, fault.text);

@@ -22,6 +22,8 @@ static const char *check_send(const struct rnicpi_qp *qp, const struct rnicpi_se
 		return "the QP cannot do that opcode";
 	if (wr->flags & ~RNICPI_SEND_FLAGS)
 		return "the request has an unknown flag";
+	if (wr->invalidate_sink && (wr->opcode != RNICPI_WR_READ || !wr->num_sge))
+		return "only a READ that has a buffer can invalidate its sink";
 	if (wr->flags & RNICPI_SEND_INLINE) {
 		if (!(opcode_bit & RNICPI_WRS_WITH_PAYLOAD))
 			return "only a SEND or a WRITE can be inline";
@@ -77,7 +79,7 @@ static void write_send(const struct rnicpi_qp *qp, struct rnicpi_send_wqe *wqe,
 
 	wqe->wr_id = wr->wr_id;
 	wqe->opcode = wr->opcode;
-	wqe->flags = wr->flags;
+	wqe->flags = wr->flags | (wr->invalidate_sink ? RNICPI_SOFT_SEND_INVALIDATE_SINK : 0);
 	wqe->imm_data = wr->imm_data;
 	write_operands(qp, wqe, wr);
 

@@ -19,6 +19,7 @@ static int convert_connected(struct rnicpi_send_wr *own, const struct ib_send_wr
 	switch (wr->opcode) {
 	case IB_WR_RDMA_READ_WITH_INV:
 		own->opcode = RNICPI_WR_READ;
+		own->invalidate_sink = true;
 		fallthrough;
 	case IB_WR_RDMA_WRITE:
 	case IB_WR_RDMA_WRITE_WITH_IMM:
@@ -82,22 +83,6 @@ static noinline int post_user_inline(struct bridge_qp *qp, const struct rnicpi_s
 	return rnicpi_post_send(qp->own, &copy, NULL);
 }
 
-/* Kernel users count on this of any iWARP device, and leave room in the queue for more. */
-static noinline int post_read_and_invalidate(struct bridge_qp *qp, struct rnicpi_send_wr *read)
-{
-	const struct rnicpi_send_wr invalidate = {
-		.wr_id = read->wr_id,
-		.opcode = RNICPI_WR_LOCAL_INV,
-		.flags = read->flags & RNICPI_SEND_SIGNALED,
-		.invalidate_rkey = read->num_sge ? read->sg_list->lkey : 0,
-	};
-
-	read->next = &invalidate;
-	read->wr_id = 0;
-	read->flags &= ~RNICPI_SEND_SIGNALED;
-	return rnicpi_post_send(qp->own, read, NULL);
-}
-
 static int post_one(struct bridge_qp *qp, const struct ib_send_wr *wr)
 {
 	struct rnicpi_send_wr own = {
@@ -116,8 +101,6 @@ static int post_one(struct bridge_qp *qp, const struct ib_send_wr *wr)
 		convert_datagram(&own, wr);
 	else if (convert_connected(&own, wr))
 		return -EINVAL;
-	if (wr->opcode == IB_WR_RDMA_READ_WITH_INV)
-		return post_read_and_invalidate(qp, &own);
 	if (qp->user && own.flags & RNICPI_SEND_INLINE)
 		return post_user_inline(qp, &own);
 	return rnicpi_post_send(qp->own, &own, NULL);

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* Mapping scatterlists, fast registration, and invalidation. */
 #include <linux/scatterlist.h>
+#include <rnicpi/soft.h>
 
 #include "cases.h"
 
@@ -189,6 +190,74 @@ static void a_send_invalidates_the_receivers_key(void)
 	expect_unreadable(a, mr->rkey, IOVA, 1);
 }
 
+/* Returns a READ of the peer's first 100 bytes into @mr. */
+static struct request *new_invalidating_read(struct endpoint *ep, struct rnicpi_mr *mr)
+{
+	struct request *read = new_request(ep, RNICPI_WR_READ, 0, 100);
+
+	read->sge[0] = (struct rnicpi_sge){ IOVA, 100, mr->lkey };
+	read->wr.invalidate_sink = true;
+	return read;
+}
+
+static bool is_valid(struct rnicpi_mr *mr)
+{
+	struct rnicpi_key_attr attr;
+
+	rnicpi_query_mr(mr, &attr);
+	return attr.valid;
+}
+
+static void a_read_that_invalidates_its_sink_is_one_request(void)
+{
+	struct endpoint *a = open_pair();
+	struct rnicpi_mr *mr = registered_region(a);
+	struct request *filler = new_request(a, RNICPI_WR_WRITE, 0, 0);
+	struct request *read = new_invalidating_read(a, mr);
+
+	filler->wr.flags = 0;
+	for (int i = 0; i < QUEUE_DEPTH - 1; i++)
+		post(a, filler);
+	CHECK_EQ(RNICPI_WC_READ, expect_success(a, read).opcode);
+	expect_bytes(a, 0, a->peer->buf, 100);
+	CHECK(!is_valid(mr));
+	expect_empty(a->send_cq);
+
+	/* Its failures have its own ID: the sink is invalid by now, and this one is plain. */
+	expect_failure(a, read, RNICPI_WC_LOC_PROT_ERR);
+	read->sge[0] = (struct rnicpi_sge){ BUFFER_IOVA, 100, a->mr->lkey };
+	expect_failure(a, read, RNICPI_WC_MW_BIND_ERR);
+	read->wr.num_sge = 0;
+	CHECK_EQ(-EINVAL, rnicpi_post_send(a->qp, &read->wr, NULL));
+}
+
+static void end_copy(void *key)
+{
+	atomic_dec(&((struct rnicpi_soft_key *)key)->copies[true].count);
+}
+
+static void such_a_read_waits_for_other_copies_into_its_sink(void)
+{
+	struct endpoint *a = open_pair();
+	struct rnicpi_mr *mr = registered_region(a);
+	struct rnicpi_soft_key *key = &container_of(mr, struct rnicpi_soft_mr, base)->key;
+	struct request *read = new_invalidating_read(a, mr);
+	struct request *write = new_request(a, RNICPI_WR_WRITE, 200, 10);
+
+	atomic_inc(&key->copies[true].count);
+	test_defer(end_copy, key);
+	read->wr.next = &write->wr;
+	post(a, read);
+	WAIT_FOR(!is_valid(mr));
+	expect_empty(a->send_cq);
+
+	test_cancel(key);
+	end_copy(key);
+	expect_wc(a->send_cq, a->qp, read->wr.wr_id, RNICPI_WC_SUCCESS);
+	expect_wc(a->send_cq, a->qp, write->wr.wr_id, RNICPI_WC_SUCCESS);
+	expect_bytes(a->peer, 200, a->buf + 200, 10);
+}
+
 const struct test_case fast_reg_cases[] = {
 	CASE(scatterlists_map_up_to_a_gap_or_the_limit),
 	CASE(blocks_may_be_smaller_than_pages),
@@ -197,5 +266,7 @@ const struct test_case fast_reg_cases[] = {
 	CASE(a_registration_serves_the_next_request_in_its_list),
 	CASE(a_valid_key_cannot_be_registered),
 	CASE(a_send_invalidates_the_receivers_key),
+	CASE(a_read_that_invalidates_its_sink_is_one_request),
+	CASE(such_a_read_waits_for_other_copies_into_its_sink),
 	{}
 };
