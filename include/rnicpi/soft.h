@@ -72,6 +72,7 @@ struct rnicpi_soft_context {
 	bool quiet; /* need_kick is clear */
 	unsigned int kicks;
 	unsigned long active_at; /* jiffies */
+	atomic64_t transport_data; /* starts out zero */
 };
 
 enum rnicpi_soft_key_kind {

@@ -122,6 +122,7 @@ static noinline __cold void retry(struct rnicpi_soft_engine *engine, struct sim_
 		give_up(engine, qp, RNICPI_WC_RETRY_EXC_ERR, "no answer after all retries");
 		return;
 	}
+	sim_label_retry(qp);
 	sim_restart_timeout(qp);
 	rewind(qp);
 }

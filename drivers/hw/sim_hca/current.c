@@ -93,6 +93,7 @@ int sim_fabric_replace(struct sim_fabric *fabric)
 	if (!err) {
 		swap(sim_current, fabric);
 		sim_generation++;
+		WRITE_ONCE(sim_chance_wires, 0);
 	}
 	if (fabric)
 		take_down(fabric);

@@ -63,6 +63,18 @@ enum sim_syndrome {
 
 #define SIM_SYNDROME_CODE_MASK 0x1f
 
+/**
+ * struct sim_label - what a link's chance faults know a packet by; not on the wire
+ * @stream: stands for the requester's QP, in its responses too; 0 if there is no label
+ * @first_psn: of the stream, so that a packet's place does not depend on the program's choice
+ * @attempt: stands for the retry that has sent the request
+ */
+struct sim_label {
+	u32 stream;
+	u32 first_psn;
+	u16 attempt;
+};
+
 /*
  * One descriptor stands for a run of @count packets with consecutive PSNs, all
  * but the last of exactly one MTU. Its opcode is what the run would have if it
@@ -111,6 +123,7 @@ struct sim_packet {
 
 	u32 count;
 	u8 mtu_shift;
+	struct sim_label label;
 	struct rnicpi_soft_payload payload;
 };
 

@@ -152,6 +152,7 @@ int sim_create_qp(struct rnicpi_qp *base)
 	qp->waiter.qp = &qp->soft;
 	INIT_LIST_HEAD(&qp->waiter.node);
 	sim_completer_init(qp);
+	sim_label_new_qp(qp);
 
 	err = rnicpi_soft_init_qp(&qp->soft, &sim_transport);
 	if (err)

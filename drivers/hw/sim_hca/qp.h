@@ -42,6 +42,9 @@ struct sim_requester {
 	bool rewound; /* for a gap; further signs of that gap are ignored */
 	bool draining;
 	bool sink_busy; /* the oldest READ has its data, and waits to invalidate its sink */
+	struct sim_label label;
+	u32 retry_place; /* in the stream, of the latest retry */
+	u32 retries_there;
 };
 
 /* A READ or atomic that was accepted. It is kept, so that it can be answered again. */
@@ -54,6 +57,7 @@ struct sim_answer {
 	u32 next_psn;
 	u8 request; /* its operation */
 	u8 opcode; /* for what is left */
+	u16 attempt; /* for its label */
 };
 
 struct sim_responder {
@@ -66,6 +70,7 @@ struct sim_responder {
 	u64 va;
 	u8 syndrome; /* of the ACK or NAK that is owed, or 0 */
 	u32 nak_psn;
+	struct sim_label label; /* for the replies to the latest request */
 	bool nak_sent; /* so packets that are ahead get no further one */
 	bool established;
 	bool replying; /* in its own turn, with the lock dropped */
@@ -83,6 +88,9 @@ struct sim_qp {
 	u8 mtu_shift;
 	bool migration_refused; /* since it was last given a path */
 	bool reply_waits; /* perhaps; so that a sender's turn need not read @resp */
+	u32 ordinal; /* its place in the order of creation, in its context */
+	u32 streams; /* that it has started in @seed_epoch, each after a reset */
+	u32 seed_epoch;
 	struct timer_list ack_timer;
 	struct sim_responder resp ____cacheline_aligned_in_smp;
 	struct sim_requester req;
@@ -195,6 +203,12 @@ void sim_migrate(struct sim_qp *qp);
 bool sim_follow_peer(struct sim_pass *pass, struct sim_port *port, struct sim_qp *qp,
 		     const struct sim_packet *packet);
 int sim_modify_migration(struct sim_qp *qp, const struct rnicpi_qp_attr *attr, u32 mask);
+
+/* label.c */
+void sim_label_new_qp(struct sim_qp *qp);
+void sim_label_request(struct sim_qp *qp, struct sim_packet *packet);
+void sim_label_retry(struct sim_qp *qp);
+void sim_label_replies(struct sim_qp *qp, const struct sim_packet *request);
 
 /* explain.c */
 void sim_note_verdict(struct sim_qp *qp, const struct sim_pass *pass, u64 psn);

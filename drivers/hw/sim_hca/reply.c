@@ -30,6 +30,7 @@ struct sim_answer *sim_answer_add(struct sim_qp *qp, const struct sim_packet *re
 		answer->opcode = IB_OPCODE_RC_ATOMIC_ACKNOWLEDGE;
 	answer->request = operation;
 	answer->first_psn = request->psn;
+	answer->attempt = resp->label.attempt;
 	answer->packets = psn_count(answer->left, qp->mtu_shift);
 
 	resp->unanswered |= BIT(resp->next_answer);
@@ -64,6 +65,7 @@ void sim_answer_again(struct sim_qp *qp, const struct sim_packet *request)
 			aim_read(answer, request);
 		else
 			answer->next_psn = answer->first_psn;
+		answer->attempt = resp->label.attempt;
 		resp->to_send |= BIT(slot);
 		return;
 	}
@@ -108,6 +110,7 @@ static bool build_answer(struct sim_pass *pass, struct sim_qp *qp)
 	packet->psn = answer->next_psn;
 	packet->syndrome = SIM_ACK;
 	packet->operand = answer->va;
+	packet->label.attempt = answer->attempt;
 
 	if (length == answer->left) {
 		resp->to_send &= ~BIT(slot);
@@ -135,6 +138,7 @@ static void build_ack(struct sim_packet *packet, struct sim_qp *qp)
 	packet->opcode = IB_OPCODE_RC_ACKNOWLEDGE;
 	packet->psn = syndrome == SIM_ACK ? psn_add(resp->expected, -1) : resp->nak_psn;
 	packet->syndrome = syndrome;
+	packet->label.attempt = resp->label.attempt;
 	sim_packet_set_payload(packet, NULL, 0, qp->mtu_shift);
 }
 
@@ -153,6 +157,8 @@ static __always_inline bool build_reply(struct sim_pass *pass, struct sim_qp *qp
 	packet->ack_request = false;
 	packet->msn = qp->resp.msn;
 	sim_address(packet, qp, &sim_attr(qp)->av, sim_attr(qp)->dest_qpn);
+	packet->label.stream = qp->resp.label.stream;
+	packet->label.first_psn = qp->resp.label.first_psn;
 	pass->reply_port = qp->port;
 	return true;
 }

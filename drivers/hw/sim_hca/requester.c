@@ -211,6 +211,8 @@ static void send_run(struct rnicpi_soft_engine *engine, struct sim_qp *qp,
 		sim_address(packet, qp, &send->wqe.ud.av, send->wqe.ud.qpn & RNICPI_MULTICAST_QPN);
 	else
 		sim_address(packet, qp, &sim_attr(qp)->av, sim_attr(qp)->dest_qpn);
+	if (unlikely(READ_ONCE(sim_chance_wires)))
+		sim_label_request(qp, packet);
 	rnicpi_soft_unlock(&qp->soft);
 	sim_transmit(pass, port);
 	rnicpi_soft_lock(&qp->soft);

@@ -107,7 +107,14 @@ static void serve(struct sim_pass *pass, struct sim_qp *qp, struct sim_packet *p
 
 void sim_receive_request(struct sim_pass *pass, struct sim_qp *qp, struct sim_packet *packet)
 {
+	bool labelled = packet->label.stream;
+
+	if (unlikely(labelled || qp->resp.label.stream))
+		sim_label_replies(qp, packet);
 	serve(pass, qp, packet);
+	/* When an ACK that nobody asked for would go depends on timing, so a seed allows none. */
+	if (unlikely(labelled) && !packet->ack_request && qp->resp.syndrome == SIM_ACK)
+		qp->resp.syndrome = 0;
 	/* An ACK that was not asked for waits for the QP's turn, and so may cover more. */
 	if (sim_owes_reply(qp))
 		sim_reply_soon(pass, qp, packet->ack_request || qp->resp.syndrome != SIM_ACK);

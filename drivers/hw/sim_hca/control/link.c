@@ -28,7 +28,7 @@ static bool names_any(struct nlattr **attrs, int first, int last)
 static void read_faults(struct nlattr **attrs, struct sim_faults *faults)
 {
 	if (attrs[RNICPI_SIM_ATTR_CLEAR])
-		*faults = (struct sim_faults){ .seed = faults->seed, .packets = faults->packets };
+		*faults = (struct sim_faults){ .seed = faults->seed };
 	for (int kind = 0; kind < SIM_FAULT_KINDS; kind++) {
 		const struct nlattr *nth = attrs[RNICPI_SIM_ATTR_DROP_NTH + kind];
 		struct sim_fault *fault = &faults->kinds[kind];
@@ -41,7 +41,8 @@ static void read_faults(struct nlattr **attrs, struct sim_faults *faults)
 	}
 	if (attrs[RNICPI_SIM_ATTR_SEED]) {
 		faults->seed = nla_get_u64(attrs[RNICPI_SIM_ATTR_SEED]);
-		faults->packets = 0;
+		memset(faults->unlabelled, 0, sizeof(faults->unlabelled));
+		WRITE_ONCE(sim_seed_epoch, sim_seed_epoch + 1);
 	}
 	if (attrs[RNICPI_SIM_ATTR_DELAY_NS])
 		faults->delay_ns = nla_get_u64(attrs[RNICPI_SIM_ATTR_DELAY_NS]);
@@ -50,9 +51,11 @@ static void read_faults(struct nlattr **attrs, struct sim_faults *faults)
 
 static void set_wire(struct sim_wire *wire, struct nlattr **attrs)
 {
+	unsigned int others = sim_chance_wires - sim_faults_by_chance(&wire->faults);
 	u64 delay_ns = wire->faults.delay_ns;
 
 	read_faults(attrs, &wire->faults);
+	WRITE_ONCE(sim_chance_wires, others + sim_faults_by_chance(&wire->faults));
 	if (wire->faults.delay_ns < delay_ns)
 		sim_wire_hasten(wire);
 }

@@ -2,35 +2,69 @@
 /*
  * Deciding which faults strike a packet.
  */
+#include <rdma/ib_mad.h>
+
 #include "wire.h"
+
+unsigned int sim_chance_wires __read_mostly;
+u32 sim_seed_epoch __read_mostly;
+
+bool sim_faults_by_chance(const struct sim_faults *faults)
+{
+	for (int kind = 0; kind < SIM_FAULT_KINDS; kind++)
+		if (READ_ONCE(faults->kinds[kind].rate))
+			return true;
+	return false;
+}
 
 bool sim_faults_pending(const struct sim_faults *faults)
 {
 	for (int kind = 0; kind < SIM_FAULT_KINDS; kind++)
-		if (READ_ONCE(faults->kinds[kind].rate) || READ_ONCE(faults->kinds[kind].countdown))
+		if (READ_ONCE(faults->kinds[kind].countdown))
 			return true;
-	return READ_ONCE(faults->delay_ns);
+	return sim_faults_by_chance(faults) || READ_ONCE(faults->delay_ns);
 }
 
-/* It depends on the seed, the port and the packet's number, and on no other fault. */
-static u32 draw(const struct sim_wire *wire, unsigned int purpose, u32 below)
+/*
+ * Returns what tells a packet from the others of its stream. MADs, and what comes from
+ * another machine, have no label. They are counted instead, MADs apart by their class.
+ */
+static u64 identify(struct sim_copy *copy)
 {
+	const struct ib_mad_hdr *mad = (const struct ib_mad_hdr *)copy->data;
+	const struct sim_packet *packet = &copy->packet;
+	u64 kind = 0;
+
+	if (packet->label.stream)
+		return (u64)packet->opcode << 48 | (u64)packet->label.attempt << 32 |
+		       ((packet->psn - packet->label.first_psn) & PSN_MASK);
+	if (packet->dest_qpn <= SIM_QP_GSI && packet->payload.length >= sizeof(*mad))
+		kind = mad->mgmt_class % SIM_UNLABELLED_KINDS;
+	return kind << 32 | copy->wire->faults.unlabelled[kind]++;
+}
+
+/* It depends on the seed, the port and the packet, and on no other fault or packet. */
+static u32 draw(const struct sim_copy *copy, u64 identity, unsigned int purpose, u32 below)
+{
+	const struct sim_wire *wire = copy->wire;
 	const siphash_key_t key = { { wire->faults.seed, wire->from->node->guid } };
-	u64 hash = siphash_3u64(wire->from->number, wire->faults.packets, purpose, &key);
+	u64 hash = siphash_4u64(wire->from->number, copy->packet.label.stream, identity, purpose,
+				&key);
 
 	return reciprocal_scale(hash, below);
 }
 
-static bool strikes(struct sim_wire *wire, enum sim_fault_kind kind, u8 opcode)
+static bool strikes(struct sim_copy *copy, u64 identity, enum sim_fault_kind kind)
 {
-	struct sim_fault *fault = &wire->faults.kinds[kind];
+	struct sim_fault *fault = &copy->wire->faults.kinds[kind];
+	u8 opcode = copy->packet.opcode;
 
 	if (fault->countdown && (fault->opcode == SIM_ANY_OPCODE || fault->opcode == opcode)) {
 		WRITE_ONCE(fault->countdown, fault->countdown - 1);
 		if (!fault->countdown)
 			return true;
 	}
-	return fault->rate && draw(wire, kind, RNICPI_SIM_ALWAYS) < fault->rate;
+	return fault->rate && draw(copy, identity, kind, RNICPI_SIM_ALWAYS) < fault->rate;
 }
 
 static void tell_adapters(struct sim_port *from, enum sim_counter counter)
@@ -45,11 +79,12 @@ static void tell_adapters(struct sim_port *from, enum sim_counter counter)
 unsigned long sim_faults_strike(struct sim_copy *copy)
 {
 	struct sim_wire *wire = copy->wire;
+	u64 identity = identify(copy);
 	unsigned long struck = 0;
 	unsigned int kind;
 
 	for (kind = 0; kind < SIM_FAULT_KINDS; kind++)
-		if (strikes(wire, kind, copy->packet.opcode))
+		if (strikes(copy, identity, kind))
 			struck |= BIT(kind);
 	if (struck & BIT(SIM_FAULT_DROP))
 		struck = BIT(SIM_FAULT_DROP);
@@ -57,8 +92,8 @@ unsigned long sim_faults_strike(struct sim_copy *copy)
 	if (copy->is_duplicate)
 		struck &= ~BIT(SIM_FAULT_DUPLICATE);
 	if (struck & BIT(SIM_FAULT_CORRUPT))
-		copy->flipped_bit = 1 + draw(wire, SIM_FAULT_KINDS, copy->size * BITS_PER_BYTE);
-	wire->faults.packets++;
+		copy->flipped_bit = 1 + draw(copy, identity, SIM_FAULT_KINDS,
+					     copy->size * BITS_PER_BYTE);
 
 	static_assert(SIM_LINK_DROPPED + SIM_FAULT_CORRUPT == SIM_LINK_CORRUPTED);
 	for_each_set_bit(kind, &struck, SIM_FAULT_KINDS)

@@ -69,6 +69,10 @@ static inline struct sim_pass *sim_pass_begin(struct rnicpi_soft_engine *engine)
 	return pass;
 }
 
+/* fault.c; both change under sim_lock */
+extern unsigned int sim_chance_wires; /* while there are any, packets need labels */
+extern u32 sim_seed_epoch; /* setting a seed starts every stream afresh */
+
 /* roce/ */
 void sim_roce_source(struct sim_roce *roce, u32 index, struct rnicpi_gid *gid);
 void sim_roce_transmit(struct sim_pass *pass, struct sim_roce *roce, const struct sim_packet *run);
@@ -90,6 +94,7 @@ static inline void sim_packet_address(struct sim_packet *packet, const struct si
 	packet->sl = av->sl;
 	packet->is_smp = false;
 	packet->routers = 0;
+	packet->label.stream = 0;
 	packet->has_grh = av->flags & RNICPI_AH_GRH;
 	if (packet->has_grh) {
 		packet->traffic_class = av->traffic_class;

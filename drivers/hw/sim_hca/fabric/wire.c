@@ -176,11 +176,15 @@ static void hold(struct sim_copy *copy, u64 arrival)
 			   arrival + HOLD_NS * wire->from->time_scale);
 }
 
-static void release_held(struct sim_pass *pass, struct sim_wire *wire, u64 sent, u64 arrival)
+/* Other streams do not count, so that they cannot change what happens to this one. */
+static void release_held(struct sim_pass *pass, struct sim_wire *wire, u32 stream, u64 sent,
+			 u64 arrival)
 {
 	struct sim_copy *copy, *next;
 
 	list_for_each_entry_safe(copy, next, &wire->held, node) {
+		if (copy->packet.label.stream != stream)
+			continue;
 		list_del_init(&copy->node);
 		sim_event_cancel(sim_wire_fabric(wire), &copy->event);
 		copy->was_held = true;
@@ -207,6 +211,7 @@ void sim_wire_launch(struct sim_pass *pass, struct sim_copy *copy, u64 sent)
 	struct sim_port *from = wire->from;
 	u64 arrival = sent + sim_wire_delay(wire);
 	struct sim_copy *copies[2] = { copy };
+	u32 stream = copy->packet.label.stream;
 	unsigned long faults;
 
 	sim_port_count(from, RNICPI_SIM_XMIT_PACKETS, 1);
@@ -231,7 +236,7 @@ void sim_wire_launch(struct sim_pass *pass, struct sim_copy *copy, u64 sent)
 			dispatch(pass, copies[i], sent, arrival);
 	}
 	if (!(faults & (BIT(SIM_FAULT_DROP) | BIT(SIM_FAULT_REORDER))))
-		release_held(pass, wire, sent, arrival);
+		release_held(pass, wire, stream, sent, arrival);
 	/* Once its faults are spent, the link is fast again. */
 	if (!sim_wire_needs_copies(from))
 		__sim_port_refresh(from);

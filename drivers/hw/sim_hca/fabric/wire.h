@@ -19,6 +19,7 @@
 #define SIM_LANES		(RNICPI_SIM_DATA_VLS + 1)
 #define SIM_MANAGEMENT_LANE	RNICPI_SIM_DATA_VLS
 #define SIM_ANY_OPCODE		(-1)
+#define SIM_UNLABELLED_KINDS	8
 
 enum sim_fault_kind {
 	SIM_FAULT_DROP,
@@ -67,7 +68,7 @@ struct sim_fault {
 struct sim_faults {
 	struct sim_fault kinds[SIM_FAULT_KINDS];
 	u64 seed;
-	u64 packets; /* since the seed was set */
+	u32 unlabelled[SIM_UNLABELLED_KINDS]; /* packets since the seed was set */
 	u64 delay_ns;
 	u8 stalled_vls;
 };
@@ -140,6 +141,7 @@ void __sim_copy_free(struct sim_copy *copy, u64 now);
 void sim_copy_free(struct sim_copy *copy);
 
 /* fault.c */
+bool sim_faults_by_chance(const struct sim_faults *faults);
 bool sim_faults_pending(const struct sim_faults *faults);
 unsigned long sim_faults_strike(struct sim_copy *copy);
 
