@@ -6,7 +6,7 @@
 #define RUNS		20
 #define REQUESTS	32
 /* With these, a few of the requests complete, and then one runs out of retries. */
-#define RETRIES		3
+#define RETRIES		1
 #define ACK_TIMEOUT	8
 
 static struct endpoint a, b, stranger, strangers_peer;
