@@ -87,7 +87,10 @@ static void leave_lobby(struct rnic_conn *conn)
 /* The oldest gives way, so that silent peers can neither keep others out nor fill the memory. */
 static void join_lobby(struct rnic_conn *conn, struct rnic_lobby *lobby)
 {
-	if (lobby->count == RNIC_MAX_WAITING) {
+	if (conn->lobby == lobby)
+		return;
+	leave_lobby(conn);
+	if (lobby->count == lobby->limit) {
 		if (lobby == &conn->device->half_open)
 			rnic_count(conn->device, RNIC_HALF_OPEN_DROPS, 1);
 		rnic_conn_close(list_first_entry(&lobby->conns, struct rnic_conn, lobby_node),
@@ -122,6 +125,7 @@ void rnic_conn_close(struct rnic_conn *conn, bool gently)
 	if (conn->end)
 		conn->end->transport = NULL;
 	conn->end = NULL;
+	rnic_socket_persist(conn->socket.sock, false);
 	if (!gently)
 		leave_lobby(conn);
 	rnic_conn_enter(conn, gently ? CONN_CLOSING : CONN_DEAD, RNIC_CLOSE_MS);
@@ -151,9 +155,12 @@ static int finish_sending(struct rnic_conn *conn)
 			return sent;
 		conn->out_start += sent;
 	}
-	if (!conn->shut_down)
-		kernel_sock_shutdown(sock, SHUT_WR);
+	if (conn->shut_down)
+		return 0;
+	kernel_sock_shutdown(sock, SHUT_WR);
 	conn->shut_down = true;
+	vfree(conn->out);
+	conn->out = NULL;
 	return 0;
 }
 
@@ -172,12 +179,33 @@ static bool is_closed(struct rnic_conn *conn)
 	return read <= 0 && read != -EAGAIN && (read || !err);
 }
 
+/*
+ * Requests have succeeded that only TCP holds. It would give up a closed socket
+ * within minutes, and reset it at the peer's next word, so this one stays open
+ * until they have arrived. Returns whether there is still something to wait for.
+ */
+static bool linger(struct rnic_conn *conn)
+{
+	struct rnic_device *device = conn->device;
+
+	if (is_closed(conn) || device->closing)
+		return false;
+	if (conn->streamed && !(conn->shut_down && rnic_socket_has_delivered(&conn->socket))) {
+		conn->deadline = jiffies + msecs_to_jiffies(RNIC_CLOSE_MS);
+		join_lobby(conn, &device->delivering);
+		return true;
+	}
+	if (time_after_eq(jiffies, conn->deadline))
+		return false;
+	join_lobby(conn, &device->half_closed);
+	return true;
+}
+
 static void conn_free(struct rnic_conn *conn)
 {
 	struct rnic_device *device = conn->device;
 
 	set_data_ready(conn, conn->tcp_data_ready, NULL);
-	rnic_socket_persist(conn->socket.sock, false);
 	rnic_socket_close(&conn->socket);
 	cancel_delayed_work(&conn->work);
 	leave_lobby(conn);
@@ -210,12 +238,8 @@ static bool advance(struct rnic_conn *conn)
 		return false;
 	if (conn->state == CONN_STREAMING)
 		rnic_conn_fail(conn, conn->error, conn->why[0] ? conn->why : "it was closed here");
-	if (conn->state == CONN_DEAD ||
-	    (conn->state == CONN_CLOSING &&
-	     (is_closed(conn) || conn->device->closing || time_after_eq(jiffies, conn->deadline))))
+	if (conn->state == CONN_DEAD || (conn->state == CONN_CLOSING && !linger(conn)))
 		return true;
-	if (conn->state == CONN_CLOSING && !conn->lobby)
-		join_lobby(conn, &conn->device->half_closed);
 	next = conn->state == CONN_PAUSING ? conn->redial_at : conn->deadline;
 	/* This leaves alone a kick that came during the run. */
 	queue_delayed_work(rnic_queue, &conn->work, max_t(long, next - jiffies, 0));

@@ -141,6 +141,7 @@ static void tell_consumer(struct rnicpi_cm_params *peer, const struct offer *off
 static void start_stream(struct rnic_conn *conn, bool initiates)
 {
 	rnic_conn_enter(conn, CONN_STREAMING, 0);
+	conn->streamed = true;
 	rnic_qp_take(conn, initiates);
 	rnicpi_cm_report_established(conn->end);
 }

@@ -58,6 +58,12 @@ static const struct rnicpi_provider_ops rnic_ops = {
 	.destroy_qp = rnic_destroy_qp,
 };
 
+static void init_lobby(struct rnic_lobby *lobby, u32 limit)
+{
+	INIT_LIST_HEAD(&lobby->conns);
+	lobby->limit = limit;
+}
+
 static int rnic_open(struct rnicpi_device *base, struct netlink_ext_ack *extack)
 {
 	struct rnic_device *device = rnic_device(base);
@@ -71,8 +77,9 @@ static int rnic_open(struct rnicpi_device *base, struct netlink_ext_ack *extack)
 	INIT_LIST_HEAD(&device->listeners);
 	INIT_LIST_HEAD(&device->acceptors);
 	INIT_LIST_HEAD(&device->conns);
-	INIT_LIST_HEAD(&device->half_open.conns);
-	INIT_LIST_HEAD(&device->half_closed.conns);
+	init_lobby(&device->half_open, RNIC_MAX_WAITING);
+	init_lobby(&device->delivering, RNIC_MAX_DELIVERING);
+	init_lobby(&device->half_closed, RNIC_MAX_WAITING);
 	INIT_WORK(&device->accept_work, rnic_accept_all);
 	init_completion(&device->conns_gone);
 

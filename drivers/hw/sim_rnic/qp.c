@@ -36,7 +36,8 @@ static bool use_socket(struct rnicpi_soft_engine *engine, struct rnic_qp *qp)
 	/* Only such as "ss --kill" own the socket, and briefly. */
 	if (likely(!sock_owned_by_user(sk))) {
 		more = rnic_read_stream(engine, qp);
-		if (likely(rnic_qp_works(qp)))
+		/* After an error, the reader ends the QP once it has read all. */
+		if (likely(rnic_qp_works(qp) && !sk->sk_err))
 			more |= rnic_transmit(engine, qp);
 	}
 	bh_unlock_sock(sk);
@@ -101,7 +102,7 @@ static void qp_query(struct rnicpi_soft_qp *soft, struct rnicpi_qp_info *info)
 {
 	struct rnic_qp *qp = rnic_qp(&soft->base);
 
-	if (qp->conn && rnic_qp_works(qp))
+	if (qp->conn && soft->base.state == RNICPI_QPS_RTS)
 		strscpy(info->why, stall(qp) ?: "", sizeof(info->why));
 }
 
@@ -243,7 +244,6 @@ static void stage_ready_message(struct rnic_conn *conn)
 /* If the QP's owner has stopped it meanwhile, the connection's work finds that it has none. */
 void rnic_qp_take(struct rnic_conn *conn, bool initiates)
 {
-	u32 silence_ms = conn->ready_by ? RNIC_HANDSHAKE_MS : RNIC_SILENCE_MS;
 	struct rnic_qp *qp = rnic_qp(conn->end->qp);
 	struct rnicpi_soft_engine engine;
 
@@ -254,7 +254,7 @@ void rnic_qp_take(struct rnic_conn *conn, bool initiates)
 			.sending = qp->soft.sq.done,
 			.written = qp->soft.sq.done,
 			.silent = !initiates,
-			.silent_until = jiffies + msecs_to_jiffies(silence_ms),
+			.silent_until = jiffies + msecs_to_jiffies(RNIC_SILENCE_MS),
 		};
 		qp->rx = (struct rnic_receiver){};
 		if (initiates && conn->ready_by)

@@ -50,6 +50,12 @@ static void receive_write(struct rnicpi_soft_engine *engine, struct rnic_qp *qp,
 	rnicpi_soft_return_span(&span);
 }
 
+/* In SQE the questions have been flushed. */
+static bool awaits_answers(const struct rnic_qp *qp)
+{
+	return qp->soft.base.state == RNICPI_QPS_RTS;
+}
+
 /* Returns the request that the next answer is for, or NULL. The peer has all before it. */
 static struct rnicpi_soft_send *oldest_question(struct rnic_qp *qp)
 {
@@ -380,7 +386,8 @@ bool rnic_receive(struct rnicpi_soft_engine *engine, struct rnic_qp *qp, struct 
 		receive_read(engine, qp, frame);
 		break;
 	case RDMAP_READ_RESPONSE:
-		receive_read_response(engine, qp, frame);
+		if (likely(awaits_answers(qp)))
+			receive_read_response(engine, qp, frame);
 		break;
 	case RDMAP_TERMINATE:
 		rnic_receive_terminate(engine, qp, frame);
@@ -393,7 +400,8 @@ bool rnic_receive(struct rnicpi_soft_engine *engine, struct rnic_qp *qp, struct 
 		receive_atomic(engine, qp, frame);
 		break;
 	case RDMAP_ATOMIC_RESPONSE:
-		receive_atomic_response(engine, qp, frame);
+		if (likely(awaits_answers(qp)))
+			receive_atomic_response(engine, qp, frame);
 		break;
 	default:
 		receive_send(engine, qp, frame);

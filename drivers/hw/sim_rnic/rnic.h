@@ -22,6 +22,7 @@
 
 #define RNIC_MAX_RD_ATOMIC	16
 #define RNIC_MAX_WAITING	256
+#define RNIC_MAX_DELIVERING	1024
 #define RNIC_HANDSHAKE_MS	10000
 #define RNIC_CLOSE_MS		10000
 #define RNIC_SILENCE_MS		250
@@ -50,6 +51,7 @@ enum rnic_counter {
 struct rnic_lobby {
 	struct list_head conns;
 	u32 count;
+	u32 limit;
 };
 
 struct rnic_device {
@@ -62,6 +64,7 @@ struct rnic_device {
 	struct work_struct accept_work;
 	struct list_head conns;
 	struct rnic_lobby half_open;
+	struct rnic_lobby delivering; /* ended, with data that the peer has yet to acknowledge */
 	struct rnic_lobby half_closed;
 	bool closing;
 	struct completion conns_gone;
@@ -99,6 +102,7 @@ struct rnic_conn {
 	struct rnicpi_cm_end *end; /* or NULL */
 	struct rnic_qp *qp; /* while that has it; under the lock of the socket's wait queue */
 	bool by_service;
+	bool streamed;
 	bool shut_down;
 
 	struct rnicpi_cm_params terms;
@@ -151,7 +155,6 @@ struct rnic_receiver {
 	bool mid_write;
 	bool waiting; /* for a receive to be posted */
 	u8 waits;
-	unsigned long give_up_at; /* 0 until the peer has closed during that wait */
 };
 
 struct rnic_qp {
@@ -191,9 +194,11 @@ static inline void rnic_count(struct rnic_device *device, enum rnic_counter coun
 	this_cpu_add(device->counters[counter], amount);
 }
 
+/* In SQE, TCP has failed, and the QP is receiving what arrived before that. */
 static inline bool rnic_qp_works(const struct rnic_qp *qp)
 {
-	return qp->soft.base.state == RNICPI_QPS_RTS;
+	return likely(qp->soft.base.state == RNICPI_QPS_RTS) ||
+	       qp->soft.base.state == RNICPI_QPS_SQE;
 }
 
 static inline bool rnic_is_question(const struct rnicpi_soft_send *send)
@@ -257,6 +262,7 @@ int rnic_socket_connect(struct socket *sock, const struct rnicpi_cm_addr *addr, 
 void rnic_socket_names(struct socket *sock, struct rnicpi_cm_addr *local,
 		       struct rnicpi_cm_addr *peer);
 void rnic_socket_watch(struct rnic_socket *socket, struct socket *sock, wait_queue_func_t woken);
+bool rnic_socket_has_delivered(const struct rnic_socket *socket);
 void rnic_socket_close(struct rnic_socket *socket);
 
 /* conn.c */

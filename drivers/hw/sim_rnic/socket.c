@@ -8,9 +8,6 @@
 
 #include "rnic.h"
 
-/* How long sent data may go unacknowledged. TCP by itself would try for a quarter of an hour. */
-#define PATIENCE_MS	30000
-
 /* A socket for RNICPI_CM_ANY has both families, if the kernel has. */
 struct socket *rnic_socket_create(struct rnic_device *device, u16 family)
 {
@@ -35,14 +32,14 @@ struct socket *rnic_socket_create(struct rnic_device *device, u16 family)
 	sock->sk->sk_ipv6only = family == RNICPI_CM_IPV6;
 	sock_set_reuseaddr(sock->sk);
 	tcp_sock_set_nodelay(sock->sk);
-	tcp_sock_set_user_timeout(sock->sk, PATIENCE_MS);
+	sock_set_keepalive(sock->sk);
 	return sock;
 }
 
 /* For as long as a persistent QP has the socket, TCP must give up for no reason of its own. */
 void rnic_socket_persist(struct socket *sock, bool persists)
 {
-	tcp_sock_set_user_timeout(sock->sk, persists ? INT_MAX : PATIENCE_MS);
+	tcp_sock_set_user_timeout(sock->sk, persists ? INT_MAX : 0);
 }
 
 static void to_socket(union rnicpi_sockaddr *address, struct socket *sock,
@@ -111,6 +108,15 @@ void rnic_socket_watch(struct rnic_socket *socket, struct socket *sock, wait_que
 	sock->sk->sk_use_task_frag = false;
 	init_waitqueue_func_entry(&socket->wait, woken);
 	add_wait_queue(&sock->wq.wait, &socket->wait);
+}
+
+/* Returns whether the peer has acknowledged all that TCP was given. */
+bool rnic_socket_has_delivered(const struct rnic_socket *socket)
+{
+	const struct tcp_sock *tcp = tcp_sk(socket->sock->sk);
+
+	/* Without the socket's lock the answer may be stale, and every caller asks again. */
+	return data_race(tcp->snd_una == tcp->write_seq);
 }
 
 void rnic_socket_close(struct rnic_socket *socket)

@@ -147,28 +147,30 @@ static int take_bytes(read_descriptor_t *reading, struct sk_buff *skb, unsigned 
 }
 
 /* Posting a receive rings no doorbell, so this looks again, less and less often. */
-static void wait_for_receive(struct rnicpi_soft_engine *engine, struct rnic_qp *qp, struct sock *sk)
+static void wait_for_receive(struct rnic_qp *qp)
 {
 	struct rnic_receiver *rx = &qp->rx;
 
-	if (sk->sk_shutdown & RCV_SHUTDOWN && !rx->give_up_at)
-		rx->give_up_at = (jiffies + msecs_to_jiffies(RNIC_CLOSE_MS)) | 1;
-	if (rx->give_up_at && time_after(jiffies, rx->give_up_at)) {
-		rnic_stop(engine, qp, -ECONNRESET,
-			  "the peer closed, and its last messages found no receive");
-		return;
-	}
 	if (hrtimer_is_queued(&qp->timer))
 		return;
 	hrtimer_start(&qp->timer, FIRST_WAIT_NS << rx->waits, HRTIMER_MODE_REL);
 	rx->waits += rx->waits < WAIT_STEPS;
 }
 
+/* As on a socket, sending fails at once, and what has arrived can still be received. */
+static void stop_sending(struct rnicpi_soft_engine *engine, struct rnic_qp *qp)
+{
+	rnicpi_soft_explain(&qp->soft, "TCP has ended, and its last messages wait for receives");
+	rnicpi_soft_fail(engine, &qp->soft, RNICPI_QPS_SQE);
+	qp->tx.answers_due = 0;
+}
+
+/* A time-out goes by the last error on the way, if any. EPIPE is a reset after the peer's FIN. */
 static void notice_end(struct rnicpi_soft_engine *engine, struct rnic_qp *qp, struct sock *sk)
 {
-	if (sk->sk_err == ETIMEDOUT)
+	if (sk->sk_err && sk->sk_err == (READ_ONCE(sk->sk_err_soft) ?: ETIMEDOUT))
 		rnic_stop(engine, qp, -ETIMEDOUT, "the peer has stopped answering");
-	else if (sk->sk_err)
+	else if (sk->sk_err && sk->sk_err != EPIPE)
 		rnic_stop(engine, qp, -ECONNRESET, "TCP has failed: %pe", ERR_PTR(-sk->sk_err));
 	else if (qp->conn->in_size)
 		rnic_stop(engine, qp, -ECONNRESET, "the peer closed within a frame");
@@ -195,7 +197,9 @@ bool rnic_read_stream(struct rnicpi_soft_engine *engine, struct rnic_qp *qp)
 
 	qp->rx.waiting = intake.stalled;
 	if (unlikely(intake.stalled)) {
-		wait_for_receive(engine, qp, sk);
+		if (sk->sk_err && qp->soft.base.state == RNICPI_QPS_RTS)
+			stop_sending(engine, qp);
+		wait_for_receive(qp);
 		return false;
 	}
 	qp->rx.waits = 0;

@@ -334,16 +334,19 @@ static void retry_later(struct rnic_qp *qp)
 /*
  * MPA has the responder wait for a first frame, so that the initiator is ready
  * for one. But siw sends none of its own accord, and programs that work on it
- * have their servers send first. So only a peer that has promised one must send it.
+ * have their servers send first. So a peer that has promised none is only given
+ * time to take our reply, which it would refuse with a frame close behind it.
  */
-static bool must_stay_silent(struct rnicpi_soft_engine *engine, struct rnic_qp *qp)
+static bool must_stay_silent(struct rnic_qp *qp)
 {
+	if (qp->conn->ready_by)
+		return true;
+	if (!rnic_socket_has_delivered(&qp->conn->socket))
+		qp->tx.silent_until = jiffies + msecs_to_jiffies(RNIC_SILENCE_MS);
 	if (time_before(jiffies, qp->tx.silent_until))
 		retry_later(qp);
-	else if (!qp->conn->ready_by)
+	else
 		qp->tx.silent = false;
-	else if (!qp->soft.base.persistent)
-		rnic_stop(engine, qp, -ETIMEDOUT, "the peer did not start the stream in time");
 	return qp->tx.silent;
 }
 
@@ -359,8 +362,7 @@ static bool write_out(struct rnicpi_soft_engine *engine, struct rnic_qp *qp)
 		iov_iter_kvec(&message.msg_iter, ITER_SOURCE, &piece, 1, piece.iov_len);
 		sent = tcp_sendmsg_locked(conn->socket.sock->sk, &message, piece.iov_len);
 		if (unlikely(sent < 0 && sent != -EAGAIN)) {
-			rnic_stop(engine, qp, sent == -ETIMEDOUT ? sent : -ECONNRESET,
-				  "TCP cannot send: %pe", ERR_PTR(sent));
+			rnic_stop(engine, qp, -ECONNRESET, "TCP cannot send: %pe", ERR_PTR(sent));
 			return false;
 		}
 		conn->out_start += max(sent, 0);
@@ -383,7 +385,7 @@ bool rnic_transmit(struct rnicpi_soft_engine *engine, struct rnic_qp *qp)
 	enum step result = STEP_TAKEN;
 	u32 steps = 0;
 
-	if (unlikely(qp->tx.silent) && must_stay_silent(engine, qp))
+	if (unlikely(qp->tx.silent) && must_stay_silent(qp))
 		return false;
 	if (conn->out_end && !write_out(engine, qp))
 		return false;
