@@ -105,6 +105,20 @@ static u8 data_opcode(const struct rnicpi_send_wqe *wqe)
 	}
 }
 
+/* If a key is refused, the request has its status. */
+static __always_inline bool gather(struct rnic_qp *qp, struct rnicpi_soft_send *send, u32 length,
+				   struct rnicpi_soft_buffer *buffer)
+{
+	struct rnicpi_soft_fault fault;
+
+	fault = rnicpi_soft_gather(&qp->soft, send, qp->tx.offset, length, buffer);
+	if (likely(!fault.text))
+		return true;
+	send->status = RNICPI_WC_LOC_PROT_ERR;
+	rnicpi_soft_explain(&qp->soft, "lkey %#x %s", fault.key, fault.text);
+	return false;
+}
+
 /* Returns whether the data is all staged. If a key is refused, the request has its status. */
 static bool stage_data(struct rnic_qp *qp, struct rnicpi_soft_send *send)
 {
@@ -115,14 +129,15 @@ static bool stage_data(struct rnic_qp *qp, struct rnicpi_soft_send *send)
 	u32 length = frame_share(qp->conn, opcode, send->length - tx->offset);
 	bool last = tx->offset + length == send->length;
 	struct rnicpi_soft_buffer buffer;
-	struct rnicpi_soft_fault fault;
 
-	fault = rnicpi_soft_gather(&qp->soft, send, tx->offset, length, &buffer);
-	if (unlikely(fault.text)) {
-		send->status = RNICPI_WC_LOC_PROT_ERR;
-		rnicpi_soft_explain(&qp->soft, "lkey %#x %s", fault.key, fault.text);
-		return false;
+	/* Behind a question, a bad key must be found before the message is begun. */
+	if (unlikely(!last && !tx->offset && tx->answers_due)) {
+		if (!gather(qp, send, send->length, &buffer))
+			return false;
+		rnicpi_soft_return_buffer(&buffer);
 	}
+	if (!gather(qp, send, length, &buffer))
+		return false;
 	data = rnic_start_frame(qp->conn, opcode, last);
 	if (opcode == RDMAP_WRITE) {
 		header->stag = cpu_to_be32(wqe->rdma.rkey);
@@ -210,6 +225,19 @@ const char *rnic_send_blocker(struct rnic_qp *qp, const struct rnicpi_soft_send 
 					qp->tx.answers_due);
 }
 
+/* The turn's end tells the peer. */
+static enum step fail_request(struct rnicpi_soft_engine *engine, struct rnic_qp *qp,
+			      enum rnicpi_wc_status status)
+{
+	struct rnicpi_soft_qp *soft = &qp->soft;
+
+	rnicpi_soft_fail(engine, soft, RNICPI_QPS_ERR);
+	while (soft->sq.done != qp->tx.sending)
+		rnicpi_soft_complete_send(soft, RNICPI_WC_WR_FLUSH_ERR);
+	rnicpi_soft_complete_send(soft, status);
+	return STEP_NONE;
+}
+
 static enum step step_request(struct rnicpi_soft_engine *engine, struct rnic_qp *qp)
 {
 	struct rnicpi_soft_qp *soft = &qp->soft;
@@ -232,12 +260,8 @@ static enum step step_request(struct rnicpi_soft_engine *engine, struct rnic_qp 
 			complete_staged(qp);
 		return STEP_TAKEN;
 	}
-	if (unlikely(send->status)) {
-		/* The turn's end tells the peer. */
-		rnicpi_soft_fail(engine, soft, RNICPI_QPS_ERR);
-		rnicpi_soft_complete_send(soft, send->status);
-		return STEP_NONE;
-	}
+	if (unlikely(send->status))
+		return fail_request(engine, qp, send->status);
 
 	tx->mid_message = true;
 	if (rnic_is_question(send)) {
@@ -245,7 +269,13 @@ static enum step step_request(struct rnicpi_soft_engine *engine, struct rnic_qp 
 	} else if (tx->immediate_due) {
 		stage_immediate(qp, &send->wqe);
 	} else if (!stage_data(qp, send)) {
-		/* A request that has failed may have to wait for the answers of earlier ones. */
+		/*
+		 * A request that has failed waits for the answers to earlier ones, and the
+		 * peer may be waiting for ours. None can follow half of a message.
+		 */
+		tx->mid_message = tx->offset;
+		if (unlikely(send->status) && tx->mid_message && tx->answers_due)
+			return fail_request(engine, qp, send->status);
 		return STEP_TAKEN;
 	} else if (send->wqe.opcode == RNICPI_WR_WRITE_IMM) {
 		tx->immediate_due = true;
