@@ -26,6 +26,23 @@ static void append(struct mpa_greeting *greeting, const void *data, size_t size)
 	be16_add_cpu(&greeting->private_size, size);
 }
 
+static struct mpa_depths own_depths(const struct rnic_conn *conn)
+{
+	u16 ird = conn->terms.max_dest_rd_atomic, ord = conn->terms.max_rd_atomic;
+
+	/* The stream starts with an empty READ, whether or not the program has any. */
+	if (conn->state == CONN_DIALING && !conn->by_service)
+		ord = max_t(u16, ord, 1);
+	if (conn->peer_ord == MPA_NO_DEPTH)
+		ird = MPA_NO_DEPTH;
+	if (conn->peer_ird == MPA_NO_DEPTH)
+		ord = MPA_NO_DEPTH;
+	return (struct mpa_depths){
+		.ird = cpu_to_be16(ird | (conn->ready_by ? MPA_PEER_TO_PEER : 0)),
+		.ord = cpu_to_be16(ord | conn->ready_by),
+	};
+}
+
 /* A new socket has room for all of it. */
 static int greet(struct rnic_conn *conn, const char *key, u8 flags)
 {
@@ -38,11 +55,7 @@ static int greet(struct rnic_conn *conn, const char *key, u8 flags)
 	memcpy(greeting.key, key, sizeof(greeting.key));
 	greeting.flags = flags | (conn->crc ? MPA_CRC : 0) | (conn->enhanced ? MPA_ENHANCED : 0);
 	if (conn->enhanced) {
-		const struct mpa_depths depths = {
-			cpu_to_be16(terms->max_dest_rd_atomic |
-				    (conn->ready_by ? MPA_PEER_TO_PEER : 0)),
-			cpu_to_be16(terms->max_rd_atomic | conn->ready_by),
-		};
+		const struct mpa_depths depths = own_depths(conn);
 
 		append(&greeting, &depths, sizeof(depths));
 	}
@@ -126,16 +139,20 @@ static bool read_offer(const struct mpa_greeting *greeting, bool has_header, str
 }
 
 /* Revision 1 exchanges no depths, and leaves it to the programs to agree. */
-static void tell_consumer(struct rnicpi_cm_params *peer, const struct offer *offer)
+static void tell_consumer(struct rnic_conn *conn, const struct offer *offer)
 {
-	*peer = (struct rnicpi_cm_params){
-		.mask = offer->enhanced ?
-			RNICPI_QP_MAX_RD_ATOMIC | RNICPI_QP_MAX_DEST_RD_ATOMIC : 0,
-		.max_rd_atomic = min(offer->ord & MPA_DEPTH_MASK, U8_MAX),
-		.max_dest_rd_atomic = min(offer->ird & MPA_DEPTH_MASK, U8_MAX),
-		.private_size = offer->size,
-	};
+	struct rnicpi_cm_params *peer = &conn->end->peer;
+
+	*peer = (struct rnicpi_cm_params){ .private_size = offer->size };
 	memcpy(peer->private_data, offer->data, offer->size);
+	if (offer->enhanced && conn->peer_ord != MPA_NO_DEPTH) {
+		peer->mask |= RNICPI_QP_MAX_RD_ATOMIC;
+		peer->max_rd_atomic = min_t(u16, conn->peer_ord, U8_MAX);
+	}
+	if (offer->enhanced && conn->peer_ird != MPA_NO_DEPTH) {
+		peer->mask |= RNICPI_QP_MAX_DEST_RD_ATOMIC;
+		peer->max_dest_rd_atomic = min_t(u16, conn->peer_ird, U8_MAX);
+	}
 }
 
 static void start_stream(struct rnic_conn *conn, bool initiates)
@@ -164,7 +181,7 @@ static void take_reply(struct rnic_conn *conn, const struct offer *offer)
 {
 	struct rnicpi_cm_params *terms = &conn->terms, *peer = &conn->end->peer;
 
-	tell_consumer(peer, offer);
+	tell_consumer(conn, offer);
 	if (conn->greeting.flags & MPA_REJECTED) {
 		end_as_refused(conn, RNICPI_CM_REJECT_CONSUMER);
 		return;
@@ -176,10 +193,10 @@ static void take_reply(struct rnic_conn *conn, const struct offer *offer)
 	conn->crc |= !!(conn->greeting.flags & MPA_CRC);
 	if (!(offer->ird & MPA_PEER_TO_PEER))
 		conn->ready_by = 0;
-	if (offer->enhanced) {
+	if (peer->mask & RNICPI_QP_MAX_DEST_RD_ATOMIC)
 		terms->max_rd_atomic = min(terms->max_rd_atomic, peer->max_dest_rd_atomic);
+	if (peer->mask & RNICPI_QP_MAX_RD_ATOMIC)
 		terms->max_dest_rd_atomic = max(terms->max_dest_rd_atomic, peer->max_rd_atomic);
-	}
 
 	if (terms->max_dest_rd_atomic > RNIC_MAX_RD_ATOMIC)
 		fail_with_terminate(conn, TERM_LOW_IRD, "the peer wants too many READs in flight");
@@ -232,9 +249,22 @@ static void take_request(struct rnic_conn *conn, const struct offer *offer)
 	end->id.local = local;
 	end->id.peer = peer;
 	end->id.qp_type = RNICPI_QP_RC;
-	tell_consumer(&end->peer, offer);
 	rnic_conn_adopt(conn, end);
+	tell_consumer(conn, offer);
 	rnic_conn_enter(conn, CONN_REQUESTED, ANSWER_MS);
+}
+
+static void choose_revision(struct rnic_conn *conn, bool is_enhanced)
+{
+	conn->enhanced = is_enhanced;
+	conn->revision = is_enhanced ? 2 : 1;
+	conn->ready_by = is_enhanced ? MPA_READY_BY_WRITE : 0;
+}
+
+static void redial_in(struct rnic_conn *conn, u32 ms)
+{
+	conn->redial_at = jiffies + msecs_to_jiffies(ms);
+	conn->state = CONN_PAUSING;
 }
 
 static void await_greeting(struct rnic_conn *conn, bool is_request)
@@ -245,6 +275,8 @@ static void await_greeting(struct rnic_conn *conn, bool is_request)
 	if (!err && !read_offer(&conn->greeting, is_request && conn->by_service, &offer))
 		err = -EPROTO;
 	if (!err) {
+		conn->peer_ird = offer.ird & MPA_DEPTH_MASK;
+		conn->peer_ord = offer.ord & MPA_DEPTH_MASK;
 		(is_request ? take_request : take_reply)(conn, &offer);
 	} else if (err == -EPROTO) {
 		rnic_count(conn->device, RNIC_BAD_HANDSHAKES, 1);
@@ -252,6 +284,10 @@ static void await_greeting(struct rnic_conn *conn, bool is_request)
 	} else if (err != -EAGAIN && conn->end && conn->by_service) {
 		/* The service port has no other way to say so. */
 		end_as_refused(conn, RNICPI_CM_REJECT_NO_LISTENER);
+	} else if (err == -ECONNRESET && !is_request && conn->enhanced && !conn->greeting_size) {
+		/* That is all that a peer does that knows only revision 1. */
+		choose_revision(conn, false);
+		redial_in(conn, 0);
 	} else if (err != -EAGAIN) {
 		rnic_conn_fail(conn, -ECONNRESET, "the peer closed without an answer");
 	}
@@ -274,8 +310,9 @@ static bool will_redial(struct rnic_conn *conn)
 {
 	if (conn->by_service || conn->redials == REDIALS)
 		return false;
-	conn->redial_at = jiffies + msecs_to_jiffies(REDIAL_MS << conn->redials++);
-	conn->state = CONN_PAUSING;
+	/* If a listener hung up on us, that was because it was leaving. */
+	choose_revision(conn, READ_ONCE(enhanced));
+	redial_in(conn, REDIAL_MS << conn->redials++);
 	return true;
 }
 
@@ -364,9 +401,7 @@ static int rnic_connect(struct rnicpi_cm_end *end, const struct rnicpi_cm_params
 	conn->terms = *terms;
 	conn->by_service = rnic_goes_by_service(id);
 	conn->crc = READ_ONCE(crc);
-	conn->enhanced = READ_ONCE(enhanced);
-	conn->revision = conn->enhanced ? 2 : 1;
-	conn->ready_by = conn->enhanced ? MPA_READY_BY_WRITE : 0;
+	choose_revision(conn, READ_ONCE(enhanced));
 	return 0;
 }
 
@@ -378,10 +413,11 @@ static int rnic_accept(struct rnicpi_cm_end *end, const struct rnicpi_cm_params 
 	if (rnic_conn_make_buffers(conn))
 		return rnicpi_cm_refuse(end, -ENOMEM, "no memory for the connection");
 	conn->terms = *terms;
+	/* MPA_NO_DEPTH is above any of ours. */
 	if (conn->enhanced) {
-		conn->terms.max_rd_atomic = min(terms->max_rd_atomic, end->peer.max_dest_rd_atomic);
-		conn->terms.max_dest_rd_atomic = min(terms->max_dest_rd_atomic,
-						     end->peer.max_rd_atomic);
+		conn->terms.max_rd_atomic = min_t(u16, terms->max_rd_atomic, conn->peer_ird);
+		conn->terms.max_dest_rd_atomic =
+			min_t(u16, terms->max_dest_rd_atomic, conn->peer_ord);
 	}
 	err = rnic_qp_prepare(conn);
 	if (err)

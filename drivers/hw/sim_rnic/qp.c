@@ -176,6 +176,17 @@ static enum hrtimer_restart timer_expired(struct hrtimer *timer)
 	return HRTIMER_NORESTART;
 }
 
+/* Under the QP's lock. Returns false if its timer was due by then already. */
+bool rnic_qp_wake_within(struct rnic_qp *qp, u64 ns)
+{
+	ktime_t when = ktime_add_ns(ktime_get(), ns);
+
+	if (hrtimer_is_queued(&qp->timer) && !ktime_after(hrtimer_get_expires(&qp->timer), when))
+		return false;
+	hrtimer_start(&qp->timer, when, HRTIMER_MODE_ABS);
+	return true;
+}
+
 static void qp_stop(struct rnic_qp *qp)
 {
 	rnicpi_soft_halt_qp(&qp->soft);
@@ -195,7 +206,7 @@ int rnic_create_qp(struct rnicpi_qp *base)
 	base->opcodes = OPCODES;
 	INIT_LIST_HEAD(&qp->woken);
 	tasklet_setup(&qp->tasklet, socket_woke);
-	hrtimer_setup(&qp->timer, timer_expired, CLOCK_MONOTONIC, HRTIMER_MODE_REL);
+	hrtimer_setup(&qp->timer, timer_expired, CLOCK_MONOTONIC, HRTIMER_MODE_ABS);
 	err = rnicpi_soft_init_qp(&qp->soft, &rnic_transport);
 	if (err)
 		return err;
@@ -235,12 +246,6 @@ int rnic_qp_prepare(struct rnic_conn *conn)
 	return err;
 }
 
-/* Tells a peer that waits for it that it may send. */
-static void stage_ready_message(struct rnic_conn *conn)
-{
-	rnic_end_frame(conn, rnic_start_frame(conn, RDMAP_WRITE, true));
-}
-
 /* If the QP's owner has stopped it meanwhile, the connection's work finds that it has none. */
 void rnic_qp_take(struct rnic_conn *conn, bool initiates)
 {
@@ -253,13 +258,10 @@ void rnic_qp_take(struct rnic_conn *conn, bool initiates)
 		qp->tx = (struct rnic_sender){
 			.sending = qp->soft.sq.done,
 			.written = qp->soft.sq.done,
-			.silent = !initiates,
-			.silent_until = jiffies + msecs_to_jiffies(RNIC_SILENCE_MS),
 		};
 		qp->rx = (struct rnic_receiver){};
-		if (initiates && conn->ready_by)
-			stage_ready_message(conn);
 		qp->conn = conn;
+		rnic_start_stream(qp, initiates);
 		rnic_conn_set_qp(conn, qp);
 		rnicpi_soft_wake(&engine, &qp->soft);
 	}

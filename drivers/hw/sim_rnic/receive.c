@@ -110,8 +110,10 @@ static void receive_read_response(struct rnicpi_soft_engine *engine, struct rnic
 	struct rnicpi_soft_send *send = oldest_question(qp);
 	u32 length = frame->payload.length, done = qp->rx.answered;
 
-	if (!send || send->wqe.opcode != RNICPI_WR_READ ||
-	    be32_to_cpu(frame->header.stag) != send->start)
+	if (unlikely(qp->tx.probing) && !length && is_last(frame))
+		qp->tx.probing = false;
+	else if (!send || send->wqe.opcode != RNICPI_WR_READ ||
+		 be32_to_cpu(frame->header.stag) != send->start)
 		refuse_answer(engine, qp, frame, TERM_TAGGED_STAG);
 	else if (be64_to_cpu(frame->header.tagged_offset) != done || length > send->length - done ||
 		 (is_last(frame) && length != send->length - done))

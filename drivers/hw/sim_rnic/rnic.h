@@ -25,7 +25,6 @@
 #define RNIC_MAX_DELIVERING	1024
 #define RNIC_HANDSHAKE_MS	10000
 #define RNIC_CLOSE_MS		10000
-#define RNIC_SILENCE_MS		250
 
 /* Frames are made here, and wait for TCP to take them. A Terminate always fits after them. */
 #define RNIC_OUT_SIZE		SZ_64K
@@ -112,6 +111,7 @@ struct rnic_conn {
 	bool enhanced;
 	bool crc;
 	u16 ready_by; /* the kind of empty message that starts the stream, or 0 */
+	u16 peer_ird, peer_ord; /* from an enhanced greeting, without the flags */
 
 	/* Its QP's, while that has it. */
 	u8 *out;
@@ -142,7 +142,10 @@ struct rnic_sender {
 	bool answering; /* the message that is under way, or next, is an answer */
 	bool mid_message;
 	bool silent; /* the initiator sends first */
+	bool probing; /* the empty READ that follows the ready message has no answer yet */
+	u16 reminder_ms;
 	unsigned long silent_until; /* jiffies */
+	unsigned long remind_at; /* jiffies */
 	u8 first_answer, answer_count;
 	struct rnic_answer answers[RNIC_MAX_RD_ATOMIC];
 };
@@ -223,8 +226,14 @@ void rnic_destroy_qp(struct rnicpi_qp *base);
 int rnic_qp_prepare(struct rnic_conn *conn);
 void rnic_qp_take(struct rnic_conn *conn, bool initiates);
 bool rnic_qp_read_at_once(struct rnic_conn *conn);
+bool rnic_qp_wake_within(struct rnic_qp *qp, u64 ns);
 
-/* The next four files run in a QP's turn, under its lock and its socket's. */
+/* The next five files run in a QP's turn, under its lock and its socket's. */
+
+/* start.c */
+void rnic_start_stream(struct rnic_qp *qp, bool initiates);
+bool rnic_must_stay_silent(struct rnic_qp *qp);
+void rnic_remind_peer(struct rnic_qp *qp);
 
 /* transmit.c */
 u8 *rnic_start_frame(struct rnic_conn *conn, u8 opcode, bool last);

@@ -151,10 +151,8 @@ static void wait_for_receive(struct rnic_qp *qp)
 {
 	struct rnic_receiver *rx = &qp->rx;
 
-	if (hrtimer_is_queued(&qp->timer))
-		return;
-	hrtimer_start(&qp->timer, FIRST_WAIT_NS << rx->waits, HRTIMER_MODE_REL);
-	rx->waits += rx->waits < WAIT_STEPS;
+	if (rnic_qp_wake_within(qp, FIRST_WAIT_NS << rx->waits))
+		rx->waits += rx->waits < WAIT_STEPS;
 }
 
 /* As on a socket, sending fails at once, and what has arrived can still be received. */

@@ -221,6 +221,9 @@ static void complete_staged(struct rnic_qp *qp)
 /* Returns what keeps the current request from its next step, or NULL. */
 const char *rnic_send_blocker(struct rnic_qp *qp, const struct rnicpi_soft_send *send)
 {
+	/* The answer to the probe may be behind a message that waits for a receive. */
+	if (unlikely(qp->tx.probing) && (!qp->rx.waiting || rnic_is_question(send)))
+		return "requests wait for a sign that the peer is reading";
 	return rnicpi_soft_send_blocker(&qp->soft, send, qp->tx.sending, rnic_is_question(send),
 					qp->tx.answers_due);
 }
@@ -355,31 +358,6 @@ static enum step step(struct rnicpi_soft_engine *engine, struct rnic_qp *qp)
 	return result;
 }
 
-static void retry_later(struct rnic_qp *qp)
-{
-	if (!hrtimer_is_queued(&qp->timer))
-		hrtimer_start(&qp->timer, RETRY_NS, HRTIMER_MODE_REL);
-}
-
-/*
- * MPA has the responder wait for a first frame, so that the initiator is ready
- * for one. But siw sends none of its own accord, and programs that work on it
- * have their servers send first. So a peer that has promised none is only given
- * time to take our reply, which it would refuse with a frame close behind it.
- */
-static bool must_stay_silent(struct rnic_qp *qp)
-{
-	if (qp->conn->ready_by)
-		return true;
-	if (!rnic_socket_has_delivered(&qp->conn->socket))
-		qp->tx.silent_until = jiffies + msecs_to_jiffies(RNIC_SILENCE_MS);
-	if (time_before(jiffies, qp->tx.silent_until))
-		retry_later(qp);
-	else
-		qp->tx.silent = false;
-	return qp->tx.silent;
-}
-
 /* Returns whether the buffer is empty now. */
 static bool write_out(struct rnicpi_soft_engine *engine, struct rnic_qp *qp)
 {
@@ -399,7 +377,7 @@ static bool write_out(struct rnicpi_soft_engine *engine, struct rnic_qp *qp)
 		engine->budget -= RNICPI_SOFT_PACKET_COST + max(sent, 0);
 	}
 	if (conn->out_start != conn->out_end) {
-		retry_later(qp);
+		rnic_qp_wake_within(qp, RETRY_NS);
 		return false;
 	}
 	conn->out_start = 0;
@@ -415,10 +393,12 @@ bool rnic_transmit(struct rnicpi_soft_engine *engine, struct rnic_qp *qp)
 	enum step result = STEP_TAKEN;
 	u32 steps = 0;
 
-	if (unlikely(qp->tx.silent) && must_stay_silent(qp))
+	if (unlikely(qp->tx.silent) && rnic_must_stay_silent(qp))
 		return false;
 	if (conn->out_end && !write_out(engine, qp))
 		return false;
+	if (unlikely(qp->tx.probing))
+		rnic_remind_peer(qp);
 	while (result == STEP_TAKEN && conn->out_end + longest_frame(conn) <= RNIC_OUT_SIZE &&
 	       steps++ < RNIC_OUT_SIZE / MIN_FRAME)
 		result = step(engine, qp);

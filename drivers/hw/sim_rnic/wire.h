@@ -36,6 +36,8 @@ struct mpa_depths {
 };
 
 #define MPA_DEPTH_MASK		0x3fff
+/* In place of a depth: the programs have agreed on it by themselves. */
+#define MPA_NO_DEPTH		0x3fff
 /* In the IRD: either side may send first, after an empty message from the initiator. */
 #define MPA_PEER_TO_PEER	0x8000
 /* In the ORD: what that message may be. */
@@ -62,6 +64,9 @@ struct rnic_service_header {
 #define RDMAP_VERSION_MASK	0xc0
 #define RDMAP_VERSION		0x40
 #define RDMAP_OPCODE_MASK	0x0f
+
+/* For empty messages. It is not to be checked, but some adapters give 0 a meaning. */
+#define RDMAP_EMPTY_STAG	1
 
 enum rdmap_opcode {
 	RDMAP_WRITE,

@@ -129,8 +129,9 @@ static int tell(struct iw_cm_id *iw, const struct link *link, enum iw_cm_event_t
 		.event = type,
 		.status = -event->error,
 		.provider_data = xa_mk_value(link->number),
-		.ird = peer->mask ? min(peer->max_rd_atomic, most) : most,
-		.ord = peer->mask ? min(peer->max_dest_rd_atomic, most) : most,
+		.ird = peer->mask & RNICPI_QP_MAX_RD_ATOMIC ? min(peer->max_rd_atomic, most) : most,
+		.ord = peer->mask & RNICPI_QP_MAX_DEST_RD_ATOMIC ?
+		       min(peer->max_dest_rd_atomic, most) : most,
 	};
 	int err;
 
