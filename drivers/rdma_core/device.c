@@ -223,6 +223,7 @@ int rnicpi_register_device(struct rnicpi_device *device)
 	err = device_examine(device);
 	if (err)
 		return err;
+	device->attr.max_sge_rd = device->attr.max_sge_rd ?: device->attr.max_sge;
 	mad_ports = rnicpi_mad_prepare(device);
 	if (IS_ERR(mad_ports))
 		return PTR_ERR(mad_ports);

@@ -91,6 +91,7 @@ static const struct name port_caps[] = {
 	{ RNICPI_PORT_CAP_IB_CM, "ib_cm" },
 	{ RNICPI_PORT_CAP_OWN_CM, "own_cm" },
 	{ RNICPI_PORT_CAP_IP, "ip" },
+	{ RNICPI_PORT_CAP_REMOTE_SINK, "remote_sink" },
 	{}
 };
 
@@ -149,6 +150,7 @@ static void describe_limits(struct json_object *limits, const struct rnicpi_devi
 	put_number(limits, "max_wr", attr->max_wr);
 	put_number(limits, "max_cqe", attr->max_cqe);
 	put_number(limits, "max_sge", attr->max_sge);
+	put_number(limits, "max_sge_rd", attr->max_sge_rd);
 	put_number(limits, "max_inline", attr->max_inline);
 	put_number(limits, "max_rd_atomic", attr->max_rd_atomic);
 	put_number(limits, "max_fast_reg_pages", attr->max_fast_reg_pages);

@@ -20,6 +20,7 @@ static const struct {
 	[RNICPI_REFUSED_OPCODE] = { EINVAL, "this QP does not support the opcode" },
 	[RNICPI_REFUSED_FLAGS] = { EINVAL, "the request has an unknown flag" },
 	[RNICPI_REFUSED_SGE_COUNT] = { EINVAL, "the request has more SGEs than the queue allows" },
+	[RNICPI_REFUSED_READ_SGE_COUNT] = { EINVAL, "the READ has more SGEs than max_sge_rd" },
 	[RNICPI_REFUSED_INLINE_OPCODE] = { EINVAL, "only a SEND or WRITE can have inline data" },
 	[RNICPI_REFUSED_INLINE_LENGTH] = { EINVAL, "the inline data is longer than max_inline" },
 	[RNICPI_REFUSED_AH] = { EINVAL, "a datagram needs an address handle of its QP's PD" },

@@ -22,7 +22,7 @@ static void describe_limits(struct ibv_device_attr *attr, const struct rnicpi_de
 	attr->max_qp = (int)own->max_qp;
 	attr->max_qp_wr = (int)own->max_wr;
 	attr->max_sge = (int)own->max_sge;
-	attr->max_sge_rd = (int)own->max_sge;
+	attr->max_sge_rd = (int)own->max_sge_rd;
 	attr->max_cq = (int)own->max_cq;
 	attr->max_cqe = (int)own->max_cqe;
 	attr->max_mr = (int)own->max_mr;

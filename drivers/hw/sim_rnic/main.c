@@ -18,7 +18,7 @@ MODULE_PARM_DESC(service_port, "TCP port for SDP, and all port spaces but TCP's 
 static void query_port(struct rnicpi_device *base, u32 port, struct rnicpi_port_attr *attr)
 {
 	rnicpi_net_describe(base, attr);
-	attr->caps |= RNICPI_PORT_CAP_RC | RNICPI_PORT_CAP_OWN_CM;
+	attr->caps |= RNICPI_PORT_CAP_RC | RNICPI_PORT_CAP_OWN_CM | RNICPI_PORT_CAP_REMOTE_SINK;
 	attr->protocol = RNICPI_PROTOCOL_IWARP;
 	attr->max_msg_size = RNICPI_SOFT_MAX_MESSAGE;
 	attr->num_counters = RNIC_COUNTERS;
@@ -87,6 +87,7 @@ static int rnic_open(struct rnicpi_device *base, struct netlink_ext_ack *extack)
 	attr->node_type = RNICPI_NODE_RNIC;
 	attr->caps |= RNICPI_DEVICE_CAP_ATOMIC | RNICPI_DEVICE_CAP_IMMEDIATE;
 	attr->max_ah = 0;
+	attr->max_sge_rd = RNIC_MAX_SGE_RD;
 	attr->max_rd_atomic = RNIC_MAX_RD_ATOMIC;
 	return 0;
 }

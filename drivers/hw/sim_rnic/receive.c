@@ -103,6 +103,32 @@ static void place_answer(struct rnicpi_soft_engine *engine, struct rnic_qp *qp,
 		rnic_complete_written(qp, qp->tx.written);
 }
 
+/*
+ * On an adapter, a response is placed by the sink's key as a WRITE is. So that
+ * needs remote write, and cannot be the key for all of the kernel's memory.
+ */
+static bool sink_is_open(struct rnicpi_soft_engine *engine, struct rnic_qp *qp,
+			 const struct rnic_frame *frame, const struct rnicpi_sge *sink)
+{
+	struct rnicpi_soft_fault fault;
+	struct rnicpi_soft_span span;
+
+	fault = rnicpi_soft_borrow_remote(&qp->soft, sink->lkey, sink->addr, sink->length,
+					  RNICPI_ACCESS_REMOTE_WRITE, &span);
+	if (likely(!fault.text)) {
+		rnicpi_soft_return_span(&span);
+		return true;
+	}
+	if (sink->lkey == RNICPI_SOFT_DMA_LKEY)
+		fault.text = "is the local DMA key";
+	else if (rnicpi_soft_classify(fault) != RNICPI_SOFT_KEY_RIGHTS)
+		return true; /* placing it finds the same fault */
+	refuse(TERM_RIGHTS, "a READ's sink needs remote write on iWARP, and lkey %#x %s",
+	       fault.key, fault.text);
+	rnicpi_soft_complete_send(&qp->soft, RNICPI_WC_LOC_ACCESS_ERR);
+	return false;
+}
+
 /* Placement is bounded by the local request, whatever the peer says. */
 static void receive_read_response(struct rnicpi_soft_engine *engine, struct rnic_qp *qp,
 				  const struct rnic_frame *frame)
@@ -118,7 +144,7 @@ static void receive_read_response(struct rnicpi_soft_engine *engine, struct rnic
 	else if (be64_to_cpu(frame->header.tagged_offset) != done || length > send->length - done ||
 		 (is_last(frame) && length != send->length - done))
 		refuse_answer(engine, qp, frame, TERM_TAGGED_BOUNDS);
-	else
+	else if (done || !length || sink_is_open(engine, qp, frame, send->sge))
 		place_answer(engine, qp, send, &frame->payload, is_last(frame));
 }
 

@@ -21,6 +21,8 @@
 #include "wire.h"
 
 #define RNIC_MAX_RD_ATOMIC	16
+/* A READ request names one sink. */
+#define RNIC_MAX_SGE_RD		1
 #define RNIC_MAX_WAITING	256
 #define RNIC_MAX_DELIVERING	1024
 #define RNIC_HANDSHAKE_MS	10000

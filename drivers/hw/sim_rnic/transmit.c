@@ -241,6 +241,18 @@ static enum step fail_request(struct rnicpi_soft_engine *engine, struct rnic_qp 
 	return STEP_NONE;
 }
 
+static struct rnicpi_soft_send *fetch(struct rnicpi_soft_engine *engine,
+				      struct rnicpi_soft_qp *soft)
+{
+	struct rnicpi_soft_send *send = rnicpi_soft_fetch_send(engine, soft);
+
+	if (send && unlikely(send->wqe.count > RNIC_MAX_SGE_RD) &&
+	    send->wqe.opcode == RNICPI_WR_READ && !send->status)
+		send->status = rnicpi_soft_reject(soft, RNICPI_WC_LOC_QP_OP_ERR,
+						  "is a READ with more than one SGE");
+	return send;
+}
+
 static enum step step_request(struct rnicpi_soft_engine *engine, struct rnic_qp *qp)
 {
 	struct rnicpi_soft_qp *soft = &qp->soft;
@@ -250,7 +262,7 @@ static enum step step_request(struct rnicpi_soft_engine *engine, struct rnic_qp 
 	if (tx->sending != soft->sq.fetched)
 		send = rnicpi_soft_send_at(soft, tx->sending);
 	else if (rnicpi_soft_sends_wait(soft))
-		send = rnicpi_soft_fetch_send(engine, soft);
+		send = fetch(engine, soft);
 	if (!send || rnic_send_blocker(qp, send))
 		return STEP_NONE;
 

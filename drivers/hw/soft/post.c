@@ -32,6 +32,9 @@ static const char *check_send(const struct rnicpi_qp *qp, const struct rnicpi_se
 	} else if (wr->num_sge > qp->cap.max_send_sge) {
 		return "the request has more SGEs than the QP's max_send_sge";
 	}
+	if (wr->num_sge > 1 && wr->opcode == RNICPI_WR_READ &&
+	    wr->num_sge > qp->object.context->device->attr.max_sge_rd)
+		return "the READ has more SGEs than the device's max_sge_rd";
 	if (qp->type == RNICPI_QP_UD && (!wr->ud.ah || wr->ud.ah->pd != qp->pd))
 		return "the request needs an address handle of the QP's PD";
 	if (wr->opcode == RNICPI_WR_BIND_MW && (!wr->bind.mw || (wr->bind.length && !wr->bind.mr)))

@@ -23,7 +23,7 @@ static void describe_limits(struct ib_device_attr *attr, const struct rnicpi_dev
 	attr->max_qp_wr = own->max_wr;
 	attr->max_send_sge = own->max_sge;
 	attr->max_recv_sge = own->max_sge;
-	attr->max_sge_rd = own->max_sge;
+	attr->max_sge_rd = own->max_sge_rd;
 	attr->max_cq = own->max_cq;
 	attr->max_cqe = own->max_cqe;
 	attr->max_mr = own->max_mr;

@@ -34,6 +34,9 @@ static bool pin_memory(struct sdp_conn *conn, struct pin *pin, struct iov_iter *
 		goto no_mem;
 	if (!refcount_inc_not_zero(&conn->users))
 		goto no_queues;
+	if (access & RNICPI_ACCESS_LOCAL_WRITE &&
+	    rnicpi_port_can(conn->id->device, conn->id->port, RNICPI_PORT_CAP_REMOTE_SINK))
+		access |= RNICPI_ACCESS_REMOTE_WRITE;
 	pin->mr = rnicpi_reg_held_mr(conn->pd, pin->mem, offset_in_page(addr), access);
 	if (!IS_ERR(pin->mr)) {
 		sdp_lock(conn);

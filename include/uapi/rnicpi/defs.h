@@ -66,6 +66,7 @@ enum rnicpi_protocol {
  * @RNICPI_PORT_CAP_IB_CM: connections are made by InfiniBand's CM, over QP 1
  * @RNICPI_PORT_CAP_OWN_CM: connections are made by the provider
  * @RNICPI_PORT_CAP_IP: it is on a network interface, whose addresses are its GIDs
+ * @RNICPI_PORT_CAP_REMOTE_SINK: the region that a READ fills needs remote write
  */
 enum rnicpi_port_cap {
 	RNICPI_PORT_CAP_RC = 1 << 0,
@@ -80,6 +81,7 @@ enum rnicpi_port_cap {
 	RNICPI_PORT_CAP_IB_CM = 1 << 9,
 	RNICPI_PORT_CAP_OWN_CM = 1 << 10,
 	RNICPI_PORT_CAP_IP = 1 << 11,
+	RNICPI_PORT_CAP_REMOTE_SINK = 1 << 12,
 };
 
 /**
@@ -382,6 +384,7 @@ struct rnicpi_ah_attr {
  * @max_rd_atomic: READs and atomics in flight on a QP, in each direction
  * @max_fast_reg_pages: pages in a fast-registration region, or 0
  * @max_mcast_attach: attachments of QPs to groups on the device
+ * @max_sge_rd: pieces in a READ; a provider may leave it 0, for @max_sge
  * @reserved: zero
  */
 struct rnicpi_device_attr {
@@ -408,7 +411,8 @@ struct rnicpi_device_attr {
 	uint32_t max_rd_atomic;
 	uint32_t max_fast_reg_pages;
 	uint32_t max_mcast_attach;
-	uint32_t reserved[23];
+	uint32_t max_sge_rd;
+	uint32_t reserved[22];
 };
 
 /**

@@ -349,9 +349,11 @@ static void refuses_an_atomic_without_the_right(void)
 	refuses_without(RNICPI_ACCESS_REMOTE_ATOMIC, RNICPI_WR_FETCH_ADD);
 }
 
-static void reads_into_a_local_region(void)
+static void reads_with_the_least_rights(void)
 {
-	near.mr = MADE(rnicpi_reg_mr(near.pd, near.buf, PAGE, RNICPI_ACCESS_LOCAL_WRITE));
+	uint32_t remote = can(RNICPI_PORT_CAP_REMOTE_SINK) ? RNICPI_ACCESS_REMOTE_WRITE : 0;
+
+	near.mr = MADE(rnicpi_reg_mr(near.pd, near.buf, PAGE, RNICPI_ACCESS_LOCAL_WRITE | remote));
 	fill_pattern(far.buf, PAGE, 3, 0);
 	side_post(&near, to_far(RNICPI_WR_READ, 0), 0, PAGE);
 	side_wc(&near, RNICPI_WC_SUCCESS);
@@ -517,7 +519,7 @@ static const struct test {
 	CONNECTED(refuses_a_read_without_the_right, RNICPI_WR_READ),
 	CONNECTED(refuses_a_write_without_the_right, 0),
 	CONNECTED(refuses_an_atomic_without_the_right, RNICPI_WR_FETCH_ADD),
-	CONNECTED(reads_into_a_local_region, RNICPI_WR_READ),
+	CONNECTED(reads_with_the_least_rights, RNICPI_WR_READ),
 	CONNECTED(refuses_a_long_send, 0),
 	CONNECTED(refuses_a_bad_lkey, 0),
 	CONNECTED(disconnects, 0),

@@ -188,6 +188,10 @@ void side_post(struct side *side, struct rnicpi_send_wr wr, size_t offset, size_
 	split(side, sge, offset, length);
 	wr.sg_list = sge;
 	wr.num_sge = length ? ARRAY_SIZE(sge) : 0;
+	if (wr.opcode == RNICPI_WR_READ && wr.num_sge > side->context->attr.max_sge_rd) {
+		sge[0] = side_sge(side, offset, length);
+		wr.num_sge = 1;
+	}
 	CHECK_OK(rnicpi_post_send(side->qp, &wr, NULL));
 }
 

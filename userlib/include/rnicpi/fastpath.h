@@ -44,6 +44,7 @@ enum rnicpi_refusal {
 	RNICPI_REFUSED_CQ_CORRUPT,
 	RNICPI_REFUSED_POLL_COUNT,
 	RNICPI_REFUSED_REMOVED,
+	RNICPI_REFUSED_READ_SGE_COUNT,
 };
 
 int rnicpi_slow_refuse(enum rnicpi_refusal refusal);
@@ -236,6 +237,9 @@ rnicpi_fast_put_send(const struct rnicpi_qp *qp, const struct rnicpi_send_wr *wr
 		return RNICPI_REFUSED_FLAGS;
 	if (rnicpi_unlikely(wr->num_sge > sq->max_sge))
 		return RNICPI_REFUSED_SGE_COUNT;
+	if (rnicpi_unlikely(wr->num_sge > 1) && wr->opcode == RNICPI_WR_READ &&
+	    wr->num_sge > qp->context->attr.max_sge_rd)
+		return RNICPI_REFUSED_READ_SGE_COUNT;
 	if (rnicpi_unlikely(index - __atomic_load_n(&sq->head, __ATOMIC_ACQUIRE) > sq->mask))
 		return RNICPI_REFUSED_SEND_FULL;
 
