@@ -32,7 +32,7 @@ SUBNET_SOURCES := $(wildcard tools/testing/subnet/*_test.c)
 SUBNET_LIB_SOURCES := $(wildcard tools/testing/subnet/lib/*.c)
 FUZZER_SOURCES := $(wildcard tools/testing/fuzz/*.c)
 INTEROP_SOURCES := $(addprefix tools/testing/interop/,end.c extensions.c verbs.c)
-WIRE_PROGRAMS := portable hostile_roce hostile_iwarp
+WIRE_PROGRAMS := portable hostile_roce hostile_iwarp iwarp_rules late_receiver
 SOAK_SOURCES := $(wildcard tools/testing/soak/*.c)
 WIRE_SOURCES := $(wildcard tools/testing/wires/*.c tools/scenarios/*.c)
 
@@ -146,6 +146,7 @@ $(INTEROP_TESTS): $(B)/tests/%: $(call objects,obj,$(addprefix tools/testing/int
 
 $(B)/obj/tools/testing/wires/%.o: OBJECT_FLAGS = -Itools/testing/selftests
 
+$(B)/tests/hostile_iwarp $(B)/tests/iwarp_rules: $(call objects,obj,tools/testing/wires/mpa_peer.c)
 $(WIRE_TESTS): $(B)/tests/%: $(call objects,obj,$(addprefix tools/testing/wires/,%.c side.c) \
 		$(TEST_LIB_SOURCES)) $(LIBRARY) | $(B)/tests
 	$(call show,LD)

@@ -2,109 +2,19 @@
 /*
  * Usage: hostile_iwarp ROUNDS SEED
  *
- * A mock peer on near, which has no device, writes its own MPA stream for the
- * device far. It has its own CRC, and checks that of each frame that it gets.
- * A stock program listens there too, on STOCK_PORT.
+ * The mock peer sends the device far what no adapter would. A stock program
+ * listens there too, on STOCK_PORT.
  */
-#include <arpa/inet.h>
-#include <netinet/tcp.h>
 #include <poll.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include "side.h"
+#include "mpa_peer.h"
 
-#define NEAR		"192.0.2.1"
-#define FAR		"192.0.2.2"
 #define SERVICE_PORT	3935
-#define STOCK_PORT	7174
-#define GRANTED		PAGE
 #define MAX_HALF_OPEN	256
-#define REQUEST_KEY	"MPA ID Req Frame"
-#define CRC_FLAG	0x40
-#define REJECTED_FLAG	0x20
-
-enum opcode { WRITE, READ_REQUEST, READ_RESPONSE, SEND, SEND_INV, TERMINATE = 7, IMMEDIATE,
-	      ATOMIC_REQUEST = 10, ATOMIC_RESPONSE };
-
-struct bytes {
-	size_t size;
-	uint8_t at[2 * PAGE];
-};
-
-static struct side far;
-static struct rnicpi_mr *granted; /* the second page of the buffer, and all that we may touch */
-static uint16_t port;
-static int peer = -1;
-
-static void put(struct bytes *bytes, uint64_t value, size_t size)
-{
-	while (size--)
-		bytes->at[bytes->size++] = value >> 8 * size;
-}
-
-static uint64_t get(const uint8_t *at, size_t size)
-{
-	uint64_t value = 0;
-
-	while (size--)
-		value = value << 8 | *at++;
-	return value;
-}
-
-static uint32_t crc32c(const uint8_t *at, size_t size)
-{
-	uint32_t crc = UINT32_MAX;
-
-	while (size--) {
-		crc ^= *at++;
-		for (int bit = 0; bit < 8; bit++)
-			crc = crc >> 1 ^ (crc & 1 ? 0x82f63b78 : 0);
-	}
-	return __builtin_bswap32(~crc);
-}
-
-static struct bytes tagged(uint8_t opcode, uint32_t stag, uint64_t offset)
-{
-	struct bytes segment = {};
-
-	put(&segment, 0xc140 | opcode, 2);
-	put(&segment, stag, 4);
-	put(&segment, offset, 8);
-	return segment;
-}
-
-static struct bytes untagged(uint8_t opcode, uint32_t queue, uint32_t msn, uint32_t offset)
-{
-	struct bytes segment = {};
-
-	put(&segment, 0x4140 | opcode, 2);
-	put(&segment, queue, 8);
-	put(&segment, msn, 4);
-	put(&segment, offset, 4);
-	return segment;
-}
-
-static struct bytes with_data(struct bytes segment, size_t size)
-{
-	fill_pattern(segment.at + segment.size, size, 1, 0);
-	segment.size += size;
-	return segment;
-}
-
-static struct bytes read_request(uint32_t msn, uint32_t stag, long offset, uint32_t size)
-{
-	struct bytes segment = untagged(READ_REQUEST, 1, msn, 0);
-
-	put(&segment, 0x1234, 4);
-	put(&segment, 0, 8);
-	put(&segment, size, 4);
-	put(&segment, stag, 4);
-	put(&segment, granted->iova + offset, 8);
-	return segment;
-}
 
 static struct bytes atomic_request(uint32_t operation, long offset, uint64_t operand, uint64_t mask)
 {
@@ -121,143 +31,12 @@ static struct bytes atomic_request(uint32_t operation, long offset, uint64_t ope
 	return segment;
 }
 
-static void add_frame(struct bytes *stream, struct bytes segment)
-{
-	size_t start = stream->size;
-
-	put(stream, segment.size, 2);
-	memcpy(stream->at + stream->size, segment.at, segment.size);
-	stream->size += segment.size;
-	put(stream, 0, -(stream->size - start) % 4);
-	put(stream, crc32c(stream->at + start, stream->size - start), 4);
-}
-
-static void say(const void *data, size_t size)
-{
-	CHECK_EQ(size, send(peer, data, size, MSG_NOSIGNAL));
-}
-
-static void say_frame(struct bytes segment)
-{
-	struct bytes stream = {};
-
-	add_frame(&stream, segment);
-	say(stream.at, stream.size);
-}
-
-static void hear(void *data, size_t size)
-{
-	CHECK_EQ(size, recv(peer, data, size, MSG_WAITALL));
-}
-
-/* Returns the next segment, which must have this opcode. */
-static struct bytes hear_frame(uint8_t opcode)
-{
-	struct bytes frame, segment;
-
-	hear(frame.at, 2);
-	segment.size = get(frame.at, 2);
-	frame.size = (2 + segment.size + 3) / 4 * 4;
-	CHECK(frame.size + 4 <= sizeof(frame.at));
-	hear(frame.at + 2, frame.size + 2);
-	CHECK_EQ(crc32c(frame.at, frame.size), get(frame.at + frame.size, 4));
-	memcpy(segment.at, frame.at + 2, segment.size);
-	CHECK_EQ(0x40 | opcode, segment.at[1]);
-	return segment;
-}
-
-static void expect_closed(int fd)
-{
-	ssize_t size = recv(fd, &(char){ 0 }, 1, 0);
-
-	CHECK(!size || (size < 0 && errno == ECONNRESET));
-}
-
-static int dial(void)
-{
-	const struct sockaddr_in to = { AF_INET, htons(port), { inet_addr(FAR) }, {} };
-	int fd = socket(AF_INET, SOCK_STREAM, 0);
-
-	CHECK(!setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &(int){ 1 }, sizeof(int)));
-	CHECK(!setsockopt(fd, SOL_SOCKET, SO_RCVTIMEO, &(struct timeval){ .tv_sec = 60 },
-			  sizeof(struct timeval)));
-	/* The stock server ends with most connections that go wrong, and is started again. */
-	if (port == STOCK_PORT)
-		WAIT_FOR(!connect(fd, (const struct sockaddr *)&to, sizeof(to)));
-	else
-		CHECK(!connect(fd, (const struct sockaddr *)&to, sizeof(to)));
-	return fd;
-}
-
-static void redial(void)
-{
-	if (far.qp)
-		side_drop_qp(&far);
-	close(peer);
-	peer = dial();
-}
-
-static struct bytes greeting(uint8_t flags, uint8_t revision, uint16_t private_size)
-{
-	struct bytes request = { .size = strlen(REQUEST_KEY), .at = REQUEST_KEY };
-
-	put(&request, flags << 8 | revision, 2);
-	put(&request, private_size, 2);
-	return request;
-}
-
-/* The QP is as strict as an adapter's, and has @receives for the granted page. */
-static void accept_request(int receives)
-{
-	const struct rnicpi_cm_params terms = {
-		.mask = RNICPI_QP_RNR_RETRY | RNICPI_QP_MAX_DEST_RD_ATOMIC,
-		.max_dest_rd_atomic = 2,
-	};
-	struct rnicpi_sge sge = { granted->iova, GRANTED, granted->lkey };
-
-	far.id = side_event(&far, RNICPI_CM_EVENT_REQUEST).id;
-	side_make_qp(&far, RNICPI_QP_RC);
-	CHECK_OK(rnicpi_cm_attach_qp(far.cm, far.id, far.qp));
-	while (receives--)
-		CHECK_OK(rnicpi_post_recv(far.qp,
-					  &(struct rnicpi_recv_wr){ .sg_list = &sge, .num_sge = 1 },
-					  NULL));
-	CHECK_OK(rnicpi_cm_accept(far.cm, far.id, &terms));
-	side_event(&far, RNICPI_CM_EVENT_ESTABLISHED);
-}
-
-static void renew(int receives)
-{
-	struct bytes request = greeting(CRC_FLAG, 1, 0);
-	uint8_t reply[20];
-
-	redial();
-	say(request.at, request.size);
-	accept_request(receives);
-	hear(reply, sizeof(reply));
-	CHECK(!memcmp(reply, "MPA ID Rep Frame\x40\x01\0\0", sizeof(reply)));
-}
-
-static void expect_terminate(uint16_t cause)
-{
-	CHECK_EQ(cause, get(hear_frame(TERMINATE).at + 18, 2));
-	expect_closed(peer);
-	CHECK_EQ(ECONNABORTED, side_event(&far, RNICPI_CM_EVENT_DISCONNECTED).error);
-	CHECK_EQ(RNICPI_QPS_ERR, side_state(&far));
-}
-
 static void is_terminated(struct bytes segment, uint16_t cause)
 {
 	note("Terminate %04x", cause);
 	renew(1);
 	say_frame(segment);
 	expect_terminate(cause);
-}
-
-static struct bytes changed(struct bytes segment, size_t index, uint8_t value)
-{
-	segment.at[index] = value;
-	return segment;
 }
 
 static void terminates_what_is_wrong(void)
@@ -419,17 +198,6 @@ static void starts_by_a_read(void)
 	hear_frame(READ_RESPONSE);
 }
 
-static void times_a_promised_start_out(void)
-{
-	struct bytes request = greeting(0x10, 2, 4);
-
-	put(&request, 0x80048008, 4);
-	redial();
-	say(request.at, request.size);
-	accept_request(0);
-	CHECK_EQ(ETIMEDOUT, side_event(&far, RNICPI_CM_EVENT_DISCONNECTED).error);
-}
-
 static void refuses_urgent_data(void)
 {
 	renew(0);
@@ -440,43 +208,15 @@ static void refuses_urgent_data(void)
 /* The device calls us, and gets @reply. Returns the error that its program sees. */
 static int outcome_of(struct bytes reply)
 {
-	const struct sockaddr_in any = { AF_INET, htons(port), {}, {} };
-	static int listener = -1;
 	struct rnicpi_cm_event event;
-	struct rnicpi_cm_addr near;
 	uint8_t request[24];
 
-	if (listener < 0) {
-		listener = socket(AF_INET, SOCK_STREAM, 0);
-		CHECK(!bind(listener, (const struct sockaddr *)&any, sizeof(any)));
-		CHECK(!listen(listener, 1));
-	}
-	if (far.qp)
-		side_drop_qp(&far);
-	close(peer);
-	side_make_qp(&far, RNICPI_QP_RC);
-	enter_host("far");
-	CHECK_OK(rnicpi_cm_create(far.cm, RNICPI_CM_SPACE_TCP, 0, 0, &far.id));
-	enter_host("near");
-	CHECK_OK(rnicpi_cm_parse_addr(NEAR, port, &near));
-	CHECK_OK(rnicpi_cm_resolve(far.cm, far.id, &near, 0));
-	side_event(&far, RNICPI_CM_EVENT_RESOLVED);
-	CHECK_OK(rnicpi_cm_attach_qp(far.cm, far.id, far.qp));
-	CHECK_OK(rnicpi_cm_connect(far.cm, far.id, &(struct rnicpi_cm_params){}));
-	peer = accept(listener, NULL, NULL);
+	be_called(NULL);
 	hear(request, sizeof(request));
 	say(reply.at, reply.size);
 	shutdown(peer, SHUT_WR);
 	CHECK_OK(rnicpi_cm_get_event(far.cm, 60000, &event));
 	return event.error;
-}
-
-static struct bytes reply_with(uint8_t flags, uint32_t depths)
-{
-	struct bytes reply = changed(greeting(0x10 | flags, 2, 4), strlen("MPA ID Re"), 'p');
-
-	put(&reply, depths, 4);
-	return reply;
 }
 
 static void refuses_bad_replies(long rounds)
@@ -491,7 +231,7 @@ static void refuses_bad_replies(long rounds)
 	CHECK_EQ(0x2006, get(hear_frame(TERMINATE).at + 18, 2));
 	CHECK_EQ(EPROTO, outcome_of(reply_with(0, 0x80044004)));
 	CHECK_EQ(0x2007, get(hear_frame(TERMINATE).at + 18, 2));
-	for (struct bytes part = good; part.size--;)
+	for (struct bytes part = good; --part.size;)
 		CHECK_EQ(ECONNRESET, outcome_of(part));
 	while (rounds--)
 		outcome_of(changed(with_data(good, 8), 16 + random() % 8, random()));
@@ -622,13 +362,7 @@ int main(int argc, char **argv)
 {
 	CHECK_EQ(3, argc);
 	srandom(atoi(argv[2]));
-	side_open(&far, "far");
-	CHECK_OK(rnicpi_dereg_mr(far.mr));
-	fill_pattern(far.buf, 3 * PAGE, 9, 0);
-	granted = MADE(rnicpi_reg_mr(far.pd, far.buf + PAGE, GRANTED, ALL_RIGHTS));
-	enter_host("far");
-	side_listen(&far, 0, &port);
-	enter_host("near");
+	mpa_peer_start();
 
 	terminates_what_is_wrong();
 	adds_in_fields();
@@ -639,7 +373,6 @@ int main(int argc, char **argv)
 	refuses_a_long_response();
 	bounds_silent_peers();
 	refuses_urgent_data();
-	times_a_promised_start_out();
 	fuzz(atol(argv[1]));
 	refuses_bad_replies(atol(argv[1]) / 5);
 	fuzz_the_service_port(atol(argv[1]) / 5);

@@ -100,6 +100,8 @@ restore()
 {
 	tc -n near qdisc delete dev eth0 root 2>/dev/null || true
 	tc qdisc delete dev eth0 root 2>/dev/null || true
+	on near nft delete table inet meddler 2>/dev/null || true
+	restore_preemption
 	[[ $kind == roce ]] || tee /sys/module/sim_rnic/parameters/{crc,enhanced} <<<Y >/dev/null
 }
 
@@ -162,6 +164,49 @@ without()
 	is_dissected "${@:2}"
 }
 
+names_a_stag()
+{
+	traffic=(rping_with far)
+	is_dissected 'RDMA Read Message Size: 0 ' 'OpCode: Write'
+	lacks -E '(Steering Tag|Data S\w+ STag): 0x00000000' "$scratch/frames"
+}
+
+PREEMPT=/sys/kernel/debug/sched/preempt
+# Bytes 8 to 11 of MPA's keys.
+MPA_REQUEST='@ih,64,32 0x65712046' MPA_REPLY='@ih,64,32 0x65702046'
+
+restore_preemption()
+{
+	[[ ! -s $scratch/preemption ]] || cat "$scratch/preemption" >$PREEMPT
+}
+
+# siw watches its socket only from just after its reply, and here anything preempts it.
+# ucmatose's server sends first, so nothing but our own messages can wake it.
+wakes_a_slow_listener()
+{
+	mountpoint -q /sys/kernel/debug || mount -t debugfs debug /sys/kernel/debug
+	grep -oP '\(\K\w+' $PREEMPT >"$scratch/preemption"
+	trap end_helpers EXIT
+	echo full >$PREEMPT
+	meet far 7471 taskset 1 chrt --idle 0 ucmatose -c 5 -C 1 -- timeout 60 ucmatose -c 5 -C 1 -s @
+}
+
+# meddled_with HOOK NFT_RULE COMMAND...: the rule applies to some of near's packets.
+meddled_with()
+{
+	trap end_helpers EXIT
+	on near nft -f - <<-END
+	table inet meddler {
+		chain mpa {
+			type filter hook $1 priority 0
+			meta l4proto tcp $2
+		}
+	}
+	END
+	"${@:3}"
+	[[ $(on near nft list table inet meddler) =~ packets\ [1-9] ]]
+}
+
 # against OUR_KIND THEIR_KIND
 against()
 {
@@ -190,6 +235,12 @@ against iwarp siw
 check "siw: MPA revision 1" without enhanced 'Revision: 1'
 check "siw: without CRCs" without crc 'CRC: 0x00000000'
 check "tshark dissects iWARP" is_dissected 'Good CRC32' 'OpCode: Read Request' 'OpCode: Write'
+check "siw: our empty messages have a STag" names_a_stag
+check "siw: a second try with revision 1" meddled_with output \
+	"$MPA_REQUEST @ih,136,8 2 counter reject with tcp reset" perftests send_lat 3000
+check "siw: a reply that leaves the depths open" meddled_with input \
+	"$MPA_REPLY counter @ih,160,32 set 0xbfffbfff" rping_with far
+check "siw: a listener that misses our first messages" wakes_a_slow_listener
 part_hosts
 rmmod rdma_rxe siw
 finish
