@@ -23,11 +23,6 @@ waits_at_a_breakpoint()
 	all_receive
 }
 
-sdp_listens()
-{
-	[[ $(on far rnicpi show) =~ LISTEN ]]
-}
-
 # It writes the file's second half, and exits, once $scratch/go is there.
 start_sdp()
 {

@@ -25,13 +25,29 @@ reports_one_sge_for_a_read()
 	[[ $("${way[@]}" ibv_devinfo -v -d far) =~ max_sge:[[:space:]]+30.*max_sge_rd:[[:space:]]+1$'\n' ]]
 }
 
+has_fetched()
+{
+	on far rnicpi show --json | holds '[.. | .received?.zero_copied? | numbers] | add > 0'
+}
+
+sdp_reads_into_its_sink()
+{
+	modprobe rnicpi_sdp
+	helper_on far reader rnicpi sdp socat -u -b 262144 TCP-LISTEN:5001 /dev/null
+	eventually sdp_listens
+	helper_on near writer rnicpi sdp socat -u -b 262144 /dev/zero TCP:$FAR:5001
+	eventually has_fetched 2>/dev/null
+}
+
 check "devices are added" fresh_hosts iwarp
 rules=$(iwarp_rules) || exit
 for rule in $rules; do
 	check "it ${rule//_/ }" iwarp_rules "$rule"
 done
 both_ways "a READ has one SGE" reports_one_sge_for_a_read
+check "SDP's zero copy opens its sink" sdp_reads_into_its_sink
 check "tcp_retries2 bounds the wait for an acknowledgment" gives_up near net.ipv4.tcp_retries2=1
 check "keepalives find a peer that has gone" gives_up far net.ipv4.tcp_keepalive_{time,intvl,probes}=1
 part_hosts
+eventually rmmod rnicpi_sdp
 finish

@@ -10,6 +10,11 @@
 FLOOD=100000
 declare -A receivers
 
+sdp_listens()
+{
+	[[ $(on far rnicpi show) =~ LISTEN ]]
+}
+
 # connect_pair ENDING MESSAGES
 connect_pair()
 {
