@@ -25,6 +25,8 @@ for verb in send write read; do
 	both_ways "${verb}_lat" runs 6400 ${verb}_lat -s 64 -n 100
 	both_ways "${verb}_bw at all sizes" runs 80000000 ${verb}_bw -a -n 5
 done
+way=(chrt -f 50 rnicpi bypass)
+check "a real-time program" runs 209715200 write_bw -s 1M -n 200
 both_ways "atomic_lat" runs_atomics atomic_lat -A CMP_AND_SWAP
 both_ways "atomic_bw" runs_atomics atomic_bw
 both_ways "inline data" runs 20000 write_lat -s 200 -I 220 -n 100

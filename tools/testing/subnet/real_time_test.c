@@ -6,6 +6,7 @@
 #include <sched.h>
 #include <sys/resource.h>
 
+#include "lib/dial.h"
 #include "lib/subnet.h"
 #include "lib/test.h"
 
@@ -123,11 +124,14 @@ TEST_F(real_time, an_overrun_fails_the_cqs_other_qps)
 
 static bool finishes_alone(void)
 {
+	struct request requests[32];
 	struct rnicpi_wc wc;
 	bool was_done;
 
-	for (int left = 32; left--;)
-		post(&a, RNICPI_WR_WRITE, .length = LONG_MESSAGE, .unsignaled = left);
+	for (size_t i = 0; i < ARRAY_SIZE(requests); i++)
+		requests[i] = *REQUEST(RNICPI_WR_WRITE, .length = LONG_MESSAGE,
+				       .unsignaled = i + 1 < ARRAY_SIZE(requests));
+	post_list(&a, requests, ARRAY_SIZE(requests));
 	take_cpu();
 	was_done = poll_one(a.send_cq, &wc);
 	if (!was_done)
@@ -138,6 +142,52 @@ static bool finishes_alone(void)
 TEST_F(real_time, work_that_was_waiting_for_the_cpu_completes)
 {
 	WAIT_FOR(finishes_alone());
+}
+
+static bool resolves_alone(void)
+{
+	const struct rnicpi_cm_addr peer = address("sim1", SERVER_PORT);
+	uint32_t id = new_id(&client);
+	struct rnicpi_cm_event event;
+
+	take_cpu();
+	CHECK_OK(rnicpi_cm_resolve(client.cm, id, &peer, PATIENT_MS));
+	while (rnicpi_cm_get_event(client.cm, 0, &event))
+		;
+	CHECK_EQ(RNICPI_CM_EVENT_RESOLVED, event.type);
+	return release_cpu();
+}
+
+TEST_F(real_time, management_runs_on_another_cpu)
+{
+	open_parties(RNICPI_QP_RC);
+	WAIT_FOR(resolves_alone());
+}
+
+static bool has_a_route(void)
+{
+	const struct rnicpi_cm_addr own = address("sim0", 0), peer = address("sim1", SERVER_PORT);
+	uint32_t id = new_id(&client);
+	struct rnicpi_cm_event event;
+
+	CHECK_OK(rnicpi_cm_bind(client.cm, id, &own));
+	CHECK_OK(rnicpi_cm_resolve(client.cm, id, &peer, PATIENT_MS));
+	CHECK_OK(rnicpi_cm_get_event(client.cm, 2 * PATIENT_MS, &event));
+	return event.type == RNICPI_CM_EVENT_RESOLVED;
+}
+
+TEST_F(real_time, a_long_haul_link_delivers)
+{
+	load_text("Ca 1 \"h1\"\n[1] \"r1\"[1] # prefix=fec0:0:0:1::\nRt 2 \"r1\"\n"
+		  "Ca 1 \"h2\"\n[1] \"r2\"[1] # prefix=fec0:0:0:2::\nRt 2 \"r2\"\n");
+	rnicpi("route long-haul r1:2 local 127.0.0.1:7001 peer 127.0.0.1:7002");
+	rnicpi("route long-haul r2:2 local 127.0.0.1:7002 peer 127.0.0.1:7001");
+	open_parties(RNICPI_QP_RC);
+	WAIT_FOR(has_a_route());
+	establish();
+	expect_connected();
+	a = client.ep;
+	WAIT_FOR(writes_alone(64));
 }
 
 TEST_HARNESS_MAIN
