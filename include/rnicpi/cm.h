@@ -24,6 +24,11 @@ static inline bool rnicpi_cm_is_wildcard(const struct rnicpi_cm_addr *addr)
 	return !memchr_inv(addr->raw, 0, sizeof(addr->raw));
 }
 
+bool rnicpi_cm_is_loopback(const struct rnicpi_cm_addr *addr);
+
+/* The longest that our adapters take to acknowledge: 4.096 us * 2^15, or 134 ms. */
+#define RNICPI_CM_ACK_DELAY 15
+
 /**
  * struct rnicpi_cm_space - a port space, and how its requests carry addresses
  * @service_base: the service ID of port 0, a multiple of 65,536
@@ -95,6 +100,24 @@ struct rnicpi_cm_init {
 	struct rnicpi_device *device;
 	u32 port;
 };
+
+struct rnicpi_cm_reservation;
+
+/**
+ * struct rnicpi_cm_port_table - the port numbers of a second RDMA stack on our devices
+ * @reserve: keep that stack from handing this address and port out. Returns what
+ *	@release is to get, or an ERR_PTR(): -EADDRINUSE if it has already.
+ * @release: undo that
+ *
+ * The calls come one at a time, without the connection manager's mutex, and may sleep.
+ */
+struct rnicpi_cm_port_table {
+	struct rnicpi_cm_reservation *(*reserve)(struct net *net, u64 service_base,
+						 const struct rnicpi_cm_addr *addr);
+	void (*release)(struct rnicpi_cm_reservation *reservation);
+};
+
+void rnicpi_cm_share_ports(const struct rnicpi_cm_port_table *other);
 
 struct rnicpi_cm_id *rnicpi_cm_create(const struct rnicpi_cm_init *init);
 void rnicpi_cm_destroy(struct rnicpi_cm_id *id);

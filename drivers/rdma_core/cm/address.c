@@ -8,6 +8,12 @@
 
 #include "address.h"
 
+/**
+ * rnicpi_cm_is_loopback() - say whether an address is one of IP's loopback addresses
+ * @addr: the address
+ *
+ * Return: whether it is.
+ */
 bool rnicpi_cm_is_loopback(const struct rnicpi_cm_addr *addr)
 {
 	struct in6_addr ipv6 = cm_ipv6(addr);
@@ -16,6 +22,7 @@ bool rnicpi_cm_is_loopback(const struct rnicpi_cm_addr *addr)
 		return ipv4_is_loopback(cm_ipv4(addr));
 	return addr->family == RNICPI_CM_IPV6 && ipv6_addr_loopback(&ipv6);
 }
+EXPORT_SYMBOL_GPL(rnicpi_cm_is_loopback);
 
 bool rnicpi_cm_needs_interface(const struct rnicpi_cm_addr *addr)
 {

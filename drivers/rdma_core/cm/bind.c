@@ -10,6 +10,9 @@
 
 #include "address.h"
 
+/* How many ports are picked, one after the other, if the other stack has them. */
+#define MAX_PICKS 64
+
 static DEFINE_HASHTABLE(bound, 10);
 
 /* The bucket holds other services too. */
@@ -54,12 +57,6 @@ static bool try_port(struct cm_id *id, u16 port)
 	return true;
 }
 
-/* Whose rules say which ports an address may have. */
-static struct net *port_keeper(const struct cm_id *id, const struct rnicpi_cm_addr *addr)
-{
-	return addr->family == RNICPI_CM_GID ? &init_net : id->end.id.net;
-}
-
 /* Reserves the port in the ID's local address, or picks one. */
 int rnicpi_cm_take_port(struct cm_id *id)
 {
@@ -73,7 +70,7 @@ int rnicpi_cm_take_port(struct cm_id *id)
 		return 0;
 	}
 
-	inet_get_local_port_range(port_keeper(id, &id->end.id.local), &low, &high);
+	inet_get_local_port_range(cm_port_keeper(id, &id->end.id.local), &low, &high);
 	count = high - low + 1;
 	start = get_random_u32() % count;
 	for (u32 i = 0; i < count; i++) {
@@ -87,6 +84,19 @@ int rnicpi_cm_take_port(struct cm_id *id)
 	return cm_refuse(id, -EADDRNOTAVAIL, "every port from %d to %d is taken", low, high);
 }
 
+static void give_up_port(struct cm_id *id)
+{
+	hlist_del_init(&id->bound_node);
+	rnicpi_cm_lapse(id);
+}
+
+static int refuse_reserved(struct cm_id *id, int err)
+{
+	return cm_refuse(id, err, err == -EADDRINUSE ? "port %u is taken in Linux's RDMA CM" :
+						       "Linux's RDMA CM cannot reserve port %u",
+			 id->end.id.local.port);
+}
+
 static bool may_have_port(const struct cm_id *id, struct net *net, u16 port)
 {
 	return !port || cm_only_listeners_take_ports(id) ||
@@ -96,7 +106,7 @@ static bool may_have_port(const struct cm_id *id, struct net *net, u16 port)
 
 static int check_privilege(struct cm_id *id, const struct rnicpi_cm_addr *addr)
 {
-	if (may_have_port(id, port_keeper(id, addr), addr->port))
+	if (may_have_port(id, cm_port_keeper(id, addr), addr->port))
 		return 0;
 	return cm_refuse(id, -EACCES, "port %u needs CAP_NET_BIND_SERVICE", addr->port);
 }
@@ -158,17 +168,54 @@ static int bind(struct cm_id *id, const struct rnicpi_cm_addr *addr)
 	return 0;
 }
 
+static int undo_bind(struct cm_id *id, bool had_port, int err)
+{
+	/* Its device may have gone meanwhile. */
+	if (id->state != RNICPI_CM_BOUND)
+		return rnicpi_cm_expect(id, BIT(RNICPI_CM_BOUND), "bind");
+	refuse_reserved(id, err);
+	give_up_port(id);
+	if (id->port && !had_port)
+		rnicpi_cm_unset_port(id);
+	id->end.id.local = (struct rnicpi_cm_addr){};
+	id->shuns_gids = false;
+	id->state = RNICPI_CM_IDLE;
+	return err;
+}
+
+static int bind_and_reserve(struct cm_id *id, const struct rnicpi_cm_addr *addr)
+{
+	bool had_port;
+	int err;
+
+	rnicpi_cm_lock();
+	had_port = id->port;
+	err = bind(id, addr);
+	rnicpi_cm_unlock();
+	if (err || cm_only_listeners_take_ports(id))
+		return err;
+	err = rnicpi_cm_reserve_port(id);
+	return err ? cm_locked(undo_bind(id, had_port, err)) : 0;
+}
+
 /**
  * rnicpi_cm_bind() - give an ID its own address and port
  * @id: a new ID
  * @addr: the address. One that is not a wildcard ties the ID to its device.
  *
  * Return: 0, -EADDRINUSE, -EADDRNOTAVAIL, -ENODEV if the address is not of an
- * RDMA device, -EACCES if the caller may not have the port, or -EINVAL.
+ * RDMA device, -EACCES if the caller may not have the port, -EINVAL or -ENOMEM.
  */
 int rnicpi_cm_bind(struct rnicpi_cm_id *id, const struct rnicpi_cm_addr *addr)
 {
-	return cm_locked(bind(cm_id_of(id), addr));
+	for (int i = 0; i < MAX_PICKS; i++) {
+		int err = bind_and_reserve(cm_id_of(id), addr);
+
+		if (err != -EADDRINUSE || addr->port)
+			return err;
+	}
+	return cm_locked(cm_refuse(cm_id_of(id), -EADDRNOTAVAIL,
+				   "Linux's RDMA CM has the ports that are free here"));
 }
 EXPORT_SYMBOL_GPL(rnicpi_cm_bind);
 
@@ -210,19 +257,10 @@ static int listen_everywhere(struct cm_id *id)
 
 static int listen(struct cm_id *id, u32 backlog)
 {
-	bool takes_port = cm_only_listeners_take_ports(id);
-	int err;
+	int err = rnicpi_cm_expect(id, BIT(RNICPI_CM_BOUND), "listen") ?: listen_everywhere(id);
 
-	err = rnicpi_cm_expect(id, BIT(RNICPI_CM_BOUND), "listen") ?:
-	      takes_port ? rnicpi_cm_take_port(id) : 0;
 	if (err)
 		return err;
-	err = listen_everywhere(id);
-	if (err) {
-		if (takes_port)
-			hlist_del_init(&id->bound_node);
-		return err;
-	}
 	id->backlog_limit = min_not_zero(backlog, (u32)RNICPI_CM_MAX_BACKLOG);
 	id->memcg = get_mem_cgroup_from_mm(current->mm);
 	id->state = RNICPI_CM_LISTENING;
@@ -232,14 +270,31 @@ static int listen(struct cm_id *id, u32 backlog)
 /**
  * rnicpi_cm_listen() - take requests for an ID's address and port
  * @id: a bound ID
- * @backlog: how many requests may wait for the handler; more are refused.
- *	0, or more than RNICPI_CM_MAX_BACKLOG, gives that.
+ * @backlog: how many requests may wait for the handler; 0, or more than
+ *	RNICPI_CM_MAX_BACKLOG, gives that. InfiniBand's CM leaves a further request for a
+ *	connection unanswered, so that it is sent again; any other is refused.
  *
  * Return: 0, -EINVAL, or -EADDRINUSE where binding does not take the port.
  */
 int rnicpi_cm_listen(struct rnicpi_cm_id *id, u32 backlog)
 {
-	return cm_locked(listen(cm_id_of(id), backlog));
+	struct cm_id *private = cm_id_of(id);
+	int err;
+
+	if (!cm_only_listeners_take_ports(private))
+		return cm_locked(listen(private, backlog));
+
+	err = cm_locked(rnicpi_cm_expect(private, BIT(RNICPI_CM_BOUND), "listen") ?:
+			rnicpi_cm_take_port(private));
+	if (err)
+		return err;
+	err = rnicpi_cm_reserve_port(private);
+	rnicpi_cm_lock();
+	err = err ? refuse_reserved(private, err) : listen(private, backlog);
+	if (err)
+		give_up_port(private);
+	rnicpi_cm_unlock();
+	return err;
 }
 EXPORT_SYMBOL_GPL(rnicpi_cm_listen);
 
@@ -268,5 +323,5 @@ void rnicpi_cm_unbind(struct cm_id *id)
 		unlisten_before(id, NULL);
 	while (id->backlog_length)
 		rnicpi_cm_retire(list_first_entry(&id->backlog, struct cm_id, owner_node));
-	hlist_del_init(&id->bound_node);
+	give_up_port(id);
 }

@@ -29,9 +29,9 @@ static int channel_release(struct inode *inode, struct file *file)
 	do {
 		rnicpi_cm_lock();
 		id = list_first_entry_or_null(&channel->ids, struct cm_id, owner_node);
-		if (id)
-			rnicpi_cm_retire(id);
 		rnicpi_cm_unlock();
+		if (id)
+			rnicpi_cm_retire_and_release(id);
 		cond_resched();
 	} while (id);
 	mutex_destroy(&channel->lock);
@@ -98,14 +98,10 @@ static void adopt(struct cm_channel *channel, struct cm_id *id)
 
 static int check_space(struct rnicpi_call *call, const struct rnicpi_cm_space *space)
 {
-	u64 base = space->service_base;
-	bool usual = base == RNICPI_CM_SPACE_TCP || base == RNICPI_CM_SPACE_UDP ||
-		     base == RNICPI_CM_SPACE_IB;
-
-	if (base & U16_MAX)
+	if (space->service_base & U16_MAX)
 		return rnicpi_call_refuse(call, -EINVAL, "a port space is a multiple of 65,536");
 	/* Or anyone could answer for a kernel protocol. */
-	if ((!usual || space->flags & RNICPI_CM_BARE) && !capable(CAP_NET_RAW))
+	if ((!cm_is_usual_space(space) || space->flags & RNICPI_CM_BARE) && !capable(CAP_NET_RAW))
 		return rnicpi_call_refuse(call, -EPERM, "that port space needs CAP_NET_RAW");
 	return 0;
 }

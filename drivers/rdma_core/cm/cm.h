@@ -5,12 +5,14 @@
  *
  * Lock order: a MAD port's mutex, or a channel's lock and then those of a
  * program's context; the CM's mutex; rnicpi_qp.lock. Neither rnicpi_device.lock
- * nor the RTNL is ever taken under the CM's mutex.
+ * nor the RTNL is ever taken under the CM's mutex. share.c's lock comes after a
+ * channel's, and before those of Linux's CM and ours.
  */
 #ifndef _RNICPI_CORE_CM_H
 #define _RNICPI_CORE_CM_H
 
 #include <linux/timerqueue.h>
+#include <net/net_namespace.h>
 #include <rnicpi/cm_provider.h>
 
 #include "../mad_port.h"
@@ -64,8 +66,10 @@ struct cm_id {
 	struct rnicpi_cm_port *port; /* NULL again after a removal */
 	struct list_head port_node;
 	struct hlist_node bound_node;
+	struct list_head sharing_node;
+	struct rnicpi_cm_reservation *reservation;
 	u16 pkey;
-	kuid_t uid;
+	kuid_t uid; /* who may list it */
 	struct pid *pid;
 
 	struct list_head resolving_node;
@@ -121,6 +125,20 @@ static inline bool cm_only_listeners_take_ports(const struct cm_id *id)
 	return cm_has_flag(id, RNICPI_CM_BARE) || id->end.id.space.own_ports;
 }
 
+/* Whose rules say which ports an address may have. */
+static inline struct net *cm_port_keeper(const struct cm_id *id, const struct rnicpi_cm_addr *addr)
+{
+	return addr->family == RNICPI_CM_GID ? &init_net : id->end.id.net;
+}
+
+/* Those that Linux has too. */
+static inline bool cm_is_usual_space(const struct rnicpi_cm_space *space)
+{
+	return space->service_base == RNICPI_CM_SPACE_TCP ||
+	       space->service_base == RNICPI_CM_SPACE_UDP ||
+	       space->service_base == RNICPI_CM_SPACE_IB;
+}
+
 static inline u64 cm_service(const struct cm_id *id, const struct rnicpi_cm_addr *addr)
 {
 	return id->end.id.space.service_base + addr->port;
@@ -138,7 +156,6 @@ static inline void cm_count(struct rnicpi_cm_port *port, enum cm_counter counter
 }
 
 /* address.c; no lock is needed */
-bool rnicpi_cm_is_loopback(const struct rnicpi_cm_addr *addr);
 bool rnicpi_cm_needs_interface(const struct rnicpi_cm_addr *addr);
 const char *rnicpi_cm_check_addr(const struct cm_id *id, const struct rnicpi_cm_addr *addr);
 struct net_device *rnicpi_cm_netdev_with(struct net *net, const struct rnicpi_cm_addr *addr);
@@ -178,6 +195,7 @@ struct rnicpi_cm_port *rnicpi_cm_port_of_netdev(const struct cm_id *id,
 struct rnicpi_cm_port *rnicpi_cm_port_of_gid(const u8 *gid);
 struct rnicpi_cm_port *rnicpi_cm_port_toward(const u8 *gid);
 void rnicpi_cm_set_port(struct cm_id *id, struct rnicpi_cm_port *port);
+void rnicpi_cm_unset_port(struct cm_id *id);
 
 /* resolve.c */
 int rnicpi_cm_resolver_init(void);
@@ -186,6 +204,11 @@ void rnicpi_cm_stop_resolving(struct cm_id *id);
 
 /* route.c */
 int rnicpi_cm_route(struct cm_id *id, u8 *neighbour);
+
+/* share.c */
+int rnicpi_cm_reserve_port(struct cm_id *id);
+void rnicpi_cm_lapse(struct cm_id *id);
+void rnicpi_cm_retire_and_release(struct cm_id *id);
 
 /* timer.c */
 void rnicpi_cm_timers_exit(void);

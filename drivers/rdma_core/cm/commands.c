@@ -40,9 +40,7 @@ static int with_id(struct rnicpi_call *call, u32 handle,
 
 static int destroy(struct rnicpi_call *call, struct cm_id *id)
 {
-	rnicpi_cm_lock();
-	rnicpi_cm_retire(id);
-	rnicpi_cm_unlock();
+	rnicpi_cm_retire_and_release(id);
 	return 0;
 }
 

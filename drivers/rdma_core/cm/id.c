@@ -105,6 +105,7 @@ struct cm_id *rnicpi_cm_alloc(const struct rnicpi_cm_init *init)
 	id->handler = init->handler;
 	id->uid = GLOBAL_ROOT_UID;
 	INIT_LIST_HEAD(&id->port_node);
+	INIT_LIST_HEAD(&id->sharing_node);
 	INIT_LIST_HEAD(&id->resolving_node);
 	INIT_LIST_HEAD(&id->backlog);
 	INIT_LIST_HEAD(&id->owner_node);
@@ -209,9 +210,7 @@ void rnicpi_cm_destroy(struct rnicpi_cm_id *id)
 	struct cm_id *private = cm_id_of(id);
 
 	kref_get(&private->kref);
-	rnicpi_cm_lock();
-	rnicpi_cm_retire(private);
-	rnicpi_cm_unlock();
+	rnicpi_cm_retire_and_release(private);
 	if (current_work() == &private->work)
 		cancel_work(&private->work);
 	else if (private->was_queued)

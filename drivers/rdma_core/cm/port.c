@@ -115,6 +115,16 @@ void rnicpi_cm_set_port(struct cm_id *id, struct rnicpi_cm_port *port)
 	list_add_tail(&id->port_node, &port->ids);
 }
 
+/* For a bind that fails after all. */
+void rnicpi_cm_unset_port(struct cm_id *id)
+{
+	list_del_init(&id->port_node);
+	rnicpi_put_device(id->end.id.device);
+	id->port = NULL;
+	id->end.id.device = NULL;
+	id->end.id.port = 0;
+}
+
 struct rnicpi_cm_port *rnicpi_cm_port_at(struct rnicpi_device *device, u32 number)
 {
 	struct rnicpi_cm_port *port;

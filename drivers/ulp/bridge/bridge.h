@@ -12,6 +12,7 @@
 #include <linux/kfifo.h>
 #include <rdma/ib_verbs.h>
 #include <rdma/uverbs_ioctl.h>
+#include <rnicpi/cm.h>
 #include <rnicpi/mad.h>
 #include <rnicpi/verbs.h>
 
@@ -149,6 +150,11 @@ void bridge_iwarp_init(struct bridge_device *device);
 void bridge_iwarp_leave(struct bridge_device *device);
 void bridge_iwarp_cleanup(struct bridge_device *device);
 int bridge_iwarp_disconnect(struct ib_qp *ib);
+
+/* ports.c */
+int bridge_ports_init(void);
+void bridge_ports_exit(void);
+void bridge_addr_to_ib(struct sockaddr_storage *storage, const struct rnicpi_cm_addr *addr);
 
 /* counters.c */
 int bridge_counters_init(struct bridge_port *port);

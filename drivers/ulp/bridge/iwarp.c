@@ -10,7 +10,6 @@
 #include <net/ipv6.h>
 #include <rdma/iw_cm.h>
 #include <rdma/rdma_cm.h>
-#include <rnicpi/cm.h>
 
 #include "bridge.h"
 
@@ -104,22 +103,6 @@ static struct rnicpi_cm_addr addr_from_ib(const struct sockaddr_storage *storage
 	return addr;
 }
 
-static void addr_to_ib(struct sockaddr_storage *storage, const struct rnicpi_cm_addr *addr)
-{
-	struct sockaddr_in6 *ipv6 = (struct sockaddr_in6 *)storage;
-	struct sockaddr_in *ipv4 = (struct sockaddr_in *)storage;
-
-	ipv4->sin_port = htons(addr->port);
-	if (addr->family == RNICPI_CM_IPV4) {
-		ipv4->sin_family = AF_INET;
-		memcpy(&ipv4->sin_addr, addr->raw + RNICPI_CM_IPV4_OFFSET, sizeof(ipv4->sin_addr));
-	} else {
-		ipv6->sin6_family = AF_INET6;
-		memcpy(&ipv6->sin6_addr, addr->raw, sizeof(addr->raw));
-		ipv6->sin6_scope_id = addr->ifindex;
-	}
-}
-
 static int tell(struct iw_cm_id *iw, const struct link *link, enum iw_cm_event_type type,
 		const struct rnicpi_cm_event *event)
 {
@@ -142,8 +125,8 @@ static int tell(struct iw_cm_id *iw, const struct link *link, enum iw_cm_event_t
 		theirs.private_data_len = min_t(u32, peer->private_size, U8_MAX);
 		theirs.private_data = peer->private_size ? (void *)peer->private_data : NULL;
 	}
-	addr_to_ib(&theirs.local_addr, &link->id->local);
-	addr_to_ib(&theirs.remote_addr, &link->id->peer);
+	bridge_addr_to_ib(&theirs.local_addr, &link->id->local);
+	bridge_addr_to_ib(&theirs.remote_addr, &link->id->peer);
 	err = iw->event_handler(iw, &theirs);
 	if (!err || type != IW_CM_EVENT_CONNECT_REPLY)
 		return err;

@@ -50,12 +50,20 @@ static int __init bridge_init(void)
 		return err;
 	err = rnicpi_register_client(&client);
 	if (err)
-		bridge_ipoib_exit();
+		goto no_client;
+	err = bridge_ports_init();
+	if (!err)
+		return 0;
+
+	rnicpi_unregister_client(&client);
+no_client:
+	bridge_ipoib_exit();
 	return err;
 }
 
 static void __exit bridge_exit(void)
 {
+	bridge_ports_exit();
 	rnicpi_unregister_client(&client);
 	bridge_ipoib_exit();
 }
