@@ -165,6 +165,7 @@ static struct rnicpi_context *context_alloc(struct rnicpi_device *device,
 		context->uid = GLOBAL_ROOT_UID;
 		strscpy(context->owner, init->name ?: "kernel", sizeof(context->owner));
 	} else {
+		context->file_data = init->file_data;
 		context->uid = current_euid();
 		context->pid = get_pid(task_tgid(current));
 		snprintf(context->owner, sizeof(context->owner), "%.*s", TASK_COMM_LEN,

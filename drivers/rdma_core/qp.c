@@ -175,7 +175,8 @@ int rnicpi_next_qp(struct rnicpi_context *context, u32 from_qpn, struct rnicpi_q
 
 	mutex_lock(&device->lock);
 	xa_for_each_start(&device->qps, qpn, qp, from_qpn) {
-		if (sees_all || uid_eq(qp->object.context->uid, current_euid())) {
+		if (sees_all || qp->object.context == context ||
+		    uid_eq(qp->object.context->uid, current_euid())) {
 			rnicpi_query_qp(qp, info);
 			break;
 		}

@@ -82,7 +82,10 @@ void rnicpi_user_destroy(struct rnicpi_user *user)
 
 static int user_attach(struct rnicpi_user *user, struct rnicpi_device *device)
 {
-	const struct rnicpi_context_init init = { .flags = RNICPI_CONTEXT_FOR_USER };
+	const struct rnicpi_context_init init = {
+		.file_data = user,
+		.flags = RNICPI_CONTEXT_FOR_USER,
+	};
 
 	/* The ops table goes with the provider, which may be gone after a removal. */
 	if (device->removed || !try_module_get(device->ops->owner))

@@ -104,7 +104,8 @@ struct rnicpi_context {
 	struct rnicpi_event_source *port_events; /* [0] is the device's */
 	void (*event_handler)(struct rnicpi_context *context, const struct rnicpi_event *event);
 	struct tasklet_struct event_tasklet;
-	kuid_t uid;
+	const void *file_data;
+	kuid_t uid; /* who may list its QPs */
 	struct pid *pid;
 	char owner[RNICPI_NAME_SIZE];
 	spinlock_t reason_lock; /* reason */

@@ -206,7 +206,8 @@ int rnicpi_cmd_cm_next(struct rnicpi_call *call)
 	rnicpi_cm_lock();
 	for (id = rnicpi_cm_find(cmd->id, true); id; id = rnicpi_cm_find(id->handle + 1, true)) {
 		if (net_eq(id->end.id.net, current->nsproxy->net_ns) &&
-		    (sees_all || uid_eq(id->uid, current_euid()))) {
+		    (sees_all || id->channel == call->file->private_data ||
+		     uid_eq(id->uid, current_euid()))) {
 			rnicpi_cm_describe(id, &cmd->info);
 			break;
 		}

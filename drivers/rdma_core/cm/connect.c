@@ -2,7 +2,8 @@
 /*
  * A connection from its QP to its end, whatever the transport.
  */
-#include <linux/cred.h>
+#include <linux/fdtable.h>
+#include <linux/fs.h>
 
 #include "cm.h"
 
@@ -206,12 +207,23 @@ int rnicpi_cm_attach_qp(struct rnicpi_cm_id *id, struct rnicpi_qp *qp)
 }
 EXPORT_SYMBOL_GPL(rnicpi_cm_attach_qp);
 
+static int is_file_with(const void *data, struct file *file, unsigned int fd)
+{
+	return S_ISCHR(file_inode(file)->i_mode) && READ_ONCE(file->private_data) == data;
+}
+
+static bool caller_holds(const struct rnicpi_context *context)
+{
+	return context->file_data &&
+	       iterate_fd(current->files, 0, is_file_with, context->file_data);
+}
+
 /**
  * rnicpi_cm_attach_qpn() - as rnicpi_cm_attach_qp(), for a QP that a program names
  * @id: a resolved ID, or a request
- * @qpn: the number of a QP that a program of the calling user has made
+ * @qpn: the number of a QP that was made through a file that the calling process has open
  *
- * Return: as rnicpi_cm_attach_qp(), or -ENOENT if the user has no such QP.
+ * Return: as rnicpi_cm_attach_qp(), or -ENOENT if the process has no such QP.
  */
 int rnicpi_cm_attach_qpn(struct rnicpi_cm_id *id, u32 qpn)
 {
@@ -224,10 +236,10 @@ int rnicpi_cm_attach_qpn(struct rnicpi_cm_id *id, u32 qpn)
 	/* A QP leaves the list under this lock, before the CM is told of its end. */
 	mutex_lock(&device->lock);
 	qp = xa_load(&device->qps, qpn);
-	if (qp && !qp->object.context->trusted && uid_eq(qp->object.context->uid, current_euid()))
+	if (qp && caller_holds(qp->object.context))
 		err = rnicpi_cm_attach_qp(id, qp);
 	else
-		err = cm_locked(cm_refuse(cm_id_of(id), -ENOENT, "this user has no QP %u", qpn));
+		err = cm_locked(cm_refuse(cm_id_of(id), -ENOENT, "this process has no QP %u", qpn));
 	mutex_unlock(&device->lock);
 	return err;
 }

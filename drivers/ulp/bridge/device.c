@@ -21,6 +21,7 @@ static int alloc_ucontext(struct ib_ucontext *ib, struct ib_udata *udata)
 {
 	const struct rnicpi_context_init init = {
 		.event_handler = bridge_handle_event,
+		.file_data = ib->ufile,
 		.flags = RNICPI_CONTEXT_FOR_USER,
 	};
 	struct bridge_context *user = bridge_of(context, ib);
