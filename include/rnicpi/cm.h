@@ -26,7 +26,7 @@ static inline bool rnicpi_cm_is_wildcard(const struct rnicpi_cm_addr *addr)
 
 bool rnicpi_cm_is_loopback(const struct rnicpi_cm_addr *addr);
 
-/* The longest that our adapters take to acknowledge: 4.096 us * 2^15, or 134 ms. */
+/* Our adapters' ACK delay, 4.096 us * 2^15: a responder may have to wait for a CPU. */
 #define RNICPI_CM_ACK_DELAY 15
 
 /**

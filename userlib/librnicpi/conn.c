@@ -8,6 +8,8 @@
 #include "internal.h"
 
 #define DEFAULT_DEPTH 64
+/* For the kernel's own time-out, whose reason says more, to come first. */
+#define GRACE_MS 20
 
 /* With the objects that it made for itself. */
 struct rn_conn {
@@ -169,14 +171,23 @@ static int make_qp(struct rn_conn *conn, const struct rnicpi_conn_init *init)
 	return rnicpi_cm_attach_qp(conn->public.cm, conn->public.id, conn->public.qp);
 }
 
-/* The kernel bounds the wait, so a signal need not end it. */
-static int await(struct rn_conn *conn, struct rnicpi_cm_event *event)
+/*
+ * The kernel bounds the wait, so a signal need not end it. But it gives more time
+ * to a peer that asks, which @limit_ms forbids unless it is 0.
+ */
+static int await(struct rn_conn *conn, struct rnicpi_cm_event *event, uint32_t limit_ms)
 {
+	uint64_t deadline = rn_sys_milliseconds() + limit_ms + GRACE_MS;
 	int error;
 
-	do
-		error = rnicpi_cm_get_event(conn->public.cm, -1, event);
-	while (error == EINTR);
+	do {
+		uint64_t now = rn_sys_milliseconds();
+		int left_ms = now < deadline ? (int)(deadline - now) : 0;
+
+		error = rnicpi_cm_get_event(conn->public.cm, limit_ms ? left_ms : -1, event);
+	} while (error == EINTR);
+	if (error == EAGAIN)
+		return rn_refuse(ETIMEDOUT, "the peer did not decide in %u ms", limit_ms);
 	if (!error && event->error)
 		return rn_refuse((int)event->error, "%s", event->why);
 	return error;
@@ -204,7 +215,7 @@ static int resolve(struct rn_conn *conn, struct rnicpi_cm_addr peer, const char 
 	if (local.family == RNICPI_CM_GID && peer.family == RNICPI_CM_IPV6 && !peer.ifindex)
 		peer.family = RNICPI_CM_GID;
 	return error ?: rnicpi_cm_resolve(public->cm, public->id, &peer, timeout_ms) ?:
-	       await(conn, &event);
+	       await(conn, &event, 0);
 }
 
 /* If no interface of an RDMA device leads to the address, the subnet may know it as a GID. */
@@ -238,7 +249,8 @@ static int dial(struct rn_conn *conn, const struct rnicpi_cm_addr *peer,
 
 	spent = rn_sys_milliseconds() - start;
 	params.timeout_ms = spent < allowed ? allowed - spent : 1;
-	error = rnicpi_cm_connect(public->cm, public->id, &params) ?: await(conn, &event);
+	error = rnicpi_cm_connect(public->cm, public->id, &params) ?:
+		await(conn, &event, init->params.timeout_ms ? params.timeout_ms : 0);
 	if (!error)
 		public->peer = event.peer;
 	return error;
@@ -250,7 +262,7 @@ static int dial(struct rn_conn *conn, const struct rnicpi_cm_addr *peer,
  *	source is one, or if IP has no way there over RDMA.
  * @port: the listener's
  * @init: how, or NULL for the defaults. Its time-out covers the whole call,
- *	but for looking up a host's name.
+ *	but for looking up a host's name. With none, a peer that asks for time gets it.
  *
  * With the default terms, a SEND from either side waits until a receive is posted.
  *
@@ -307,7 +319,7 @@ static int answer(struct rn_conn *conn, const struct rnicpi_conn_init *init)
 
 	error = make_qp(conn, init) ?:
 		rnicpi_cm_accept(conn->public.cm, conn->public.id, &init->params) ?:
-		await(conn, &event);
+		await(conn, &event, init->params.timeout_ms);
 	if (error == ECONNREFUSED || error == ECONNRESET || error == ETIMEDOUT)
 		error = ECONNABORTED;
 	return error;

@@ -93,6 +93,9 @@ struct ib_conn {
 	bool active;
 	bool seeks_path; /* for a LAP */
 	bool lap_sent;
+	bool has_mra; /* for the message that awaits an answer */
+	bool own_timeout; /* the consumer has chosen the ACK time-out */
+	u8 peer_ack_delay; /* from the REP */
 	u32 comm_id;
 	u32 peer_comm_id;
 	u32 qpn;
@@ -108,6 +111,7 @@ struct ib_conn {
 
 	struct cm_timer timer;
 	u32 timeout_ms;
+	u64 interval_ns; /* between tries */
 	ktime_t deadline;
 	union ib_cm_message sent; /* the last that may have to go again */
 	struct rcu_head rcu;
@@ -143,7 +147,7 @@ void ib_conn_start_message(struct ib_conn *conn, __be16 attribute, bool is_reque
 bool ib_cm_is_same_way(const struct rnicpi_ah_attr *one, const struct rnicpi_ah_attr *other);
 void ib_conn_send(struct ib_conn *conn);
 void ib_conn_send_until_answered(struct ib_conn *conn);
-void ib_conn_be_patient(struct ib_conn *conn, u64 wait_ns);
+void ib_conn_grant_time(struct ib_conn *conn, u64 interval_ns);
 void ib_conn_linger(struct ib_conn *conn, enum ib_conn_state state, u64 wait_ns);
 u32 ib_conn_retry_code(const struct ib_conn *conn);
 
@@ -188,7 +192,8 @@ struct ib_conn *ib_cm_admit(struct cm_id *listener, const struct ib_cm_request *
 
 /* ib_path.c */
 int ib_cm_resolve(struct rnicpi_cm_end *end, const u8 *neighbour, u32 timeout_ms);
-u8 ib_cm_ack_timeout(const struct rnicpi_path_record *path);
+u8 ib_cm_ack_timeout(const struct rnicpi_path_record *path, u8 ack_delay);
+u64 ib_conn_round_trip_ns(struct ib_conn *conn);
 int ib_cm_ready_qp(struct ib_conn *conn);
 
 /* ib_active.c; a function that is given an arrival returns false to decline it */
@@ -201,6 +206,7 @@ int ib_cm_accept(struct rnicpi_cm_end *end, const struct rnicpi_cm_params *terms
 bool ib_cm_got_req(struct ib_cm_arrival *arrival);
 bool ib_cm_got_rtu(struct ib_cm_arrival *arrival);
 void ib_conn_establish(struct ib_conn *conn);
+bool ib_conn_has_data(struct ib_conn *conn);
 
 /* ib_reject.c */
 int ib_cm_reject(struct rnicpi_cm_end *end, const struct rnicpi_cm_params *terms);

@@ -70,9 +70,12 @@ int ib_cm_connect(struct rnicpi_cm_end *end, const struct rnicpi_cm_params *term
 		.max_dest_rd_atomic = terms->max_dest_rd_atomic,
 		.retry_cnt = terms->retry_cnt,
 		.min_rnr_timer = terms->min_rnr_timer,
-		.timeout = terms->mask & RNICPI_QP_TIMEOUT ? terms->timeout :
-							     ib_cm_ack_timeout(conn_path(conn)),
+		.timeout = terms->timeout,
 	};
+	conn->own_timeout = terms->mask & RNICPI_QP_TIMEOUT;
+	/* The REQ has the time-out for the peer's QP, which waits for our adapter. */
+	if (!conn->own_timeout)
+		conn->attr.timeout = ib_cm_ack_timeout(conn_path(conn), RNICPI_CM_ACK_DELAY);
 	write_req(conn, terms);
 	conn->state = CONN_REQ_SENT;
 	ib_conn_send_until_answered(conn);
@@ -93,6 +96,7 @@ static void read_rep(struct ib_conn *conn, struct cm_rep_msg *rep)
 {
 	struct rnicpi_cm_end *end = &conn->id->end;
 	struct rnicpi_cm_params *peer = &end->peer;
+	u32 most = end->id.device->attr.max_rd_atomic;
 
 	peer->mask = RNICPI_QP_MAX_RD_ATOMIC | RNICPI_QP_MAX_DEST_RD_ATOMIC | RNICPI_QP_RNR_RETRY;
 	peer->max_rd_atomic = IBA_GET(CM_REP_INITIATOR_DEPTH, rep);
@@ -104,7 +108,12 @@ static void read_rep(struct ib_conn *conn, struct cm_rep_msg *rep)
 	end->peer_qpn = conn->peer_qpn;
 	conn->attr.sq_psn = IBA_GET(CM_REP_STARTING_PSN, rep);
 	conn->attr.rnr_retry = peer->rnr_retry;
-	conn->attr.max_rd_atomic = min(conn->attr.max_rd_atomic, peer->max_dest_rd_atomic);
+	/* The REP has the last word, even where it exceeds our offer. */
+	conn->attr.max_rd_atomic = min_t(u32, peer->max_dest_rd_atomic, most);
+	conn->attr.max_dest_rd_atomic = min_t(u32, peer->max_rd_atomic, most);
+	conn->peer_ack_delay = IBA_GET(CM_REP_TARGET_ACK_DELAY, rep);
+	if (!conn->own_timeout)
+		conn->attr.timeout = ib_cm_ack_timeout(conn_path(conn), conn->peer_ack_delay);
 }
 
 static void take_rep(struct ib_conn *conn, struct cm_rep_msg *rep)
@@ -177,6 +186,9 @@ bool ib_cm_got_mra(struct ib_cm_arrival *arrival)
 		return ib_cm_unmatched(arrival);
 	if (!awaits(conn, IBA_GET(CM_MRA_MESSAGE_MRAED, mra), IBA_GET(CM_MRA_LOCAL_COMM_ID, mra)))
 		return ib_cm_drop(arrival, CM_UNEXPECTED);
-	ib_conn_be_patient(conn, ib_cm_time_ns(IBA_GET(CM_MRA_SERVICE_TIMEOUT, mra)));
+	if (conn->has_mra)
+		return ib_cm_drop(arrival, CM_DUPLICATES);
+	ib_conn_grant_time(conn, ib_cm_time_ns(IBA_GET(CM_MRA_SERVICE_TIMEOUT, mra)) +
+				 ib_conn_round_trip_ns(conn));
 	return true;
 }

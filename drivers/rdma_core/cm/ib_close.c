@@ -9,7 +9,7 @@
 
 void ib_conn_close(struct ib_conn *conn, int err, const char *why)
 {
-	u64 wait_ns = ib_cm_time_ns(ib_cm_ack_timeout(conn_path(conn)));
+	u64 wait_ns = ib_conn_round_trip_ns(conn);
 
 	conn->lap_sent = false;
 	ib_conn_linger(conn, CONN_TIME_WAIT, min_t(u64, wait_ns, MAX_TIME_WAIT_NS));
@@ -92,8 +92,12 @@ void ib_conn_time_out(struct ib_conn *conn)
 	default:
 		break;
 	}
-	rnicpi_cm_report_end(&conn->id->end, -ETIMEDOUT, "the peer did not answer in %u ms",
-			     conn->timeout_ms);
+	if (conn->has_mra)
+		rnicpi_cm_report_end(&conn->id->end, -ETIMEDOUT,
+				     "the peer asked for time, and then did not answer");
+	else
+		rnicpi_cm_report_end(&conn->id->end, -ETIMEDOUT,
+				     "the peer did not answer in %u ms", conn->timeout_ms);
 }
 
 /*

@@ -10,6 +10,7 @@
 
 /* For each port. Peers can make connections that linger, at no cost to any program. */
 #define MAX_CONNS 262144
+#define MAX_WAIT_NS ((u64)RNICPI_CM_MAX_TIMEOUT_MS * NSEC_PER_MSEC)
 
 static const struct rhashtable_params peer_params = {
 	.head_offset = offsetof(struct ib_peer_entry, node),
@@ -48,12 +49,26 @@ u32 ib_conn_retry_code(const struct ib_conn *conn)
 	return order_base_2(DIV_ROUND_UP(retry_interval_ns(conn), ib_cm_time_ns(0)));
 }
 
-/* Puts the next try off, but never the deadline. */
-void ib_conn_be_patient(struct ib_conn *conn, u64 wait_ns)
+static void await_answer(struct ib_conn *conn)
 {
-	ktime_t next = ktime_add_ns(ktime_get(), wait_ns);
+	ktime_t next = ktime_add_ns(ktime_get(), conn->interval_ns);
 
 	rnicpi_cm_timer_set(&conn->timer, min(next, conn->deadline));
+}
+
+/* After an MRA: the tries that are left come at this interval, within the longest time-out. */
+void ib_conn_grant_time(struct ib_conn *conn, u64 interval_ns)
+{
+	ktime_t now = ktime_get();
+	u64 left_ns = max_t(s64, ktime_sub(conn->deadline, now), 1);
+	u64 tries = DIV64_U64_ROUND_UP(left_ns, conn->interval_ns);
+
+	conn->has_mra = true;
+	if (interval_ns <= conn->interval_ns)
+		return;
+	conn->interval_ns = interval_ns;
+	conn->deadline = ktime_add_ns(now, min_t(u64, tries * interval_ns, MAX_WAIT_NS));
+	await_answer(conn);
 }
 
 static void conn_expire(struct cm_timer *timer)
@@ -64,9 +79,11 @@ static void conn_expire(struct cm_timer *timer)
 		if (conn->id && conn->state == CONN_TIME_WAIT)
 			rnicpi_cm_raise(conn->id, RNICPI_CM_EVENT_TIME_WAIT_OVER);
 		ib_conn_free(conn);
+	} else if (conn->state == CONN_REP_SENT && ib_conn_has_data(conn)) {
+		ib_conn_establish(conn);
 	} else if (ktime_before(ktime_get(), conn->deadline)) {
 		cm_count(conn->port, CM_RETRIES);
-		ib_conn_be_patient(conn, retry_interval_ns(conn));
+		await_answer(conn);
 		ib_conn_send(conn);
 	} else {
 		cm_count(conn->port, CM_TIMEOUTS);
@@ -211,7 +228,9 @@ void ib_conn_send(struct ib_conn *conn)
 void ib_conn_send_until_answered(struct ib_conn *conn)
 {
 	conn->deadline = ktime_add_ms(ktime_get(), conn->timeout_ms);
-	ib_conn_be_patient(conn, retry_interval_ns(conn));
+	conn->interval_ns = retry_interval_ns(conn);
+	conn->has_mra = false;
+	await_answer(conn);
 	ib_conn_send(conn);
 }
 

@@ -150,14 +150,17 @@ bool ib_cm_got_req(struct ib_cm_arrival *arrival)
 	reason = examine(arrival, &path, &av);
 	if (reason)
 		return ib_cm_turn_away(arrival, reason);
+	/* With no room there is no answer, and so the peer tries again. */
 	conn = ib_cm_admit(listener, &request, arrival);
 	if (!conn)
-		return ib_cm_turn_away(arrival, IB_CM_REJ_NO_RESOURCES);
+		return true;
 
 	if (ib_conn_know_peer(conn, PEER_COMM_ID, guid, request.comm_id) ||
 	    ib_conn_know_peer(conn, PEER_QP, guid, IBA_GET(CM_REQ_LOCAL_QPN, req))) {
-		ib_conn_reject(conn, IB_CM_REJ_NO_RESOURCES);
-		rnicpi_cm_report_end(&conn->id->end, -ENOMEM, "no memory for the request");
+		struct cm_id *id = conn->id;
+
+		ib_conn_free(conn);
+		rnicpi_cm_report_end(&id->end, -ENOMEM, "no memory for the request");
 		return true;
 	}
 	*conn_path(conn) = path;
@@ -179,6 +182,7 @@ static void write_rep(struct ib_conn *conn, const struct rnicpi_cm_params *terms
 	IBA_SET(CM_REP_STARTING_PSN, rep, conn->attr.rq_psn);
 	IBA_SET(CM_REP_RESPONDER_RESOURCES, rep, conn->attr.max_dest_rd_atomic);
 	IBA_SET(CM_REP_INITIATOR_DEPTH, rep, conn->attr.max_rd_atomic);
+	IBA_SET(CM_REP_TARGET_ACK_DELAY, rep, RNICPI_CM_ACK_DELAY);
 	IBA_SET(CM_REP_RNR_RETRY_COUNT, rep, terms->rnr_retry);
 	/* An alternate path is taken from a LAP alone. */
 	IBA_SET(CM_REP_FAILOVER_ACCEPTED, rep, 1);
@@ -220,6 +224,17 @@ void ib_conn_establish(struct ib_conn *conn)
 	rnicpi_cm_timer_cancel(&conn->timer);
 	conn->state = CONN_ESTABLISHED;
 	rnicpi_cm_report_established(&conn->id->end);
+}
+
+/* Only a peer that has our REP can send to the QP, so that stands for an RTU that was lost. */
+bool ib_conn_has_data(struct ib_conn *conn)
+{
+	struct rnicpi_qp_info info;
+
+	if (!conn->id->end.qp)
+		return false;
+	rnicpi_query_qp(conn->id->end.qp, &info);
+	return info.attr.state == RNICPI_QPS_RTS && info.attr.rq_psn != conn->attr.rq_psn;
 }
 
 bool ib_cm_got_rtu(struct ib_cm_arrival *arrival)

@@ -134,10 +134,21 @@ int ib_cm_resolve(struct rnicpi_cm_end *end, const u8 *neighbour, u32 timeout_ms
 	return 0;
 }
 
-/* There and back: twice the packet's lifetime. */
-u8 ib_cm_ack_timeout(const struct rnicpi_path_record *path)
+/*
+ * The way there and back, and the responder's delay. Times are powers of two, so
+ * this is the longer, or twice that if the shorter is at least half of it.
+ */
+u8 ib_cm_ack_timeout(const struct rnicpi_path_record *path, u8 ack_delay)
 {
-	return min((path->lifetime & RNICPI_SA_CODE_MASK) + 1, IB_CM_MAX_TIME_CODE);
+	int travel = (path->lifetime & RNICPI_SA_CODE_MASK) + 1, delay = ack_delay;
+
+	return min(max(travel, delay) + (abs(travel - delay) <= 1), IB_CM_MAX_TIME_CODE);
+}
+
+/* The passive side's path is made from the REQ's time-out, so it has the delay in it. */
+u64 ib_conn_round_trip_ns(struct ib_conn *conn)
+{
+	return ib_cm_time_ns(ib_cm_ack_timeout(conn_path(conn), conn->peer_ack_delay));
 }
 
 /* Takes the QP from INIT to RTS. */

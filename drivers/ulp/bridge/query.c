@@ -9,8 +9,6 @@
  * that saw one here would expect that vendor's extensions.
  */
 #define VENDOR_ID	0x02726e
-/* 4.096 us * 2^15: a responder may have to wait for a CPU. */
-#define ACK_DELAY	15
 
 BRIDGE_SAME(RNICPI_PORT_DOWN, IB_PORT_DOWN);
 BRIDGE_SAME(RNICPI_PORT_ACTIVE, IB_PORT_ACTIVE);
@@ -53,7 +51,7 @@ static int query_device(struct ib_device *ib, struct ib_device_attr *attr, struc
 	attr->vendor_id = VENDOR_ID;
 	attr->page_size_cap = GENMASK(PAGE_SHIFT, ilog2(SZ_4K));
 	attr->max_pkeys = port.pkey_table_len;
-	attr->local_ca_ack_delay = ACK_DELAY;
+	attr->local_ca_ack_delay = RNICPI_CM_ACK_DELAY;
 	attr->device_cap_flags = IB_DEVICE_SYS_IMAGE_GUID | IB_DEVICE_PORT_ACTIVE_EVENT |
 				 IB_DEVICE_CURR_QP_STATE_MOD;
 	if (!bridge_can(device, RNICPI_PORT_CAP_OWN_CM))

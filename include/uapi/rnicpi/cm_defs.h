@@ -60,12 +60,13 @@ struct rnicpi_cm_addr {
 
 /**
  * struct rnicpi_cm_params - one side's terms; all zero gives the defaults
- * @timeout_ms: for the whole exchange, retries included, or 0
+ * @timeout_ms: for the whole exchange, retries included, or 0. A peer that asks
+ *	for time gets more.
  * @mask: which of the six QP attributes below count, &enum rnicpi_qp_attr_mask
  * @private_size: bytes in @private_data. InfiniBand sends no size, so the peer
  *	gets the most that the message holds, filled up with zeros.
- * @max_rd_atomic: by default the device's limit; lowered to what the peer serves
- * @max_dest_rd_atomic: by default the device's limit
+ * @max_rd_atomic: by default the device's limit; the passive side has the last word
+ * @max_dest_rd_atomic: likewise
  * @retry_cnt: by default 7. The active side's holds for both.
  * @rnr_retry: for the peer's QP; by default 7, which is for ever
  * @timeout: by default what the path needs, or what the active side chose
