@@ -45,8 +45,10 @@ void ipoib_add_conn(struct ipoib_conn *conn)
 
 void ipoib_end_conn(struct ipoib_conn *conn)
 {
-	if (conn->peer)
+	if (conn->peer) {
 		conn->peer->conn = NULL;
+		ipoib_release_waiting(&conn->peer->dest);
+	}
 	conn->peer = NULL;
 	WRITE_ONCE(conn->sender.failed, true);
 	ipoib_wake(conn->link);
@@ -123,7 +125,6 @@ static void give_up(struct ipoib_conn *conn, u32 reject_reason)
 			peer->failing_since = jiffies;
 		peer->failing = true;
 	}
-	ipoib_release_waiting(&peer->dest);
 }
 
 static void establish(struct ipoib_conn *conn, const struct ipoib_hello *hello)

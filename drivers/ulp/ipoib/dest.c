@@ -1,15 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /*
- * The table of destinations, and the packets that wait for one.
+ * The table of destinations.
  */
 #include <linux/jhash.h>
-#include <net/dst.h>
 
 #include "ipoib.h"
 
 #define MAX_DESTS 65536
-/* The longest IP datagram makes 33 fragments. */
-#define MAX_WAITING 64
 
 static u32 hash_of(const struct ipoib_link *link, const struct ipoib_addr *addr)
 {
@@ -41,6 +38,7 @@ void *ipoib_add_dest(struct ipoib_link *link, const struct ipoib_addr *addr, siz
 	dest->used = jiffies;
 	dest->asked = jiffies;
 	__skb_queue_head_init(&dest->waiting);
+	INIT_LIST_HEAD(&dest->turn_node);
 	hash_add(link->dests, &dest->node, hash_of(link, addr));
 	list_add_tail(&dest->kind_node, kind);
 	link->dest_count++;
@@ -62,36 +60,4 @@ void ipoib_set_ah(struct ipoib_dest *dest, struct rnicpi_ah *ah)
 	if (dest->ah)
 		rnicpi_destroy_ah(dest->ah);
 	dest->ah = ah;
-}
-
-void ipoib_hold(struct ipoib_dest *dest, struct sk_buff *skb)
-{
-	if (skb_queue_len(&dest->waiting) >= MAX_WAITING) {
-		ipoib_drop(dest->link, skb, IPOIB_QUEUE_FULL_DROPS);
-		return;
-	}
-	skb_dst_force(skb);
-	__skb_queue_tail(&dest->waiting, skb);
-}
-
-/* Each packet starts again, and so may come back to wait for something else. */
-void ipoib_release_waiting(struct ipoib_dest *dest)
-{
-	struct sk_buff_head packets;
-	struct sk_buff *skb;
-
-	__skb_queue_head_init(&packets);
-	skb_queue_splice_init(&dest->waiting, &packets);
-	while ((skb = __skb_dequeue(&packets)))
-		ipoib_route(dest->link, skb);
-	ipoib_flush(dest->link);
-}
-
-void ipoib_drop_waiting(struct ipoib_dest *dest)
-{
-	bool is_group = ipoib_is_group(&dest->addr);
-	struct sk_buff *skb;
-
-	while ((skb = __skb_dequeue(&dest->waiting)))
-		ipoib_drop(dest->link, skb, is_group ? IPOIB_NO_GROUP_DROPS : IPOIB_NO_PATH_DROPS);
 }

@@ -3,8 +3,11 @@
  * Multicast: the broadcast group, those that the stack listens to, and those
  * that are only sent to.
  *
- * A sender that is no member is not told when a group comes or goes, so it asks
- * again from time to time while it has packets.
+ * A sender is not told when a group comes or goes. So it joins as a send-only
+ * full member, which makes the group and keeps its LID while receivers come and
+ * go. But RFC 4391 gives the routers what is for a group that does not exist. So
+ * for such a packet it first asks as a non-member, and makes the group only if
+ * there are no routers. While there are, it asks again from time to time.
  */
 #include <linux/ip.h>
 #include <linux/ipv6.h>
@@ -13,11 +16,12 @@
 #include "ipoib.h"
 
 #define ABSENT_TIME	(HZ / 2)
-#define SEND_ONLY_TIME	(2 * HZ)
 #define SEND_ONLY_IDLE	(10 * HZ)
 #define REFUSED_TIME	(3 * HZ / 2)
-/* Any user can send to any group, and each costs a request to the SA. */
-#define MAX_SENT_TO	1024
+/* Any user can send to any group, and each takes a LID. Beyond this, the oldest are left. */
+#define MAX_KEPT	1024
+/* With those whose packets still wait for the SA. */
+#define MAX_SENT_TO	4096
 
 /* What a group has of the broadcast group's, or is made with. */
 #define TERMS                                                                              \
@@ -68,10 +72,15 @@ static void remove_group(struct ipoib_group *group, struct list_head *doomed)
 
 static bool is_outdated(const struct ipoib_group *group)
 {
-	unsigned long life = group->refused ? ABSENT_TIME : SEND_ONLY_TIME;
+	return !group->listed && group->refused &&
+	       time_after(jiffies, group->dest.asked + ABSENT_TIME);
+}
 
-	return !group->listed && (group->refused || group->joined) &&
-	       time_after(jiffies, group->dest.asked + life);
+static struct ipoib_addr routers_of(struct ipoib_addr addr)
+{
+	memset(&addr.gid.raw[GID_PREFIX_SIZE], 0, sizeof(addr.gid) - GID_PREFIX_SIZE);
+	addr.gid.raw[sizeof(addr.gid) - 1] = ALL_ROUTERS;
+	return addr;
 }
 
 static bool may_be_routed(const struct sk_buff *skb)
@@ -92,13 +101,10 @@ static bool may_be_routed(const struct sk_buff *skb)
 }
 
 /* Returns false, and leaves the packet to the caller, if there is no such group. */
-static bool try_group(struct ipoib_link *link, struct sk_buff *skb, const struct ipoib_addr *to,
-		      bool is_fallback)
+static bool try_group(struct ipoib_group *group, struct sk_buff *skb, bool is_fallback)
 {
-	struct ipoib_group *group = get_group_to_send(link, to);
+	struct ipoib_link *link = group->dest.link;
 
-	if (!group)
-		return false;
 	group->dest.used = jiffies;
 	if (is_outdated(group)) {
 		group->renew = true;
@@ -109,24 +115,52 @@ static bool try_group(struct ipoib_link *link, struct sk_buff *skb, const struct
 
 	if (group->refused)
 		return false;
-	if (group->dest.ah) {
-		link->counters[IPOIB_ROUTER_FALLBACKS] += is_fallback;
-		ipoib_post(link, &link->datagrams, skb, &group->dest);
-	} else {
+	if (!group->dest.ah)
 		ipoib_hold(&group->dest, skb);
-	}
+	else if (ipoib_post(&link->datagrams, skb, &group->dest))
+		link->counters[IPOIB_ROUTER_FALLBACKS] += is_fallback;
 	return true;
 }
 
+static void keep(struct ipoib_group *group)
+{
+	if (group->kept || group->listed)
+		return;
+	group->kept = true;
+	group->renew = true;
+	group->refused = false;
+}
+
+static bool send_or_fall_back(struct ipoib_group *group, struct sk_buff *skb)
+{
+	const struct ipoib_addr all_routers = routers_of(group->dest.addr);
+	struct ipoib_group *routers;
+
+	/* No sender makes this one, since it shows whether there are routers. */
+	if (ipoib_same_gid(&group->dest.addr.gid, &all_routers.gid))
+		return try_group(group, skb, false);
+	if (may_be_routed(skb)) {
+		if (try_group(group, skb, false))
+			return true;
+		routers = get_group_to_send(group->dest.link, &all_routers);
+		if (routers && try_group(routers, skb, true))
+			return true;
+	}
+	keep(group);
+	return try_group(group, skb, false);
+}
+
+/* A program that writes the address itself, as a DHCP client does, may not know the partition. */
 void ipoib_send_to_group(struct ipoib_link *link, struct sk_buff *skb, const struct ipoib_addr *to)
 {
-	struct ipoib_addr routers = *to;
+	struct ipoib_addr addr = *to;
+	struct ipoib_group *group;
 
-	if (try_group(link, skb, to, false))
-		return;
-	memset(&routers.gid.raw[GID_PREFIX_SIZE], 0, sizeof(routers.gid) - GID_PREFIX_SIZE);
-	routers.gid.raw[sizeof(routers.gid) - 1] = ALL_ROUTERS;
-	if (!may_be_routed(skb) || !try_group(link, skb, &routers, true))
+	put_unaligned_be16(link->pkey, &addr.gid.raw[IPOIB_PKEY_OFFSET]);
+	group = get_group_to_send(link, &addr);
+	if (!group)
+		ipoib_drop(link, skb, IPOIB_QUEUE_FULL_DROPS);
+	else if (!send_or_fall_back(group, skb))
 		ipoib_drop(link, skb, IPOIB_NO_GROUP_DROPS);
 }
 
@@ -300,18 +334,34 @@ static void read_list(struct ipoib_link *link)
 	netif_addr_unlock_bh(link->netdev);
 }
 
+static bool is_unwanted(const struct ipoib_group *group)
+{
+	return !group->listed && skb_queue_empty(&group->dest.waiting) &&
+	       (group->join_state == RNICPI_JOIN_FULL ||
+		group->dest.link->sent_to_count > MAX_KEPT ||
+		time_after(jiffies, group->dest.used + SEND_ONLY_IDLE));
+}
+
+static u8 wanted_state(const struct ipoib_group *group)
+{
+	if (group->listed)
+		return RNICPI_JOIN_FULL;
+	return group->kept ? RNICPI_JOIN_SEND_ONLY_FULL : RNICPI_JOIN_SEND_ONLY;
+}
+
 static void tend_group(struct ipoib_group *group, struct list_head *doomed)
 {
 	struct ipoib_link *link = group->dest.link;
-	u8 join_state = group->listed ? RNICPI_JOIN_FULL : RNICPI_JOIN_SEND_ONLY;
 	/* Subnets need not agree on rates, so a group that spans them may have any. */
 	u64 terms = TERMS | (link->scope > IPOIB_SUBNET_SCOPE ? 0 : RATE);
 	bool due, over;
+	u8 join_state;
 	u16 lid;
 
 	spin_lock_bh(&link->lock);
-	over = !group->listed && (group->join_state == RNICPI_JOIN_FULL ||
-				  time_after(jiffies, group->dest.used + SEND_ONLY_IDLE));
+	group->kept |= group->joined;
+	join_state = wanted_state(group);
+	over = is_unwanted(group);
 	due = group != link->broadcast && (group->renew || !group->membership ||
 					   group->join_state != join_state || should_retry(group));
 	lid = group->listed && group->dest.ah ? be16_to_cpu(group->record.mlid) : 0;
@@ -321,8 +371,10 @@ static void tend_group(struct ipoib_group *group, struct list_head *doomed)
 	if (over)
 		return;
 	attach(group, lid);
+	if (join_state == RNICPI_JOIN_SEND_ONLY)
+		terms = RNICPI_MEMBER_PKEY;
 	if (due)
-		join(group, &link->terms, group->listed ? terms : RNICPI_MEMBER_PKEY, join_state);
+		join(group, &link->terms, terms, join_state);
 }
 
 void ipoib_tend_groups(struct ipoib_link *link)

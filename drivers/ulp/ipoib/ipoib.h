@@ -33,6 +33,9 @@
 /* How long what is not used is kept. */
 #define IPOIB_IDLE_TIME		(300 * HZ)
 
+/* Where a group's GID has its P_Key. */
+#define IPOIB_PKEY_OFFSET	4
+
 /* In an address: the interface takes reliable connections. */
 #define IPOIB_FLAG_RC		0x80
 
@@ -105,6 +108,9 @@ struct ipoib_dest {
 	struct ipoib_addr addr; /* without flags */
 	struct rnicpi_ah *ah; /* NULL until the SA has answered */
 	struct sk_buff_head waiting;
+	u32 waiting_bytes;
+	struct list_head turn_node; /* in ipoib_link.turns */
+	struct ipoib_sender *blocked_by; /* the full QP that its turn waits for, or NULL */
 	unsigned long used;
 	unsigned long asked;
 };
@@ -130,6 +136,7 @@ struct ipoib_group {
 	bool refused;
 	bool renew;
 	bool sent_to;
+	bool kept; /* a sender's join makes the group, and keeps it alive */
 
 	/* These are the work's own. */
 	struct rnicpi_membership *membership;
@@ -179,6 +186,7 @@ struct ipoib_link {
 	u32 lkey;
 
 	struct napi_struct napi;
+	struct napi_struct send_napi; /* for the packets that have waited */
 	struct ipoib_ring datagram_ring;
 	struct ipoib_ring connected_ring;
 	u32 sweep_left;
@@ -190,6 +198,9 @@ struct ipoib_link {
 	struct ipoib_sender datagrams;
 	struct ipoib_sender *unkicked;
 	u32 in_flight;
+	u32 waiting_bytes;
+	struct list_head turns; /* destinations whose packets wait only for room */
+	bool resending;
 	DECLARE_HASHTABLE(dests, 8);
 	u32 hash_seed;
 	u32 dest_count;
@@ -243,6 +254,15 @@ static inline bool ipoib_fits(const struct ipoib_sender *sender, const struct sk
 	return skb->len - sizeof(struct ipoib_header) <= sender->mtu;
 }
 
+/* Stalled connections leave room for the datagrams. */
+static inline bool ipoib_has_room(const struct ipoib_link *link, const struct ipoib_sender *sender)
+{
+	u32 kept_free = sender == &link->datagrams ? 0 : IPOIB_SEND_DEPTH;
+
+	return skb_queue_len(&sender->in_flight) < IPOIB_SEND_DEPTH &&
+	       link->in_flight < IPOIB_MAX_IN_FLIGHT - kept_free;
+}
+
 static inline bool ipoib_same_gid(const struct rnicpi_gid *a, const struct rnicpi_gid *b)
 {
 	return !memcmp(a, b, sizeof(*a));
@@ -277,9 +297,14 @@ void *ipoib_add_dest(struct ipoib_link *link, const struct ipoib_addr *addr, siz
 		     struct list_head *kind);
 void ipoib_remove_dest(struct ipoib_dest *dest, struct list_head *doomed);
 void ipoib_set_ah(struct ipoib_dest *dest, struct rnicpi_ah *ah);
+
+/* waiting.c; all but the last under the link's lock */
 void ipoib_hold(struct ipoib_dest *dest, struct sk_buff *skb);
+void ipoib_hold_for_room(struct ipoib_dest *dest, struct sk_buff *skb, struct ipoib_sender *sender);
+void ipoib_room_made(struct ipoib_link *link);
 void ipoib_release_waiting(struct ipoib_dest *dest);
 void ipoib_drop_waiting(struct ipoib_dest *dest);
+int ipoib_send_waiting(struct napi_struct *napi, int budget);
 
 /* path.c; the first two under the link's lock */
 void ipoib_send_to_peer(struct ipoib_link *link, struct sk_buff *skb, const struct ipoib_addr *to);
@@ -313,8 +338,7 @@ void ipoib_stop_connected(struct ipoib_link *link);
 
 /* transmit.c; the first four under the link's lock */
 void ipoib_route(struct ipoib_link *link, struct sk_buff *skb);
-void ipoib_post(struct ipoib_link *link, struct ipoib_sender *sender, struct sk_buff *skb,
-		const struct ipoib_dest *dest);
+bool ipoib_post(struct ipoib_sender *sender, struct sk_buff *skb, struct ipoib_dest *dest);
 void ipoib_flush(struct ipoib_link *link);
 void ipoib_drop(struct ipoib_link *link, struct sk_buff *skb, enum ipoib_counter why);
 netdev_tx_t ipoib_xmit(struct sk_buff *skb, struct net_device *netdev);

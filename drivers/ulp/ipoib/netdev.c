@@ -150,7 +150,7 @@ static void set_addresses(struct ipoib_link *link)
 	all->gid.raw[0] = 0xff;
 	all->gid.raw[1] = TRANSIENT_GROUP | link->scope;
 	put_unaligned_be16(IPV4_SIGNATURE, &all->gid.raw[2]);
-	put_unaligned_be16(link->pkey, &all->gid.raw[4]);
+	put_unaligned_be16(link->pkey, &all->gid.raw[IPOIB_PKEY_OFFSET]);
 	put_unaligned_be32(U32_MAX, &all->gid.raw[12]);
 	memcpy(link->netdev->broadcast, all, sizeof(*all));
 }
@@ -180,6 +180,7 @@ static int init_link(struct net_device *netdev)
 	netdev->mtu = wanted_mtu(link);
 	netdev->max_mtu = mtu_limit(link);
 	netif_napi_add(netdev, &link->napi, ipoib_poll);
+	netif_napi_add_tx(netdev, &link->send_napi, ipoib_send_waiting);
 	netif_carrier_off(netdev);
 	list_add_tail(&link->node, &ipoib_links);
 	return 0;
@@ -204,6 +205,7 @@ static int open_link(struct net_device *netdev)
 	if (err)
 		return err;
 	napi_enable(&link->napi);
+	napi_enable(&link->send_napi);
 	smp_store_release(&link->running, true); /* pairs with ipoib_tend() */
 	ipoib_wake(link);
 	return 0;
@@ -216,6 +218,7 @@ static int stop_link(struct net_device *netdev)
 	WRITE_ONCE(link->running, false);
 	cancel_delayed_work_sync(&link->work);
 	ipoib_wind_down(link);
+	napi_disable(&link->send_napi);
 	napi_disable(&link->napi);
 	ipoib_ring_free(&link->datagram_ring);
 	return 0;
@@ -261,7 +264,7 @@ void ipoib_setup(struct net_device *netdev)
 	netdev->needs_free_netdev = true;
 	netdev->type = ARPHRD_INFINIBAND;
 	netdev->flags = IFF_BROADCAST | IFF_MULTICAST;
-	/* Each QP has its own queue, so that one slow peer holds up no other. */
+	/* Each destination has its own queue, in waiting.c. */
 	netdev->priv_flags |= IFF_NO_QUEUE | IFF_DISABLE_NETPOLL;
 	netdev->addr_len = INFINIBAND_ALEN;
 	netdev->hard_header_len = sizeof(struct ipoib_header);
@@ -277,6 +280,7 @@ void ipoib_setup(struct net_device *netdev)
 	link->hash_seed = get_random_u32();
 	spin_lock_init(&link->lock);
 	init_completion(&link->swept);
+	INIT_LIST_HEAD(&link->turns);
 	INIT_LIST_HEAD(&link->peers);
 	INIT_LIST_HEAD(&link->groups);
 	INIT_LIST_HEAD(&link->conns);

@@ -125,12 +125,12 @@ static void send_connected(struct ipoib_peer *peer, struct sk_buff *skb)
 	bool has_conn = ipoib_want_conn(peer);
 
 	if (has_conn && peer->conn->established)
-		ipoib_post(link, &peer->conn->sender, skb, NULL);
+		ipoib_post(&peer->conn->sender, skb, &peer->dest);
 	else if (has_conn && !peer->failing)
 		ipoib_hold(&peer->dest, skb);
 	else if (ipoib_fits(&link->datagrams, skb) || !peer->failing ||
 		 time_after(jiffies, peer->failing_since + PATIENCE))
-		ipoib_post(link, &link->datagrams, skb, &peer->dest);
+		ipoib_post(&link->datagrams, skb, &peer->dest);
 	else if (has_conn)
 		ipoib_hold(&peer->dest, skb);
 	else
@@ -157,7 +157,7 @@ void ipoib_send_to_peer(struct ipoib_link *link, struct sk_buff *skb, const stru
 	else if (!peer->dest.ah)
 		ipoib_hold(&peer->dest, skb);
 	else if (resolving || !(to->flags & IPOIB_FLAG_RC))
-		ipoib_post(link, &link->datagrams, skb, &peer->dest);
+		ipoib_post(&link->datagrams, skb, &peer->dest);
 	else
 		send_connected(peer, skb);
 }

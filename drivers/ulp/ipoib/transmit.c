@@ -38,6 +38,7 @@ static void complete_send(struct ipoib_link *link, const struct rnicpi_wc *wc)
 	struct net_device_stats *stats = &link->netdev->stats;
 
 	link->in_flight--;
+	ipoib_room_made(link);
 	sender->progressed = jiffies;
 	if (likely(wc->status == RNICPI_WC_SUCCESS)) {
 		stats->tx_packets++;
@@ -93,6 +94,7 @@ void ipoib_forget_sends(struct ipoib_link *link, struct ipoib_sender *sender)
 	link->in_flight -= skb_queue_len(&sender->in_flight);
 	link->netdev->stats.tx_errors += skb_queue_len(&sender->in_flight);
 	__skb_queue_purge(&sender->in_flight);
+	ipoib_room_made(link);
 	spin_unlock_bh(&link->lock);
 }
 
@@ -164,30 +166,39 @@ static int settle_csum(const struct ipoib_sender *sender, struct sk_buff *skb)
 	return 0;
 }
 
-/* @dest is for a datagram. The caller ends with ipoib_flush(). */
-void ipoib_post(struct ipoib_link *link, struct ipoib_sender *sender, struct sk_buff *skb,
-		const struct ipoib_dest *dest)
+/* Address resolution need not wait behind the packets for a full connection. */
+static bool is_behind_others(const struct ipoib_dest *dest, const struct ipoib_sender *sender)
 {
+	return !list_empty(&dest->turn_node) && (!dest->blocked_by || dest->blocked_by == sender);
+}
+
+/* Returns false if the packet waits, or is dropped. The caller ends with ipoib_flush(). */
+bool ipoib_post(struct ipoib_sender *sender, struct sk_buff *skb, struct ipoib_dest *dest)
+{
+	struct ipoib_link *link = dest->link;
+	bool is_datagram = sender == &link->datagrams;
 	struct rnicpi_sge sge[MAX_PIECES];
 	struct rnicpi_send_wr wr = { .sg_list = sge, .opcode = RNICPI_WR_SEND, .will_kick = true };
 	const struct rnicpi_send_wr *bad_wr;
 
 	if (!ipoib_fits(sender, skb)) {
 		refuse_too_big(link, skb, sender->mtu);
-		return;
+		return false;
 	}
-	if (link->unkicked != sender || skb_queue_len(&sender->in_flight) >= IPOIB_SEND_DEPTH)
+	if (link->unkicked != sender || !ipoib_has_room(link, sender))
 		ipoib_flush(link);
-	/* Stalled connections leave room for the datagrams. */
-	if (link->in_flight >= IPOIB_MAX_IN_FLIGHT - (dest ? 0 : IPOIB_SEND_DEPTH) ||
-	    (skb->ip_summed == CHECKSUM_PARTIAL && settle_csum(sender, skb)) ||
+	if (unlikely(!ipoib_has_room(link, sender) || is_behind_others(dest, sender))) {
+		ipoib_hold_for_room(dest, skb, sender);
+		return false;
+	}
+	if ((skb->ip_summed == CHECKSUM_PARTIAL && settle_csum(sender, skb)) ||
 	    (skb_shinfo(skb)->nr_frags >= ipoib_max_pieces(link) && skb_linearize(skb)))
 		goto full;
 
 	skb_tx_timestamp(skb);
 	__skb_pull(skb, sizeof(struct ipoib_addr));
 	wr.num_sge = describe(link, skb, sge);
-	if (dest) {
+	if (is_datagram) {
 		wr.ud.ah = dest->ah;
 		wr.ud.qpn = ipoib_qpn(&dest->addr);
 		wr.ud.qkey = be32_to_cpu(link->terms.qkey);
@@ -200,12 +211,13 @@ void ipoib_post(struct ipoib_link *link, struct ipoib_sender *sender, struct sk_
 		sender->progressed = jiffies;
 	WRITE_ONCE(sender->used, jiffies);
 	__skb_queue_tail(&sender->in_flight, skb);
-	link->counters[IPOIB_CONNECTED_SENDS] += !dest;
+	link->counters[IPOIB_CONNECTED_SENDS] += !is_datagram;
 	link->in_flight++;
 	link->unkicked = sender;
-	return;
+	return true;
 full:
 	ipoib_drop(link, skb, IPOIB_QUEUE_FULL_DROPS);
+	return false;
 }
 
 void ipoib_route(struct ipoib_link *link, struct sk_buff *skb)
@@ -223,14 +235,19 @@ void ipoib_route(struct ipoib_link *link, struct sk_buff *skb)
 netdev_tx_t ipoib_xmit(struct sk_buff *skb, struct net_device *netdev)
 {
 	struct ipoib_link *link = netdev_priv(netdev);
+	bool refused;
+	u64 drops;
 
 	spin_lock(&link->lock);
+	drops = link->counters[IPOIB_QUEUE_FULL_DROPS];
 	if (likely(pskb_may_pull(skb, sizeof(struct ipoib_header))))
 		ipoib_route(link, skb);
 	else
 		ipoib_drop(link, skb, IPOIB_NO_PATH_DROPS);
+	refused = link->counters[IPOIB_QUEUE_FULL_DROPS] != drops;
 	if (!netdev_xmit_more())
 		ipoib_flush(link);
 	spin_unlock(&link->lock);
-	return NETDEV_TX_OK;
+	/* As from a full queueing discipline: TCP keeps the data, and others get ENOBUFS. */
+	return refused ? NET_XMIT_DROP : NETDEV_TX_OK;
 }
