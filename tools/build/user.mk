@@ -33,6 +33,7 @@ SUBNET_LIB_SOURCES := $(wildcard tools/testing/subnet/lib/*.c)
 FUZZER_SOURCES := $(wildcard tools/testing/fuzz/*.c)
 INTEROP_SOURCES := $(addprefix tools/testing/interop/,end.c extensions.c verbs.c)
 WIRE_PROGRAMS := portable hostile_roce hostile_iwarp iwarp_rules late_receiver
+TWO_HOST_SOURCES := $(addprefix tools/testing/interop/,datagrams.c two_cms.c)
 SOAK_SOURCES := $(wildcard tools/testing/soak/*.c)
 WIRE_SOURCES := $(wildcard tools/testing/wires/*.c tools/scenarios/*.c)
 
@@ -114,6 +115,7 @@ $(HARNESS):
 
 TEST_OBJECTS := $(foreach dir,obj obj32,$(call objects,$(dir),$(TEST_SOURCES) $(TEST_LIB_SOURCES)))
 TEST_OBJECTS += $(call objects,obj,$(SUBNET_SOURCES) $(SUBNET_LIB_SOURCES) $(INTEROP_SOURCES))
+TEST_OBJECTS += $(call objects,obj,$(TWO_HOST_SOURCES))
 $(TEST_OBJECTS): $(HARNESS)
 $(TEST_OBJECTS): OBJECT_FLAGS = -isystem $(B)/harness -Itools/testing/selftests
 
@@ -177,6 +179,11 @@ $(B)/tests/collectives: tools/testing/interop/collectives.c | $(B)/tests
 	$(call show,MPICC)
 	$(Q)mpicc.openmpi $(USER_FLAGS) $(CFLAGS) -o $@ $<
 
+$(TWO_HOST_SOURCES:tools/testing/interop/%.c=$(B)/tests/%): $(B)/tests/%: \
+		$(call objects,obj,tools/testing/interop/%.c $(TEST_LIB_SOURCES)) $(LIBRARY) | $(B)/tests
+	$(call show,LD)
+	$(Q)$(CC) $(LINK) $(USE_LIBRARY) -lrdmacm -libverbs
+
 BENCH_PROGRAMS := $(patsubst tools/bench/%.c,$(B)/tests/%,$(wildcard tools/bench/*.c))
 
 .PHONY: bench-programs
@@ -222,4 +229,4 @@ $(TIDY_TARGETS): tidy/%:
 -include $(wildcard $(addprefix $(B)/obj*/,$(patsubst %.c,%.d, \
 	$(LIBRARY_SOURCES) $(EXAMPLE_SOURCES) $(TOOL_SOURCES) $(TEST_SOURCES) $(TEST_LIB_SOURCES) \
 	$(PRELOAD_SOURCES) $(SUBNET_SOURCES) $(SUBNET_LIB_SOURCES) $(FUZZER_SOURCES) \
-	$(INTEROP_SOURCES) $(SDP_SOURCES) $(WIRE_SOURCES) $(SOAK_SOURCES))))
+	$(INTEROP_SOURCES) $(SDP_SOURCES) $(WIRE_SOURCES) $(SOAK_SOURCES) $(TWO_HOST_SOURCES))))

@@ -169,5 +169,26 @@ rpings()
 	server_succeeds
 }
 
+# case_passes PROGRAM CASE: of a program that plays both hosts.
+case_passes()
+{
+	"${way[@]}" "$RNICPI_BUILD/tests/$1" -t "$2" | tee "$scratch/tap"
+	grep '^# Totals: pass:1 fail:0 xfail:0 xpass:0 skip:0 error:0' "$scratch/tap"
+}
+
+# add_linux_host: far, on Linux's own IPoIB.
+add_linux_host()
+{
+	modprobe ib_ipoib
+	ip netns add far
+	ip link set ib1 netns far name ib0
+	ip -n far -batch - <<-END
+	address add $FAR/24 dev ib0
+	address add $FAR6/64 dev ib0 nodad
+	link set ib0 up
+	END
+	eventually carrier_is 1 far
+}
+
 # A script that failed may have left some.
 delete_hosts

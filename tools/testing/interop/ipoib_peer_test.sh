@@ -10,15 +10,7 @@ come_up()
 {
 	load_shape star 2
 	rnicpi host add near sim0 $NEAR/24 $NEAR6/64
-	modprobe ib_ipoib
-	ip netns add far
-	ip link set ib1 netns far name ib0
-	ip -n far -batch - <<-END
-	address add $FAR/24 dev ib0
-	address add $FAR6/64 dev ib0 nodad
-	link set ib0 up
-	END
-	eventually carrier_is 1 far
+	add_linux_host
 }
 
 # set_modes OURS THEIRS

@@ -2,6 +2,7 @@
 /* The connection manager, as a program sees it. */
 #include <fcntl.h>
 #include <sched.h>
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -95,6 +96,24 @@ TEST(the_terms_reach_both_qps)
 	CHECK(near.min_rnr_timer == 9 && far.min_rnr_timer == 10);
 }
 
+TEST(the_reply_sets_both_read_depths)
+{
+	const struct rnicpi_cm_params given = {
+		.mask = RNICPI_QP_MAX_RD_ATOMIC | RNICPI_QP_MAX_DEST_RD_ATOMIC,
+		.max_rd_atomic = 1,
+		.max_dest_rd_atomic = 5,
+	};
+
+	open_parties(RNICPI_QP_RC);
+	resolve_client(SERVER_PORT);
+	CHECK_OK(rnicpi_cm_connect(client.cm, client.id, NULL));
+	take_request();
+	CHECK_OK(rnicpi_cm_accept(server.cm, server.id, &given));
+	EXPECT(&client, ESTABLISHED, 0);
+	CHECK_EQ(1, qp_info(client.ep.qp).attr.max_dest_rd_atomic);
+	CHECK_EQ(5, qp_info(client.ep.qp).attr.max_rd_atomic);
+}
+
 TEST(a_datagram_service_names_its_qp)
 {
 	struct rnicpi_cm_params asked = with_data(IN_SIDR_REQ, 3),
@@ -159,6 +178,41 @@ TEST(the_backlog_is_bounded_and_goes_with_its_listener)
 	for (int i = 0; i < 4; i++)
 		EXPECT(&client, FAILED, ECONNREFUSED);
 	CHECK(!readable_within(server.cm->fd, 0));
+}
+
+TEST(a_full_backlog_lets_the_client_try_again)
+{
+	open_parties(RNICPI_QP_RC);
+	for (int i = 0; i < 5; i++) {
+		endpoint_open(&client.ep, NULL);
+		resolve_client(SERVER_PORT);
+		CHECK_OK(rnicpi_cm_connect(client.cm, client.id, NULL));
+	}
+	WAIT_FOR(counted(&server.ep, "cm_backlog_overflows"));
+	for (int i = 0; i < 4; i++)
+		EXPECT(&server, REQUEST, 0);
+	CHECK(!readable_within(client.cm->fd, 100 * NS_PER_MS));
+	take_request();
+	CHECK_OK(rnicpi_cm_accept(server.cm, server.id, NULL));
+	CHECK_EQ(client.id, EXPECT(&client, ESTABLISHED, 0).id);
+}
+
+TEST(a_server_that_asks_for_time_is_waited_for)
+{
+	const struct rnicpi_conn_init bounded = { .source = "sim0", .params.timeout_ms = 1000 };
+
+	open_parties(RNICPI_QP_RC);
+	resolve_client(SERVER_PORT);
+	CHECK_OK(rnicpi_cm_connect(client.cm, client.id,
+				   &(struct rnicpi_cm_params){ .timeout_ms = 2000 }));
+	take_request();
+	/* A blocking call keeps to the time that it was given. */
+	for (uint64_t start = now_ns(); now_ns() < start + 2500 * NS_PER_MS;) {
+		CHECK_REFUSED(ETIMEDOUT, rnicpi_connect("sim1", SERVER_PORT, &bounded));
+		CHECK(now_ns() < start + PATIENCE_NS);
+	}
+	CHECK_OK(rnicpi_cm_accept(server.cm, server.id, NULL));
+	EXPECT(&client, ESTABLISHED, 0);
 }
 
 TEST(giving_up_tells_the_peer)
@@ -300,7 +354,7 @@ TEST(a_port_has_one_owner)
 	CHECK_REFUSED(ENETUNREACH, rnicpi_connect("192.0.2.1", 1, NULL));
 
 	become_user(ORDINARY_UID);
-	CHECK_ERR(ENOENT, rnicpi_cm_next(server.cm, 0, &(struct rnicpi_cm_info){}));
+	CHECK_ERR(ENOENT, rnicpi_cm_next(client.cm, 0, &(struct rnicpi_cm_info){}));
 	CHECK_ERR(EACCES, try_bind("sim1", 80));
 	CHECK_ERR(EPERM, rnicpi_cm_create(server.cm, 0x10000, 0, 0, &id));
 	CHECK_ERR(EPERM, rnicpi_cm_create(server.cm, RNICPI_CM_SPACE_IB, RNICPI_CM_BARE, 0, &id));
@@ -329,6 +383,93 @@ TEST(a_user_namespace_gives_no_low_port_on_a_gid)
 	CHECK_OK(rnicpi_cm_bind(server.cm, id, &gid));
 	CHECK_OK(rnicpi_cm_destroy(server.cm, id));
 	CHECK_OK(try_bind(NULL, 80));
+}
+
+/* Makes an ID in a namespace that a user owns and that has an interface on sim1, and listens. */
+static uint16_t listen_in_user_namespace(struct rnicpi_cm *cm, uint16_t port, const char *range)
+{
+	const struct rnicpi_cm_addr any = address(NULL, port);
+	uint64_t *step = shared_alloc(sizeof(*step));
+	struct rnicpi_cm_info *info = shared_alloc(sizeof(*info));
+	pid_t child = fork_child();
+	char command[128];
+	uint32_t id;
+
+	if (!child) {
+		CHECK_EQ(0, unshare(CLONE_NEWUSER | CLONE_NEWNET));
+		set_word(step, 1);
+		WAIT_FOR(word_at(step) == 2);
+		CHECK_OK(rnicpi_cm_create(cm, RNICPI_CM_SPACE_TCP, 0, 0, &id));
+		CHECK_OK(rnicpi_cm_bind(cm, id, &any));
+		CHECK_OK(rnicpi_cm_listen(cm, id, 0));
+		CHECK_OK(rnicpi_cm_query(cm, id, info));
+		_exit(0);
+	}
+	WAIT_FOR(word_at(step) == 1);
+	rnicpi("ipoib add inside sim1");
+	snprintf(command, sizeof(command), "ip link set inside netns %d", child);
+	CHECK_EQ(0, system(command));
+	snprintf(command, sizeof(command), "nsenter -t %d -n sysctl -q %s", child, range);
+	CHECK_EQ(0, system(command));
+	set_word(step, 2);
+	expect_exit(child);
+	return info->local.port;
+}
+
+#define PORTS_FROM(first, last) \
+	"net.ipv4.ip_unprivileged_port_start=0 'net.ipv4.ip_local_port_range=" #first " " #last "'"
+
+static void expect_gid_request(uint16_t port, const char *range, bool is_served)
+{
+	struct rnicpi_cm *inside = MADE(rnicpi_cm_open());
+
+	port = listen_in_user_namespace(inside, port, range);
+	note("port %u", port);
+	endpoint_open(&client.ep, NULL);
+	resolve_client(port);
+	CHECK_OK(rnicpi_cm_connect(client.cm, client.id, NULL));
+	WAIT_FOR(readable_within(inside->fd, 0) || readable_within(client.cm->fd, 0));
+	CHECK_EQ(is_served, readable_within(inside->fd, 0));
+	rnicpi_cm_close(inside);
+	CHECK_EQ(is_served ? RNICPI_CM_REJECT_CONSUMER : RNICPI_CM_REJECT_NO_LISTENER,
+		 EXPECT(&client, FAILED, ECONNREFUSED).reject_reason);
+	CHECK_EQ(0, system("/sbin/rmmod rnicpi_ipoib"));
+}
+
+TEST(a_user_namespace_gets_no_request_for_a_gid_on_a_low_port)
+{
+	open_parties(RNICPI_QP_RC);
+	expect_gid_request(8080, PORTS_FROM(9000, 9001), true);
+	expect_gid_request(80, PORTS_FROM(9000, 9001), false);
+}
+
+TEST(a_user_namespace_picks_no_low_port_for_a_gid)
+{
+	open_parties(RNICPI_QP_RC);
+	expect_gid_request(0, PORTS_FROM(9000, 9001), true);
+	expect_gid_request(0, PORTS_FROM(80, 81), false);
+
+	/* A GID's port comes from the machine's range. */
+	CHECK_EQ(0, unshare(CLONE_NEWNET));
+	CHECK_EQ(0, system("sysctl -q " PORTS_FROM(80, 81)));
+	endpoint_open(&client.ep, NULL);
+	resolve_client(SERVER_PORT);
+	CHECK(id_info(&client, client.id).local.port >= 1024);
+}
+
+TEST(a_file_lists_its_own_after_setuid)
+{
+	struct rnicpi_cm_info id;
+	struct rnicpi_qp_info qp;
+
+	open_parties(RNICPI_QP_RC);
+	become_user(ORDINARY_UID);
+	CHECK_OK(rnicpi_cm_next(server.cm, 0, &id));
+	CHECK_EQ(server.listener, id.id);
+	CHECK_OK(rnicpi_next_qp(server.ep.context, 0, &qp));
+	CHECK_EQ(server.ep.qp->qpn, qp.qpn);
+	CHECK_ERR(ENOENT, rnicpi_cm_next(client.cm, 0, &id));
+	CHECK_ERR(ENOENT, rnicpi_next_qp(MADE(rnicpi_open("sim1")), 0, &qp));
 }
 
 TEST(a_failed_datagram_qp_is_not_attached)

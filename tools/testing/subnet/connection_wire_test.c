@@ -28,6 +28,10 @@ enum message { REQ = 0x10, MRA, REJ, REP, RTU, DREQ, DREP, SIDR_REQ, SIDR_REP, L
 #define REQ_MTU			AT(50, 0, 4)
 #define REQ_LOCAL_LID		AT(52, 0, 16)
 #define REJ_REASON		AT(10, 0, 16)
+#define MRA_SUBJECT		AT(8, 0, 2)
+#define MRA_TIME		AT(9, 0, 5)
+#define REP_QPN			AT(12, 0, 24)
+#define REP_ACK_DELAY		AT(26, 0, 5)
 #define DREQ_QPN		AT(8, 0, 24)
 
 static const struct rnicpi_cm_params eager = { .timeout_ms = EAGER_MS };
@@ -158,6 +162,22 @@ TEST(a_disconnection_stands_for_a_lost_rtu)
 	expect_disconnected();
 }
 
+TEST(data_stands_for_every_lost_rtu)
+{
+	load_shape("star 2");
+	open_parties(RNICPI_QP_RC);
+	resolve_client(SERVER_PORT);
+	CHECK_OK(rnicpi_cm_connect(client.cm, client.id, NULL));
+	take_request();
+	rnicpi("link set sim0 tx loss 100%% opcode ud-send-only");
+	CHECK_OK(rnicpi_cm_accept(server.cm, server.id, &eager));
+	EXPECT(&client, ESTABLISHED, 0);
+	expect_connected();
+	EXPECT(&server, ESTABLISHED, 0);
+	CHECK(counted(&client.ep, "link_dropped"));
+	load_shape("star 2");
+}
+
 /* From here on, a tap on sim0 is the client. */
 
 static int tap;
@@ -254,6 +274,54 @@ TEST(a_qp_that_is_offered_again_ends_its_stale_connection)
 	CHECK_EQ(1, counted(&server.ep, "cm_stale_connections"));
 	move_to(&server.ep, RNICPI_QPS_RESET);
 	connect_raw(102, 0x55);
+}
+
+TEST(a_client_that_asks_for_time_is_waited_for)
+{
+	struct tap_frame rep, mra;
+
+	open_raw_client();
+	say(new_req(150, 0x58));
+	take_request();
+	CHECK_OK(rnicpi_cm_accept(server.cm, server.id,
+				  &(struct rnicpi_cm_params){ .timeout_ms = 2000 }));
+	rep = hear(REP, 150);
+	CHECK_EQ(15, get(&rep, REP_ACK_DELAY));
+	mra = new_message(MRA, 150, get(&rep, LOCAL_ID));
+	set(&mra, MRA_SUBJECT, 1);
+	/* A quarter of a second, for each of the tries that are left. */
+	set(&mra, MRA_TIME, 16);
+	say(mra);
+	CHECK(!readable_within(server.cm->fd, 2200 * NS_PER_MS));
+
+	/* Only the first counts, so a peer cannot hold a connection for ever. */
+	set(&mra, MRA_TIME, 31);
+	say(mra);
+	EXPECT(&server, FAILED, ETIMEDOUT);
+}
+
+TEST(the_ack_time_out_allows_for_a_slow_adapter)
+{
+	const struct rnicpi_cm_addr own = address("sim1", 0), peer = address("sim0", 1);
+	struct tap_frame req, rep;
+
+	open_raw_client();
+	/* The server calls the tap. */
+	server.id = new_id(&server);
+	CHECK_OK(rnicpi_cm_bind(server.cm, server.id, &own));
+	CHECK_OK(rnicpi_cm_resolve(server.cm, server.id, &peer, PATIENT_MS));
+	EXPECT(&server, RESOLVED, 0);
+	CHECK_OK(rnicpi_cm_attach_qp(server.cm, server.id, server.ep.qp));
+	CHECK_OK(rnicpi_cm_connect(server.cm, server.id, NULL));
+	do
+		req = next_frame(tap);
+	while (get(&req, ATTRIBUTE) != REQ);
+	rep = new_message(REP, 160, get(&req, LOCAL_ID));
+	set(&rep, REP_QPN, 0x59);
+	set(&rep, REP_ACK_DELAY, 23);
+	say(rep);
+	EXPECT(&server, ESTABLISHED, 0);
+	CHECK_EQ(23, qp_info(server.ep.qp).attr.timeout);
 }
 
 TEST(bad_requests_are_rejected)
