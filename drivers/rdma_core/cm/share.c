@@ -104,7 +104,7 @@ void rnicpi_cm_retire_and_release(struct cm_id *id)
 	}
 }
 
-static void for_each_holder(void (*action)(struct cm_id *id, const struct rnicpi_cm_addr *addr))
+static void visit_holders(void (*action)(struct cm_id *id, const struct rnicpi_cm_addr *addr))
 {
 	LIST_HEAD(left);
 
@@ -146,11 +146,11 @@ static void release_early(struct cm_id *id, const struct rnicpi_cm_addr *addr)
 void rnicpi_cm_share_ports(const struct rnicpi_cm_port_table *other)
 {
 	mutex_lock(&sharing_lock);
-	for_each_holder(release_early);
+	visit_holders(release_early);
 	release_lapsed();
 	table = other;
 	if (table)
-		for_each_holder(reserve_late);
+		visit_holders(reserve_late);
 	mutex_unlock(&sharing_lock);
 }
 EXPORT_SYMBOL_GPL(rnicpi_cm_share_ports);

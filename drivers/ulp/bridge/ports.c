@@ -34,7 +34,7 @@ static DEFINE_MUTEX(lock);
 static DEFINE_HASHTABLE(reservations, 10);
 static DECLARE_WORK(lost_work, replace_lost);
 /* Our CM has checked the privilege, by the namespace's rules, which Linux's does not know. */
-static struct cred *kernel_cred;
+static struct cred *privileged;
 
 /* For IP. @storage is zeroed. */
 void bridge_addr_to_ib(struct sockaddr_storage *storage, const struct rnicpi_cm_addr *addr)
@@ -95,7 +95,7 @@ static int bind_id(struct rnicpi_cm_reservation *own)
 	if (IS_ERR(id))
 		return PTR_ERR(id);
 	to_linux(&storage, own);
-	cred = override_creds(kernel_cred);
+	cred = override_creds(privileged);
 	err = rdma_set_afonly(id, own->addr.family != RNICPI_CM_ANY) ?:
 	      rdma_bind_addr(id, (struct sockaddr *)&storage);
 	revert_creds(cred);
@@ -207,8 +207,8 @@ static const struct rnicpi_cm_port_table table = { .reserve = reserve, .release 
 
 int bridge_ports_init(void)
 {
-	kernel_cred = prepare_kernel_cred(&init_task);
-	if (!kernel_cred)
+	privileged = prepare_kernel_cred(&init_task);
+	if (!privileged)
 		return -ENOMEM;
 	rnicpi_cm_share_ports(&table);
 	return 0;
@@ -218,5 +218,5 @@ void bridge_ports_exit(void)
 {
 	rnicpi_cm_share_ports(NULL);
 	cancel_work_sync(&lost_work);
-	put_cred(kernel_cred);
+	put_cred(privileged);
 }
