@@ -17,7 +17,11 @@ static char payload[60000];
 
 static struct sockaddr_in to_port(const char *address)
 {
-	return (struct sockaddr_in){ AF_INET, htons(PORT), { inet_addr(address) } };
+	return (struct sockaddr_in){
+		.sin_family = AF_INET,
+		.sin_port = htons(PORT),
+		.sin_addr.s_addr = inet_addr(address),
+	};
 }
 
 static void set_option(int fd, int level, int name, int value)
@@ -59,7 +63,9 @@ static int send_number(int fd, const char *address, uint32_t number, size_t size
 	const struct sockaddr_in to = to_port(address);
 
 	memcpy(payload, &number, sizeof(number));
-	return sendto(fd, payload, size, 0, (const struct sockaddr *)&to, sizeof(to)) < 0 ? errno : 0;
+	if (sendto(fd, payload, size, 0, (const struct sockaddr *)&to, sizeof(to)) < 0)
+		return errno;
+	return 0;
 }
 
 static uint32_t next_number(int fd)
@@ -89,11 +95,13 @@ static void burst(int receiver, const char *address, uint32_t count)
 	close(sender);
 }
 
-static void await_joining(const char *group)
+/* Returns a receiver that has heard the sender. */
+static int await_joining(const char *group)
 {
 	int receiver = open_receiver(group), sender = open_sender();
 
 	WAIT_FOR(!send_number(sender, group, 0, 4) && readable_within(receiver, 20 * NS_PER_MS));
+	return receiver;
 }
 
 /* A join gives no sign that it is done, but those that come after it are done later. */
@@ -145,18 +153,17 @@ TEST(a_sender_is_told_when_the_queue_is_full)
 
 TEST(a_receiver_that_restarts_misses_nothing)
 {
-	int receiver = open_receiver(GROUP);
+	/* OpenSM answers a join before it has told the switches, so the very first may be lost. */
+	int receiver = await_joining(GROUP);
 
-	await_subnet();
 	for (int i = 0; i < 3; i++) {
-		burst(receiver, GROUP, 1);
 		close(receiver);
 		/* Had the group gone, these would take its LID. */
 		await_subnet();
 		receiver = open_receiver(GROUP);
 		await_subnet();
+		burst(receiver, GROUP, 1);
 	}
-	burst(receiver, GROUP, 1);
 }
 
 TEST(a_receiver_that_starts_late_misses_nothing)
@@ -198,11 +205,12 @@ TEST(a_broadcast_needs_no_p_key)
 	union {
 		struct sockaddr_ll link;
 		uint8_t bytes[offsetof(struct sockaddr_ll, sll_addr) + INFINIBAND_ALEN];
-	} to = { .link = { AF_PACKET, htons(ETHERTYPE_IP), .sll_halen = INFINIBAND_ALEN } };
+	} to = { .link = { .sll_family = AF_PACKET, .sll_halen = INFINIBAND_ALEN } };
 	int receiver = open_receiver("0.0.0.0"), sender;
 
 	enter("near");
 	sender = socket(AF_PACKET, SOCK_DGRAM | SOCK_CLOEXEC, 0);
+	to.link.sll_protocol = htons(ETHERTYPE_IP);
 	to.link.sll_ifindex = if_nametoindex("ib0");
 	memcpy(to.bytes + offsetof(struct sockaddr_ll, sll_addr), broadcast, sizeof(broadcast));
 	CHECK_EQ(sizeof(packet),

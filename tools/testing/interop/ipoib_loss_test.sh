@@ -39,7 +39,7 @@ delayed()
 with_our_own()
 {
 	load_shape star 2
-	add_hosts
+	add_hosts mode datagram
 }
 
 # A datagram QP fills only where a link can hold it back.
@@ -47,7 +47,7 @@ on_a_slow_link()
 {
 	delete_hosts
 	load_shape star 2
-	add_hosts
+	add_hosts mode datagram
 	pings near $FAR
 	rnicpi fabric set timing on time-scale 20000
 	case_passes datagrams a_long_burst_arrives

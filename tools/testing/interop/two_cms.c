@@ -44,6 +44,10 @@ static struct sockaddr *socket_address(const char *text, uint16_t port)
 
 static int bind_theirs(struct rdma_cm_id *id, const char *text, uint16_t port)
 {
+	int one_family = !!text;
+
+	CHECK_OK(errno_of(rdma_set_option(id, RDMA_OPTION_ID, RDMA_OPTION_ID_AFONLY, &one_family,
+					  sizeof(one_family))));
 	return errno_of(rdma_bind_addr(id, socket_address(text, port)));
 }
 

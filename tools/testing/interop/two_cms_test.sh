@@ -19,7 +19,7 @@ cases()
 on_infiniband()
 {
 	load_shape star 2
-	add_hosts
+	add_hosts mode datagram
 	ip -n far address add 192.0.2.3/24 dev ib0
 	eventually pings near $FAR
 }
@@ -29,6 +29,8 @@ on_ethernet()
 {
 	fresh_hosts "$1"
 	ip -n far address add 192.0.2.3/24 dev eth0
+	# Linux sits out its whole time-out if the neighbour answers before it has begun to wait.
+	eventually pings near $FAR
 	[[ $1 != roce ]] || eventually gid_index far 192.0.2.3
 }
 
@@ -58,7 +60,7 @@ with_short_lifetimes()
 	load_shape star 2
 	echo 'subnet_timeout 12' >"$scratch/opensm.conf"
 	manage -F "$scratch/opensm.conf"
-	add_hosts
+	add_hosts mode datagram
 	eventually pings near $FAR
 	case_passes two_cms ack_time_outs_are_those_of_linux
 }

@@ -448,11 +448,13 @@ TEST(a_user_namespace_picks_no_low_port_for_a_gid)
 	open_parties(RNICPI_QP_RC);
 	expect_gid_request(0, PORTS_FROM(9000, 9001), true);
 	expect_gid_request(0, PORTS_FROM(80, 81), false);
+}
 
-	/* A GID's port comes from the machine's range. */
+TEST(a_gid_gets_its_port_from_the_range_of_the_machine)
+{
+	open_parties(RNICPI_QP_RC);
 	CHECK_EQ(0, unshare(CLONE_NEWNET));
 	CHECK_EQ(0, system("sysctl -q " PORTS_FROM(80, 81)));
-	endpoint_open(&client.ep, NULL);
 	resolve_client(SERVER_PORT);
 	CHECK(id_info(&client, client.id).local.port >= 1024);
 }

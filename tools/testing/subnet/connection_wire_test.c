@@ -169,10 +169,11 @@ TEST(data_stands_for_every_lost_rtu)
 	resolve_client(SERVER_PORT);
 	CHECK_OK(rnicpi_cm_connect(client.cm, client.id, NULL));
 	take_request();
-	rnicpi("link set sim0 tx loss 100%% opcode ud-send-only");
-	CHECK_OK(rnicpi_cm_accept(server.cm, server.id, &eager));
+	set_fault("sim0", RNICPI_SIM_TX, RNICPI_SIM_ATTR_DROP_NTH, 1);
+	CHECK_OK(rnicpi_cm_accept(server.cm, server.id, NULL));
 	EXPECT(&client, ESTABLISHED, 0);
 	expect_connected();
+	rnicpi("link set sim0 loss 100%%");
 	EXPECT(&server, ESTABLISHED, 0);
 	CHECK(counted(&client.ep, "link_dropped"));
 	load_shape("star 2");
@@ -286,7 +287,6 @@ TEST(a_client_that_asks_for_time_is_waited_for)
 	CHECK_OK(rnicpi_cm_accept(server.cm, server.id,
 				  &(struct rnicpi_cm_params){ .timeout_ms = 2000 }));
 	rep = hear(REP, 150);
-	CHECK_EQ(15, get(&rep, REP_ACK_DELAY));
 	mra = new_message(MRA, 150, get(&rep, LOCAL_ID));
 	set(&mra, MRA_SUBJECT, 1);
 	/* A quarter of a second, for each of the tries that are left. */
@@ -298,6 +298,7 @@ TEST(a_client_that_asks_for_time_is_waited_for)
 	set(&mra, MRA_TIME, 31);
 	say(mra);
 	EXPECT(&server, FAILED, ETIMEDOUT);
+	CHECK_EQ(15, get(&rep, REP_ACK_DELAY));
 }
 
 TEST(the_ack_time_out_allows_for_a_slow_adapter)
