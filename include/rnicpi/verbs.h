@@ -40,16 +40,16 @@ enum rnicpi_context_flags {
  * @name: the consumer's, for listings; unused with RNICPI_CONTEXT_FOR_USER
  * @event_handler: for asynchronous events, or NULL
  * @data: the consumer's own
+ * @flags: &enum rnicpi_context_flags
  * @file_data: with RNICPI_CONTEXT_FOR_USER, the private_data of the open device
  *	file that the context belongs to. Only who holds that may name its QPs.
- * @flags: &enum rnicpi_context_flags
  */
 struct rnicpi_context_init {
 	const char *name;
 	void (*event_handler)(struct rnicpi_context *context, const struct rnicpi_event *event);
 	void *data;
-	const void *file_data;
 	u32 flags;
+	const void *file_data;
 };
 
 /**

@@ -127,7 +127,7 @@ struct endpoint *endpoint_with(const struct endpoint_opts *opts)
 	struct opening opening = {
 		.device = sim_device(opts->device),
 		.init = { OWNER_NAME, handle_event, ep,
-			  .flags = opts->for_user ? RNICPI_CONTEXT_FOR_USER : 0 },
+			  opts->for_user ? RNICPI_CONTEXT_FOR_USER : 0 },
 	};
 	struct rnicpi_port_attr port;
 
