@@ -20,6 +20,13 @@ static __poll_t channel_poll(struct file *file, struct poll_table_struct *wait)
 	return rnicpi_event_poll(file->private_data, file, wait);
 }
 
+static int channel_fasync(int fd, struct file *file, int on)
+{
+	struct rnicpi_event_queue *queue = file->private_data;
+
+	return fasync_helper(fd, file, on, &queue->fasync);
+}
+
 static int channel_release(struct inode *inode, struct file *file)
 {
 	kfree(file->private_data);
@@ -30,6 +37,7 @@ static const struct file_operations channel_fops = {
 	.owner = THIS_MODULE,
 	.read = channel_read,
 	.poll = channel_poll,
+	.fasync = channel_fasync,
 	.release = channel_release,
 };
 

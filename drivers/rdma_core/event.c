@@ -13,6 +13,7 @@ void rnicpi_event_queue_init(struct rnicpi_event_queue *queue)
 	spin_lock_init(&queue->lock);
 	INIT_LIST_HEAD(&queue->sources);
 	init_waitqueue_head(&queue->readers);
+	queue->fasync = NULL;
 }
 
 /* No more will come. Readers get what is left, then ENODEV. */
@@ -22,6 +23,7 @@ void rnicpi_event_queue_close(struct rnicpi_event_queue *queue)
 	WRITE_ONCE(queue->closed, true);
 	spin_unlock_irq(&queue->lock);
 	wake_up_all(&queue->readers);
+	kill_fasync(&queue->fasync, SIGIO, POLL_IN);
 }
 
 void rnicpi_event_source_init(struct rnicpi_event_source *source, struct rnicpi_event_queue *queue,
@@ -32,12 +34,17 @@ void rnicpi_event_source_init(struct rnicpi_event_source *source, struct rnicpi_
 	source->cookie = cookie;
 }
 
+/* An event behind an unread one is news too, to edge-triggered epoll and to O_ASYNC. */
 static void source_offer(struct rnicpi_event_source *source)
 {
-	if (source->muted || source->head == source->tail || !list_empty(&source->node))
+	struct rnicpi_event_queue *queue = source->queue;
+
+	if (source->muted || source->head == source->tail)
 		return;
-	list_add_tail(&source->node, &source->queue->sources);
-	wake_up_interruptible_poll(&source->queue->readers, EPOLLIN | EPOLLRDNORM);
+	if (list_empty(&source->node))
+		list_add_tail(&source->node, &queue->sources);
+	wake_up_interruptible_poll(&queue->readers, EPOLLIN | EPOLLRDNORM);
+	kill_fasync(&queue->fasync, SIGIO, POLL_IN);
 }
 
 void rnicpi_event_push(struct rnicpi_event_source *source, enum rnicpi_event_type type)

@@ -189,6 +189,13 @@ static __poll_t file_poll(struct file *file, struct poll_table_struct *wait)
 	return user ? rnicpi_event_poll(&user->context->events, file, wait) : EPOLLERR;
 }
 
+static int file_fasync(int fd, struct file *file, int on)
+{
+	struct rnicpi_user *user = rnicpi_file_user(file);
+
+	return user ? fasync_helper(fd, file, on, &user->context->events.fasync) : -EBADFD;
+}
+
 static int file_mmap(struct file *file, struct vm_area_struct *vma)
 {
 	struct rnicpi_user *user = rnicpi_file_user(file);
@@ -202,6 +209,7 @@ static const struct file_operations rnicpi_fops = {
 	.release = file_release,
 	.read = file_read,
 	.poll = file_poll,
+	.fasync = file_fasync,
 	.mmap = file_mmap,
 	.unlocked_ioctl = rnicpi_ioctl,
 	.compat_ioctl = compat_ptr_ioctl,

@@ -20,6 +20,7 @@
 #define RNICPI_OBJECT_TYPES	(RNICPI_OBJECT_AH + 1)
 #define RNICPI_EVENTS_KEPT	16
 
+struct fasync_struct;
 struct mm_struct;
 struct net_device;
 struct page;
@@ -37,6 +38,7 @@ struct rnicpi_event_queue {
 	spinlock_t lock; /* this, and all the sources that feed it */
 	struct list_head sources;
 	wait_queue_head_t readers;
+	struct fasync_struct *fasync;
 	bool closed;
 };
 

@@ -21,6 +21,13 @@ static __poll_t channel_poll(struct file *file, struct poll_table_struct *wait)
 	return list_empty(&channel->ready) ? 0 : EPOLLIN | EPOLLRDNORM;
 }
 
+static int channel_fasync(int fd, struct file *file, int on)
+{
+	struct cm_channel *channel = file->private_data;
+
+	return fasync_helper(fd, file, on, &channel->fasync);
+}
+
 static int channel_release(struct inode *inode, struct file *file)
 {
 	struct cm_channel *channel = file->private_data;
@@ -42,6 +49,7 @@ static int channel_release(struct inode *inode, struct file *file)
 static const struct file_operations channel_fops = {
 	.owner = THIS_MODULE,
 	.poll = channel_poll,
+	.fasync = channel_fasync,
 	.release = channel_release,
 	.unlocked_ioctl = rnicpi_cm_ioctl,
 	.compat_ioctl = compat_ptr_ioctl,

@@ -56,6 +56,7 @@ struct cm_channel {
 	struct list_head ids;
 	struct list_head ready;
 	wait_queue_head_t readers;
+	struct fasync_struct *fasync;
 };
 
 struct cm_id {

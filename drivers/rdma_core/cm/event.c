@@ -33,9 +33,11 @@ void rnicpi_cm_announce(struct cm_id *id)
 	} else if (id->handler) {
 		id->was_queued = true;
 		queue_work(handlers, &id->work);
-	} else if (id->channel && list_empty(&id->ready_node)) {
-		list_add_tail(&id->ready_node, &id->channel->ready);
+	} else if (id->channel) {
+		if (list_empty(&id->ready_node))
+			list_add_tail(&id->ready_node, &id->channel->ready);
 		wake_up_interruptible_poll(&id->channel->readers, EPOLLIN | EPOLLRDNORM);
+		kill_fasync(&id->channel->fasync, SIGIO, POLL_IN);
 	}
 }
 
