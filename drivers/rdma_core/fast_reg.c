@@ -4,6 +4,7 @@
  */
 #include <linux/log2.h>
 #include <linux/scatterlist.h>
+#include <linux/uio.h>
 
 #include "core.h"
 
@@ -98,6 +99,52 @@ static unsigned int mem_append(struct rnicpi_mem *mem, u32 max_blocks, void *add
 	return added;
 }
 
+static struct kvec by_page(struct scatterlist *sg)
+{
+	return (struct kvec){ sg_virt(sg), sg->length };
+}
+
+static struct kvec by_dma_address(struct scatterlist *sg)
+{
+	return (struct kvec){ (void *)(uintptr_t)sg_dma_address(sg), sg_dma_len(sg) };
+}
+
+static int map_list(struct rnicpi_mr *mr, struct scatterlist *sgl, unsigned int nents,
+		    unsigned int *offset, unsigned int block_size,
+		    struct kvec (*entry_of)(struct scatterlist *sg))
+{
+	struct rnicpi_context *context = mr->object.context;
+	unsigned int used = offset ? *offset : 0;
+	struct rnicpi_mem *mem = mr->attr.mem;
+	struct scatterlist *sg;
+	unsigned int i;
+
+	if (!mr->max_pages || !context->trusted)
+		return rnicpi_refuse(context, -EINVAL,
+				     "the region is not for fast registration of kernel memory");
+	if (!nents || used > entry_of(sgl).iov_len)
+		return rnicpi_refuse(context, -EINVAL, "the list is empty, or the offset too big");
+	if (!is_power_of_2(block_size) || block_size < MIN_BLOCK_SIZE)
+		return rnicpi_refuse(context, -EINVAL, "a block cannot be of %u bytes", block_size);
+
+	mem->block_shift = ilog2(block_size);
+	mem->addr = 0;
+	mem->length = 0;
+	mem->npages = 0;
+	mem->writable = true;
+	for_each_sg(sgl, sg, nents, i) {
+		struct kvec entry = entry_of(sg);
+
+		used += mem_append(mem, mr->max_pages, entry.iov_base + used, entry.iov_len - used);
+		if (used < entry.iov_len)
+			break;
+		used = 0;
+	}
+	if (offset)
+		*offset = used;
+	return i;
+}
+
 /**
  * rnicpi_map_mr_sg() - choose the kernel memory for the next fast registration
  * @mr: from rnicpi_alloc_mr(), in a trusted context, with no RNICPI_WR_REG_MR
@@ -116,33 +163,23 @@ static unsigned int mem_append(struct rnicpi_mem *mem, u32 max_blocks, void *add
 int rnicpi_map_mr_sg(struct rnicpi_mr *mr, struct scatterlist *sgl, unsigned int nents,
 		     unsigned int *offset, unsigned int block_size)
 {
-	struct rnicpi_context *context = mr->object.context;
-	unsigned int used = offset ? *offset : 0;
-	struct rnicpi_mem *mem = mr->attr.mem;
-	struct scatterlist *sg;
-	unsigned int i;
-
-	if (!mr->max_pages || !context->trusted)
-		return rnicpi_refuse(context, -EINVAL,
-				     "the region is not for fast registration of kernel memory");
-	if (!nents || used > sgl->length)
-		return rnicpi_refuse(context, -EINVAL, "the list is empty, or the offset too big");
-	if (!is_power_of_2(block_size) || block_size < MIN_BLOCK_SIZE)
-		return rnicpi_refuse(context, -EINVAL, "a block cannot be of %u bytes", block_size);
-
-	mem->block_shift = ilog2(block_size);
-	mem->addr = 0;
-	mem->length = 0;
-	mem->npages = 0;
-	mem->writable = true;
-	for_each_sg(sgl, sg, nents, i) {
-		used += mem_append(mem, mr->max_pages, sg_virt(sg) + used, sg->length - used);
-		if (used < sg->length)
-			break;
-		used = 0;
-	}
-	if (offset)
-		*offset = used;
-	return i;
+	return map_list(mr, sgl, nents, offset, block_size, by_page);
 }
 EXPORT_SYMBOL_GPL(rnicpi_map_mr_sg);
+
+/**
+ * rnicpi_map_mr_dma_sg() - as rnicpi_map_mr_sg(), but by the list's DMA fields alone
+ * @mr: the region
+ * @sgl: its DMA addresses are kernel addresses, as under rnicpi_dma_lkey()
+ * @nents: mapped entries in @sgl
+ * @offset: as there
+ * @block_size: as there
+ *
+ * Return: how many entries were mapped to their end, or -EINVAL.
+ */
+int rnicpi_map_mr_dma_sg(struct rnicpi_mr *mr, struct scatterlist *sgl, unsigned int nents,
+			 unsigned int *offset, unsigned int block_size)
+{
+	return map_list(mr, sgl, nents, offset, block_size, by_dma_address);
+}
+EXPORT_SYMBOL_GPL(rnicpi_map_mr_dma_sg);

@@ -171,6 +171,8 @@ int rnicpi_pkey_index(struct rnicpi_device *device, u32 port, u16 pkey);
 u32 rnicpi_dma_lkey(const struct rnicpi_pd *pd);
 int rnicpi_map_mr_sg(struct rnicpi_mr *mr, struct scatterlist *sgl, unsigned int nents,
 		     unsigned int *offset, unsigned int block_size);
+int rnicpi_map_mr_dma_sg(struct rnicpi_mr *mr, struct scatterlist *sgl, unsigned int nents,
+			 unsigned int *offset, unsigned int block_size);
 struct rnicpi_ah *rnicpi_create_ah(struct rnicpi_pd *pd, const struct rnicpi_ah_attr *attr,
 				   gfp_t gfp);
 void rnicpi_destroy_ah(struct rnicpi_ah *ah);

@@ -61,6 +61,8 @@ static struct ib_mr *reg_user_mr(struct ib_pd *pd, u64 start, u64 length, u64 io
 {
 	if (compat_has_dma_handle(dmah))
 		return ERR_PTR(-EOPNOTSUPP);
+	if (!can_do_mlock())
+		return ERR_PTR(-EPERM);
 	return wrap_mr(rnicpi_reg_user_mr(bridge_of(pd, pd)->own, u64_to_user_ptr(start), length,
 					  iova, access & ~HINTS));
 }
@@ -76,7 +78,7 @@ static int map_mr_sg(struct ib_mr *ib, struct scatterlist *sg, int nents, unsign
 {
 	struct rnicpi_mr *own = bridge_of(mr, ib)->own;
 	unsigned int skipped = offset ? *offset : 0;
-	int mapped = rnicpi_map_mr_sg(own, sg, max(nents, 0), offset, ib->page_size);
+	int mapped = rnicpi_map_mr_dma_sg(own, sg, max(nents, 0), offset, ib->page_size);
 
 	if (mapped >= 0) {
 		ib->iova = sg_dma_address(sg) + skipped;

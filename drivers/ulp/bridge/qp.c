@@ -4,6 +4,9 @@
  */
 #include "bridge.h"
 
+/* Most adapters ignore any other flag, and programs give a QP those of their regions. */
+#define QP_ACCESS (2 * IB_ACCESS_MW_BIND - 1)
+
 BRIDGE_SAME(RNICPI_QP_RC, IB_QPT_RC);
 BRIDGE_SAME(RNICPI_QP_UD, IB_QPT_UD);
 BRIDGE_SAME(RNICPI_QPS_ERR, IB_QPS_ERR);
@@ -140,7 +143,7 @@ static int modify_qp(struct ib_qp *ib, struct ib_qp_attr *attr, int mask, struct
 		.rq_psn = attr->rq_psn,
 		.sq_psn = attr->sq_psn,
 		.dest_qpn = attr->dest_qp_num,
-		.access = attr->qp_access_flags,
+		.access = attr->qp_access_flags & QP_ACCESS,
 		.path_mtu = ib_mtu_enum_to_int(attr->path_mtu),
 		.pkey_index = attr->pkey_index,
 		.alt_pkey_index = attr->alt_pkey_index,
@@ -160,6 +163,8 @@ static int modify_qp(struct ib_qp *ib, struct ib_qp_attr *attr, int mask, struct
 
 	if (ib->qp_type == BRIDGE_STAND_IN)
 		return bridge_iwarp_disconnect(ib);
+	if (mask & IB_QP_CAP)
+		return -EINVAL;
 	if (!qp->own) {
 		if (mask & IB_QP_STATE)
 			WRITE_ONCE(qp->mad_state, attr->qp_state);
@@ -231,9 +236,16 @@ static int attach_mcast(struct ib_qp *ib, union ib_gid *gid, u16 lid)
 	return rnicpi_attach_mcast(bridge_of(qp, ib)->own, (struct rnicpi_gid *)gid, lid);
 }
 
+/*
+ * uverbs counts a RoCE group once for each LID that a program has named, and
+ * never frees the QP unless it can detach each.
+ */
 static int detach_mcast(struct ib_qp *ib, union ib_gid *gid, u16 lid)
 {
-	return rnicpi_detach_mcast(bridge_of(qp, ib)->own, (struct rnicpi_gid *)gid, lid);
+	struct bridge_qp *qp = bridge_of(qp, ib);
+	int err = rnicpi_detach_mcast(qp->own, (struct rnicpi_gid *)gid, lid);
+
+	return qp->user && err == -ENOENT ? 0 : err;
 }
 
 const struct ib_device_ops bridge_qp_ops = {

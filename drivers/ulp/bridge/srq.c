@@ -52,6 +52,8 @@ static int modify_srq(struct ib_srq *ib, struct ib_srq_attr *attr, enum ib_srq_a
 		err = rnicpi_resize_srq(srq->own, attr->max_wr);
 	else if (mask == (IB_SRQ_MAX_WR | IB_SRQ_LIMIT))
 		err = resize_and_arm(srq->own, attr->max_wr, attr->srq_limit);
+	if (!err && mask & IB_SRQ_MAX_WR)
+		attr->max_wr = srq->own->max_wr;
 	mutex_unlock(&srq->modify_lock);
 	return err;
 }

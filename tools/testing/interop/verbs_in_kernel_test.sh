@@ -1,0 +1,14 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+# Linux's kernel verbs on the bridge, through tools/testing/modules/bridge/.
+. "$(dirname "$0")/../selftests/lib/tap.sh"
+. "$(dirname "$0")/../selftests/lib/module_case.sh"
+
+module=rnicpi_bridge_test
+
+check "the module loads" modprobe $module
+for file in "/sys/kernel/debug/$module"/cases/*; do
+	run_case "$file"
+done
+check "the module unloads" rmmod $module
+finish

@@ -1,0 +1,184 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+/* What Linux's kernel-doc promises its own consumers, tried on sim0 through the bridge. */
+#include <linux/module.h>
+#include <rdma/ib_verbs.h>
+
+#include "../verbs/harness.h"
+
+#define DEPTH 8
+
+/* Its RC QP is connected to itself. */
+struct loop {
+	struct ib_device *device;
+	struct ib_pd *pd;
+	struct ib_cq *cq;
+	struct ib_srq *srq;
+	struct ib_qp *qp;
+	struct ib_mr *mr;
+};
+
+static void close_loop(void *data)
+{
+	struct loop *loop = data;
+
+	if (loop->qp)
+		ib_destroy_qp(loop->qp);
+	if (loop->mr)
+		ib_dereg_mr(loop->mr);
+	if (loop->srq)
+		ib_destroy_srq(loop->srq);
+	if (loop->cq)
+		ib_destroy_cq(loop->cq);
+	if (loop->pd)
+		ib_dealloc_pd(loop->pd);
+	ib_device_put(loop->device);
+}
+
+static void connect_to_itself(struct ib_qp *qp)
+{
+	struct ib_qp_attr attr = {
+		.qp_access_flags = IB_ACCESS_REMOTE_READ | IB_ACCESS_RELAXED_ORDERING,
+		.ah_attr = { .type = RDMA_AH_ATTR_TYPE_IB, .port_num = 1 },
+		.dest_qp_num = qp->qp_num,
+		.path_mtu = IB_MTU_1024,
+		.max_dest_rd_atomic = 1,
+		.max_rd_atomic = 1,
+		.port_num = 1,
+	};
+	struct ib_port_attr port;
+
+	CHECK_OK(ib_query_port(qp->device, 1, &port));
+	rdma_ah_set_dlid(&attr.ah_attr, port.lid);
+	attr.qp_state = IB_QPS_INIT;
+	CHECK_OK(ib_modify_qp(qp, &attr,
+			      IB_QP_STATE | IB_QP_PKEY_INDEX | IB_QP_PORT | IB_QP_ACCESS_FLAGS));
+	attr.qp_state = IB_QPS_RTR;
+	CHECK_OK(ib_modify_qp(qp, &attr,
+			      IB_QP_STATE | IB_QP_AV | IB_QP_PATH_MTU | IB_QP_DEST_QPN |
+			      IB_QP_RQ_PSN | IB_QP_MAX_DEST_RD_ATOMIC | IB_QP_MIN_RNR_TIMER));
+	attr.qp_state = IB_QPS_RTS;
+	CHECK_OK(ib_modify_qp(qp, &attr,
+			      IB_QP_STATE | IB_QP_SQ_PSN | IB_QP_TIMEOUT | IB_QP_RETRY_CNT |
+			      IB_QP_RNR_RETRY | IB_QP_MAX_QP_RD_ATOMIC));
+}
+
+static struct loop *open_loop(void)
+{
+	struct loop *loop = test_kmalloc(sizeof(*loop));
+	struct ib_qp_init_attr init = {
+		.cap = { .max_send_wr = DEPTH, .max_recv_wr = DEPTH, .max_send_sge = 1 },
+		.sq_sig_type = IB_SIGNAL_ALL_WR,
+		.qp_type = IB_QPT_RC,
+	};
+
+	loop->device = MADE(ib_device_get_by_name("sim0", RDMA_DRIVER_UNKNOWN));
+	test_defer(close_loop, loop);
+	loop->pd = MADE(ib_alloc_pd(loop->device, 0));
+	loop->cq = MADE(ib_create_cq(loop->device, NULL, NULL, NULL,
+				     &(struct ib_cq_init_attr){ .cqe = DEPTH }));
+	loop->mr = MADE(ib_alloc_mr(loop->pd, IB_MR_TYPE_MEM_REG, 4));
+	init.send_cq = loop->cq;
+	init.recv_cq = loop->cq;
+	loop->qp = MADE(ib_create_qp(loop->pd, &init));
+	connect_to_itself(loop->qp);
+	return loop;
+}
+
+static enum ib_wc_status run(struct loop *loop, const struct ib_send_wr *wr)
+{
+	struct ib_wc wc;
+
+	CHECK_OK(ib_post_send(loop->qp, wr, NULL));
+	WAIT_FOR(ib_poll_cq(loop->cq, 1, &wc) == 1);
+	return wc.status;
+}
+
+/* Registers what is mapped, and returns a copy of it that a READ has made. */
+static u8 *register_and_read(struct loop *loop)
+{
+	struct ib_mr *mr = loop->mr;
+	u8 *copy = test_kmalloc(mr->length);
+	struct ib_sge sink = { (uintptr_t)copy, mr->length, loop->pd->local_dma_lkey };
+	const struct ib_reg_wr reg = {
+		.wr.opcode = IB_WR_REG_MR,
+		.mr = mr,
+		.key = mr->rkey,
+		.access = IB_ACCESS_REMOTE_READ,
+	};
+	const struct ib_rdma_wr read = {
+		.wr = { .opcode = IB_WR_RDMA_READ, .sg_list = &sink, .num_sge = 1 },
+		.remote_addr = mr->iova,
+		.rkey = mr->rkey,
+	};
+
+	CHECK_EQ(IB_WC_SUCCESS, run(loop, &reg.wr));
+	CHECK_EQ(IB_WC_SUCCESS, run(loop, &read.wr));
+	return copy;
+}
+
+static u8 *random_pages(unsigned int count)
+{
+	u8 *pages = test_kmalloc(count * PAGE_SIZE);
+
+	get_random_bytes(pages, count * PAGE_SIZE);
+	return pages;
+}
+
+static void set_dma(struct loop *loop, struct scatterlist *sg, void *data, unsigned int length)
+{
+	sg_dma_address(sg) = ib_dma_map_single(loop->device, data, length, DMA_TO_DEVICE);
+	sg_dma_len(sg) = length;
+}
+
+static void a_list_needs_only_its_dma_fields(void)
+{
+	u8 *first = random_pages(1), *second = random_pages(2), *copy;
+	struct loop *loop = open_loop();
+	unsigned int offset = 10;
+	struct scatterlist sg[2];
+
+	sg_init_table(sg, ARRAY_SIZE(sg));
+	set_dma(loop, &sg[0], first + PAGE_SIZE - 100, 100);
+	set_dma(loop, &sg[1], second, PAGE_SIZE + 7);
+	CHECK_EQ(2, ib_map_mr_sg(loop->mr, sg, 2, &offset, PAGE_SIZE));
+	CHECK_EQ(0, offset);
+	CHECK_EQ(sg_dma_address(sg) + 10, loop->mr->iova);
+	CHECK_EQ(90 + PAGE_SIZE + 7, loop->mr->length);
+	copy = register_and_read(loop);
+	CHECK(!memcmp(copy, first + PAGE_SIZE - 90, 90));
+	CHECK(!memcmp(copy + 90, second, PAGE_SIZE + 7));
+}
+
+static void the_dma_fields_overrule_the_page(void)
+{
+	struct loop *loop = open_loop();
+	u8 *pages = random_pages(2);
+	struct scatterlist sg;
+
+	sg_init_one(&sg, pages, 200);
+	set_dma(loop, &sg, pages + PAGE_SIZE, 200);
+	CHECK_EQ(1, ib_map_mr_sg(loop->mr, &sg, 1, NULL, PAGE_SIZE));
+	CHECK(!memcmp(register_and_read(loop), pages + PAGE_SIZE, 200));
+}
+
+static void modifying_an_srq_gives_back_its_size(void)
+{
+	struct ib_srq_init_attr init = { .attr = { .max_wr = 4, .max_sge = 1 } };
+	struct ib_srq_attr attr = { .max_wr = 100 };
+	struct loop *loop = open_loop();
+
+	loop->srq = MADE(ib_create_srq(loop->pd, &init));
+	CHECK_OK(ib_modify_srq(loop->srq, &attr, IB_SRQ_MAX_WR));
+	CHECK_EQ(128, attr.max_wr);
+}
+
+static const struct test_case cases[] = {
+	CASE(a_list_needs_only_its_dma_fields),
+	CASE(the_dma_fields_overrule_the_page),
+	CASE(modifying_an_srq_gives_back_its_size),
+	{}
+};
+
+const struct test_case *const test_lists[] = { cases, NULL };
+
+MODULE_DESCRIPTION("Tests of rnicpi's bridge, by Linux's kernel verbs");
