@@ -52,6 +52,18 @@ int rnicpi_cmd_query_qp(struct rnicpi_call *call)
 	return rnicpi_call_reply(call);
 }
 
+int rnicpi_cmd_resolve_av(struct rnicpi_call *call)
+{
+	struct rnicpi_ah_attr *av = &call->cmd.resolve_av.attr;
+	struct rnicpi_context *context = call->context;
+	const struct rnicpi_provider_ops *ops = context->device->ops;
+	const char *fault = rnicpi_check_av(context->device, av);
+
+	if (fault)
+		return rnicpi_refuse(context, -EINVAL, "the address %s", fault);
+	return (ops->resolve_av ? ops->resolve_av(context, av) : 0) ?: rnicpi_call_reply(call);
+}
+
 int rnicpi_cmd_create_ah(struct rnicpi_call *call)
 {
 	struct rnicpi_cmd_ah *cmd = &call->cmd.ah;

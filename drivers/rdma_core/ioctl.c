@@ -51,6 +51,7 @@ static const struct rnicpi_command device_commands[] = {
 	COMMAND(ATTACH_MCAST, attach_mcast, mcast),
 	COMMAND(DETACH_MCAST, detach_mcast, mcast),
 	COMMAND(OPEN_CM, open_cm, open_cm, RESERVED(open_cm), .needs = NEEDS_NOTHING),
+	COMMAND(RESOLVE_AV, resolve_av, resolve_av, RESERVED(resolve_av)),
 };
 
 /* Like rnicpi_refuse(), but it needs no context. */

@@ -56,6 +56,7 @@ struct rnicpi_call {
 		struct rnicpi_cmd_modify_qp modify_qp;
 		struct rnicpi_cmd_query_qp query_qp;
 		struct rnicpi_cmd_ah ah;
+		struct rnicpi_cmd_resolve_av resolve_av;
 		struct rnicpi_cmd_mcast mcast;
 		struct rnicpi_cmd_open_cm open_cm;
 		struct rnicpi_cmd_cm_create cm_create;
@@ -142,6 +143,7 @@ int rnicpi_cmd_resize_srq(struct rnicpi_call *call);
 int rnicpi_cmd_create_qp(struct rnicpi_call *call);
 int rnicpi_cmd_modify_qp(struct rnicpi_call *call);
 int rnicpi_cmd_query_qp(struct rnicpi_call *call);
+int rnicpi_cmd_resolve_av(struct rnicpi_call *call);
 int rnicpi_cmd_create_ah(struct rnicpi_call *call);
 int rnicpi_cmd_query_ah(struct rnicpi_call *call);
 int rnicpi_cmd_attach_mcast(struct rnicpi_call *call);

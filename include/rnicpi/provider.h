@@ -65,6 +65,8 @@ struct rnicpi_cm_ops;
  * @destroy_qp: undo @create_qp, and purge its completions unless the CQ is mapped
  * @post_send: as rnicpi_post_send(); @bad_wr is never NULL
  * @post_recv: as rnicpi_post_recv(); @bad_wr is never NULL
+ * @resolve_av: give a checked address the hop limit of its IP route. Refuse it if
+ *	there is none, or with -EAGAIN while the next hop is being asked for. Optional.
  * @attach_mcast: add the QP to a group that it is not in. The multicast ops
  *	are required with RNICPI_PORT_CAP_MULTICAST.
  * @detach_mcast: take it out of one that it is in
@@ -139,6 +141,7 @@ struct rnicpi_provider_ops {
 	int (*post_recv)(struct rnicpi_qp *qp, const struct rnicpi_recv_wr *wr,
 			 const struct rnicpi_recv_wr **bad_wr);
 
+	int (*resolve_av)(struct rnicpi_context *context, struct rnicpi_ah_attr *av);
 	int (*attach_mcast)(struct rnicpi_qp *qp, const struct rnicpi_gid *gid, u32 lid);
 	void (*detach_mcast)(struct rnicpi_qp *qp, const struct rnicpi_gid *gid, u32 lid);
 

@@ -1,6 +1,38 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* Address handles. */
+#include <time.h>
+
 #include "internal.h"
+
+/**
+ * rnicpi_resolve_av() - check that an address on RoCE can be reached
+ * @context: the open device
+ * @av: the way to the peer; it receives the hop limit of its IP route
+ * @timeout_ms: the least time to wait for the next hop to answer
+ *
+ * No address needs this, but a wrong one otherwise shows only as lost packets.
+ * A group's address, or one on InfiniBand, is only checked for its form.
+ *
+ * Return: 0, ENETUNREACH if there is no route, ETIMEDOUT, or another errno.
+ */
+int rnicpi_resolve_av(struct rnicpi_context *context, struct rnicpi_ah_attr *av,
+		      uint32_t timeout_ms)
+{
+	struct rnicpi_cmd_resolve_av cmd = { .attr = *av };
+	int error;
+
+	while ((error = rn_command(context->fd, RNICPI_IOC_RESOLVE_AV, &cmd)) == EAGAIN) {
+		struct timespec pause = { .tv_nsec = 1000000 };
+
+		if (!timeout_ms--)
+			return rn_refuse(ETIMEDOUT, "the next hop to the peer does not answer");
+		while (nanosleep(&pause, &pause))
+			;
+	}
+	if (!error)
+		*av = cmd.attr;
+	return error;
+}
 
 /**
  * rnicpi_create_ah() - make the address for datagrams to a peer

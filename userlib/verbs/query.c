@@ -12,6 +12,8 @@
 #define ACK_DELAY	15
 /* Timestamps count nanoseconds. */
 #define CLOCK_KHZ	1000000
+#define SPEED_QDR	4
+#define SPEED_FDR10	8
 
 SAME(RNICPI_PORT_ACTIVE, IBV_PORT_ACTIVE);
 SAME(RNICPI_LINK_ETHERNET, IBV_LINK_LAYER_ETHERNET);
@@ -157,6 +159,8 @@ static int query_port(struct ibv_context *context, uint8_t number, struct ibv_po
 		.gid_tbl_len = (int)own.gid_table_len,
 		.port_cap_flags = own.cap_mask,
 		.max_msg_sz = own.max_msg_size,
+		.bad_pkey_cntr = own.pkey_violations,
+		.qkey_viol_cntr = own.qkey_violations,
 		.pkey_tbl_len = own.pkey_table_len,
 		.lid = own.lid,
 		.sm_lid = own.sm_lid,
@@ -173,6 +177,8 @@ static int query_port(struct ibv_context *context, uint8_t number, struct ibv_po
 	};
 	if (own.caps & RNICPI_PORT_CAP_IP && own.caps & RNICPI_PORT_CAP_IB_CM)
 		all.port_cap_flags |= IBV_PORT_IP_BASED_GIDS;
+	if (own.caps & RNICPI_PORT_CAP_IP && all.active_speed == SPEED_QDR)
+		all.active_speed = SPEED_FDR10;
 	if (own.caps & RNICPI_PORT_CAP_OWN_CM && bypass_context(context)->has_linux_gids)
 		all.gid_tbl_len = 1;
 	copy_sized(attr, size, &all, sizeof(all));

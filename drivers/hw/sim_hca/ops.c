@@ -35,6 +35,8 @@ static void sim_query_port(struct rnicpi_device *base, u32 number, struct rnicpi
 	attr->lane_mbps = sim_lane_mbps(port->active);
 	attr->data_vls = RNICPI_SIM_DATA_VLS;
 	attr->num_counters = SIM_FIRST_ROCE_COUNTER;
+	attr->pkey_violations = READ_ONCE(port->mgmt.pkey_violations);
+	attr->qkey_violations = READ_ONCE(port->mgmt.qkey_violations);
 }
 
 static void sim_query_gid(struct rnicpi_device *base, u32 number, u32 index, struct rnicpi_gid *gid)

@@ -25,6 +25,14 @@ static u32 speed_of(struct net_device *netdev)
 	return settings.base.speed;
 }
 
+/* Verbs give a rate as lanes of an InfiniBand speed. Linux divides each rate so too. */
+static u32 lanes_for(u32 mbps)
+{
+	if (mbps <= SPEED_14000 || mbps == SPEED_25000)
+		return 1;
+	return mbps == SPEED_50000 ? 2 : 4;
+}
+
 /* Under the RTNL. */
 void rnicpi_net_follow(struct rnicpi_net_port *port, struct net_device *netdev)
 {
@@ -61,6 +69,7 @@ void rnicpi_net_describe(struct rnicpi_device *device, struct rnicpi_port_attr *
 {
 	struct rnicpi_net_port *port = device->net_port;
 	bool active = READ_ONCE(port->active);
+	u32 mbps = READ_ONCE(port->mbps);
 	unsigned int sequence;
 
 	attr->guid = device->attr.node_guid;
@@ -74,8 +83,8 @@ void rnicpi_net_describe(struct rnicpi_device *device, struct rnicpi_port_attr *
 	attr->active_mtu = READ_ONCE(port->mtu);
 	attr->gid_table_len = RNICPI_NET_GIDS;
 	attr->pkey_table_len = 1;
-	attr->width = 1;
-	attr->lane_mbps = READ_ONCE(port->mbps);
+	attr->width = lanes_for(mbps);
+	attr->lane_mbps = mbps / attr->width;
 	attr->ifindex = port->ifindex;
 	static_assert(sizeof(attr->netdev) == sizeof(port->name));
 	do {

@@ -113,6 +113,8 @@ static int query_port(struct ib_device *ib, u32 number, struct ib_port_attr *att
 	attr->pkey_tbl_len = own.pkey_table_len;
 	attr->port_cap_flags = own.cap_mask;
 	attr->max_msg_sz = own.max_msg_size;
+	attr->bad_pkey_cntr = own.pkey_violations;
+	attr->qkey_viol_cntr = own.qkey_violations;
 	attr->lid = own.lid;
 	attr->lmc = own.lmc;
 	attr->sm_lid = own.sm_lid;
@@ -121,6 +123,9 @@ static int query_port(struct ib_device *ib, u32 number, struct ib_port_attr *att
 	attr->max_vl_num = fls(own.data_vls);
 	attr->active_width = width_code(own.width);
 	attr->active_speed = speed_code(own.lane_mbps);
+	/* Both are 10 Gb/s, and Linux gives Ethernet the one with its encoding. */
+	if (own.caps & RNICPI_PORT_CAP_IP && attr->active_speed == IB_SPEED_QDR)
+		attr->active_speed = IB_SPEED_FDR10;
 	return 0;
 }
 

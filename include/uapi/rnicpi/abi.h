@@ -598,4 +598,21 @@ struct rnicpi_cmd_open_cm {
 
 #define RNICPI_IOC_OPEN_CM RNICPI_IOC(33)
 
+/**
+ * struct rnicpi_cmd_resolve_av - look an address up in the IP routes
+ * @cmd: header
+ * @attr: in; and out, with the route's hop limit
+ * @reserved: zero
+ *
+ * It gives EAGAIN while the next hop has not answered. The address of a group, or
+ * on a port that has no IP routes, is only checked.
+ */
+struct rnicpi_cmd_resolve_av {
+	struct rnicpi_cmd cmd;
+	struct rnicpi_ah_attr attr;
+	__u32 reserved;
+};
+
+#define RNICPI_IOC_RESOLVE_AV RNICPI_IOC(34)
+
 #endif /* _UAPI_RNICPI_ABI_H */

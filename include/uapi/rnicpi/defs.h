@@ -339,7 +339,7 @@ enum rnicpi_ah_flags {
  * @port: the local port, counted from 1
  * @sl: service level, 0 to 15
  * @src_path_bits: low bits of the source LID
- * @hop_limit: with RNICPI_AH_GRH
+ * @hop_limit: with RNICPI_AH_GRH; on a port with RNICPI_PORT_CAP_IP, 0 is the route's
  * @traffic_class: with RNICPI_AH_GRH
  * @static_rate: InfiniBand's rate code, or 0 for the port's own rate
  * @reserved: zero
@@ -440,6 +440,8 @@ struct rnicpi_device_attr {
  * @data_vls: how many virtual lanes it can have for data, or 0
  * @ifindex: with RNICPI_PORT_CAP_IP: its interface, in the namespace that has that
  * @netdev: the name of that interface
+ * @pkey_violations: packets dropped for their P_Key, up to 65,535; a manager may clear it
+ * @qkey_violations: likewise, for their Q_Key
  * @reserved: zero
  */
 struct rnicpi_port_attr {
@@ -466,7 +468,9 @@ struct rnicpi_port_attr {
 	uint32_t data_vls;
 	uint32_t ifindex;
 	char netdev[16];
-	uint32_t reserved[4];
+	uint32_t pkey_violations;
+	uint32_t qkey_violations;
+	uint32_t reserved[2];
 };
 
 /**

@@ -84,6 +84,7 @@ static void query_device(struct step *step)
 	COMMAND(step, context, QUERY_GID, &gid);
 	COMMAND(step, context, QUERY_PKEY, &pkey);
 	COMMAND(step, context, QUERY_COUNTER, &counter);
+	COMMAND(step, context, RESOLVE_AV, &(struct rnicpi_cmd_resolve_av){ .attr.port = port });
 	COMMAND(step, context, QUERY_USAGE, &(struct rnicpi_cmd_query_usage){ 0 });
 	for (int left = 8; left && COMMAND(step, context, NEXT_QP, &qp); left--)
 		qp = (struct rnicpi_cmd_next_qp){ .from_qpn = qp.info.qpn + 1 };

@@ -37,6 +37,7 @@ union any_command {
 	struct rnicpi_cmd_ah ah;
 	struct rnicpi_cmd_mcast mcast;
 	struct rnicpi_cmd_open_cm open_cm;
+	struct rnicpi_cmd_resolve_av resolve_av;
 	uint8_t bytes[512];
 };
 
@@ -163,6 +164,8 @@ static const struct command commands[] = {
 	  .handles = { { AT(mcast.qp), QP } }, .has_no_reply = true },
 	{ COMMAND(OPEN_CM, open_cm), .reserved = { AT(open_cm.reserved) },
 	  .needs_no_context = true },
+	{ COMMAND(RESOLVE_AV, resolve_av), .valid.resolve_av.attr = { .dlid = 1, .port = 1 },
+	  .reserved = { AT(resolve_av.reserved), AT(resolve_av.attr.reserved[0]) } },
 };
 
 static const struct {

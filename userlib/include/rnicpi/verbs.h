@@ -374,6 +374,8 @@ int rnicpi_dealloc_mw(struct rnicpi_mw *mw);
 struct rnicpi_ah *rnicpi_create_ah(struct rnicpi_pd *pd, const struct rnicpi_ah_attr *attr);
 int rnicpi_query_ah(struct rnicpi_ah *ah, struct rnicpi_ah_attr *attr);
 int rnicpi_destroy_ah(struct rnicpi_ah *ah);
+int rnicpi_resolve_av(struct rnicpi_context *context, struct rnicpi_ah_attr *av,
+		      uint32_t timeout_ms);
 
 struct rnicpi_channel *rnicpi_create_channel(struct rnicpi_context *context);
 int rnicpi_get_cq_event(struct rnicpi_channel *channel, struct rnicpi_cq **cq);

@@ -9,9 +9,13 @@
 /* An interface has no simulated link, and what comes over it may be anything. */
 #define LINK_COUNTERS	(SIM_FIRST_ROCE_COUNTER - SIM_FIRST_LINK_COUNTER)
 
-static struct sim_roce *roce_of(struct rnicpi_device *base)
+/* As in PortInfo, it stops at 16 bits. */
+static u32 violations(struct rnicpi_device *base, enum sim_counter drops)
 {
-	return container_of(sim_device(base), struct sim_roce, device);
+	struct rnicpi_counter counter = {};
+
+	sim_query_counter(base, 1, drops, &counter);
+	return min_t(u64, counter.value, U16_MAX);
 }
 
 static void query_port(struct rnicpi_device *base, u32 number, struct rnicpi_port_attr *attr)
@@ -24,6 +28,8 @@ static void query_port(struct rnicpi_device *base, u32 number, struct rnicpi_por
 	attr->max_msg_size = RNICPI_SOFT_MAX_MESSAGE;
 	attr->cap_mask = READ_ONCE(roce_of(base)->cap_mask);
 	attr->num_counters = SIM_COUNTER_COUNT - LINK_COUNTERS;
+	attr->pkey_violations = violations(base, SIM_BAD_PKEY_DROPS);
+	attr->qkey_violations = violations(base, SIM_BAD_QKEY_DROPS);
 }
 
 static void query_counter(struct rnicpi_device *base, u32 number, u32 index,
@@ -77,6 +83,7 @@ static const struct rnicpi_provider_ops roce_ops = {
 	.query_gid = rnicpi_net_query_gid,
 	.query_pkey = rnicpi_net_query_pkey,
 	.query_counter = query_counter,
+	.resolve_av = roce_resolve_av,
 	.send_mad = send_mad,
 	.process_mad = process_mad,
 	.modify_port = modify_port,

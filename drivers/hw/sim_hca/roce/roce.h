@@ -29,6 +29,11 @@ struct sim_roce {
 	u32 cap_mask;
 };
 
+static inline struct sim_roce *roce_of(struct rnicpi_device *base)
+{
+	return container_of(sim_device(base), struct sim_roce, device);
+}
+
 static inline struct rnicpi_device *roce_base(struct sim_roce *roce)
 {
 	return &roce->device.soft.base;
@@ -49,6 +54,9 @@ void roce_close_sockets(struct sim_roce *roce);
 /* receive.c */
 int roce_arrive(struct sock *sk, struct sk_buff *skb);
 void roce_receive(struct tasklet_struct *tasklet);
+
+/* transmit.c */
+int roce_resolve_av(struct rnicpi_context *context, struct rnicpi_ah_attr *av);
 
 /* room.c */
 int roce_queued(struct sim_roce *roce);

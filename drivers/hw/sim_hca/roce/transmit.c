@@ -3,18 +3,17 @@
  * Turning a run of packets into UDP datagrams. The ICRC covers the IP header,
  * so that is written here too.
  */
-#include <linux/jhash.h>
 #include <net/addrconf.h>
 #include <net/ip.h>
 #include <net/ip6_route.h>
 #include <net/route.h>
+#include <rdma/ib_verbs.h>
 
 #include "../frame.h"
 #include "roce.h"
 
 /* What a trip through the stack costs an engine's budget. */
 #define DATAGRAM_COST	SZ_4K
-#define FIRST_SOURCE_PORT 0xc000
 
 struct way {
 	struct dst_entry *dst;
@@ -75,15 +74,19 @@ static size_t header_bytes(const struct way *way)
 	       sizeof(struct udphdr);
 }
 
-static bool neighbour_is_known(const struct sim_packet *run, const struct way *way)
+static bool neighbour_is_known(const struct sim_packet *run, const struct way *way, bool ask)
 {
 	const u8 *end = run->dgid.raw + sizeof(run->dgid);
 	struct neighbour *neighbour =
 		dst_neigh_lookup(way->dst, way->is_ipv4 ? end - sizeof(__be32) : run->dgid.raw);
-	bool known = neighbour && READ_ONCE(neighbour->nud_state) & NUD_VALID;
+	bool known;
 
-	if (neighbour)
-		neigh_release(neighbour);
+	if (!neighbour)
+		return false;
+	if (ask)
+		neigh_event_send(neighbour, NULL);
+	known = READ_ONCE(neighbour->nud_state) & NUD_VALID;
+	neigh_release(neighbour);
 	return known;
 }
 
@@ -98,21 +101,45 @@ static const char *find_way(struct sim_roce *roce, const struct sim_packet *run,
 	if (!sock || !memchr_inv(&run->sgid, 0, sizeof(run->sgid)) ||
 	    way->is_ipv4 != rnicpi_gid_is_ipv4(&run->sgid))
 		return "has lost the address that the QP sends from";
-	if (sim_packet_longest(run) > READ_ONCE(port->mtu))
-		return "is on an interface whose MTU is too small for the packet";
 
 	way->sk = sock->sk;
 	/* Routers spread flows by this port, and one QP's packets must stay in order. */
-	way->source_port = htons(FIRST_SOURCE_PORT |
-				 jhash_3words(run->src_qpn, run->dest_qpn, run->flow_label, 0));
+	way->source_port = htons(rdma_get_udp_sport(run->flow_label, run->src_qpn, run->dest_qpn));
 	way->dst = way->is_ipv4 ? route_ipv4(port, run, way) : route_ipv6(port, run, way);
 	if (IS_ERR(way->dst))
 		return "has no route to the peer";
 	/* What waits for absent hosts has a bound of its own, and must not stop other QPs. */
-	way->counts = roce_queued(roce) < ROCE_MAX_QUEUED / 4 || neighbour_is_known(run, way);
+	way->counts = roce_queued(roce) < ROCE_MAX_QUEUED / 4 ||
+		      neighbour_is_known(run, way, false);
 	way->hop_limit = run->hop_limit ?:
 			 way->is_ipv4 ? ip4_dst_hoplimit(way->dst) : ip6_dst_hoplimit(way->dst);
 	return NULL;
+}
+
+int roce_resolve_av(struct rnicpi_context *context, struct rnicpi_ah_attr *av)
+{
+	struct sim_roce *roce = roce_of(context->device);
+	struct sim_packet probe = { .dgid = av->dgid, .flow_label = av->flow_label };
+	const char *fault;
+	struct way way;
+	bool known;
+
+	if (rnicpi_gid_is_ip_group(&av->dgid))
+		return 0;
+	sim_roce_source(roce, av->sgid_index, &probe.sgid);
+	rcu_read_lock();
+	fault = find_way(roce, &probe, &way);
+	known = !fault && (READ_ONCE(way.dst->dev)->flags & IFF_LOOPBACK ||
+			   neighbour_is_known(&probe, &way, true));
+	rcu_read_unlock();
+	if (fault)
+		return rnicpi_refuse(context, -ENETUNREACH, "%s %s", context->device->attr.name,
+				     fault);
+	dst_release(way.dst);
+	if (!known)
+		return rnicpi_refuse(context, -EAGAIN, "the next hop has not answered");
+	av->hop_limit = way.hop_limit;
+	return 0;
 }
 
 static void write_ip(struct sk_buff *skb, const struct sim_packet *packet, const struct way *way)
@@ -206,7 +233,10 @@ void sim_roce_transmit(struct sim_pass *pass, struct sim_roce *roce, const struc
 	pass->engine->budget -= run->count * DATAGRAM_COST;
 	/* Routes are read under RCU, which an engine's own section does not stand for. */
 	rcu_read_lock();
-	fault = find_way(roce, run, &way);
+	if (sim_packet_longest(run) > READ_ONCE(roce_base(roce)->net_port->mtu))
+		fault = "is on an interface whose MTU is too small for the packet";
+	else
+		fault = find_way(roce, run, &way);
 	if (fault) {
 		rcu_read_unlock();
 		sim_count(roce_port(roce), SIM_SEND_DROPS, run->count);
