@@ -7,6 +7,8 @@
 #define MR_ACCESS                                                                   \
 	(RNICPI_ACCESS_LOCAL_WRITE | RNICPI_ACCESS_REMOTE | RNICPI_ACCESS_MW_BIND | \
 	 RNICPI_ACCESS_ZERO_BASED)
+/* As in Linux, the right to bind windows counts as one to write. */
+#define MR_WRITES (RNICPI_ACCESS_LOCAL_WRITE | RNICPI_ACCESS_MW_BIND)
 #define MR_REREG_MASK (RNICPI_REREG_RANGE | RNICPI_REREG_PD | RNICPI_REREG_ACCESS)
 
 /* Check the rights and settle the base address. */
@@ -78,8 +80,7 @@ struct rnicpi_mr *rnicpi_mr_pin_claimed(struct rnicpi_pd *pd, void __user *addr,
 
 	if (err)
 		return ERR_PTR(err);
-	attr.mem = rnicpi_mem_pin(pd->object.context, addr, length,
-				  access & RNICPI_ACCESS_LOCAL_WRITE);
+	attr.mem = rnicpi_mem_pin(pd->object.context, addr, length, access & MR_WRITES);
 	return mr_create(&attr, 0);
 }
 
@@ -250,7 +251,7 @@ int rnicpi_rereg_mr(struct rnicpi_mr *mr, u32 mask, struct rnicpi_pd *pd, unsign
 	if (err)
 		return err;
 
-	attr.mem = rereg_mem(mr, new_range, addr, length, attr.access & RNICPI_ACCESS_LOCAL_WRITE);
+	attr.mem = rereg_mem(mr, new_range, addr, length, attr.access & MR_WRITES);
 	err = rnicpi_mr_modify(mr, &attr);
 	rnicpi_object_unclaim(&mr->object);
 	return err;

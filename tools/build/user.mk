@@ -31,7 +31,7 @@ TEST_LIB_SOURCES := $(wildcard tools/testing/selftests/lib/*.c)
 SUBNET_SOURCES := $(wildcard tools/testing/subnet/*_test.c)
 SUBNET_LIB_SOURCES := $(wildcard tools/testing/subnet/lib/*.c)
 FUZZER_SOURCES := $(wildcard tools/testing/fuzz/*.c)
-INTEROP_SOURCES := $(addprefix tools/testing/interop/,end.c extensions.c verbs.c)
+INTEROP_SOURCES := $(addprefix tools/testing/interop/,end.c extensions.c verbs.c verdicts.c)
 WIRE_PROGRAMS := portable hostile_roce hostile_iwarp iwarp_rules late_receiver
 TWO_HOST_SOURCES := $(addprefix tools/testing/interop/,datagrams.c two_cms.c)
 SOAK_SOURCES := $(wildcard tools/testing/soak/*.c)
@@ -47,7 +47,7 @@ TOOL := $(if $(TOOL_SOURCES),$(B)/bin/rnicpi)
 TESTS := $(addprefix $(B)/tests/,$(basename $(notdir $(TEST_SOURCES))))
 TESTS_32 := $(patsubst %.c,$(B)/tests/%32,$(notdir $(filter tools/testing/selftests/%,$(TEST_SOURCES))))
 SUBNET_TESTS := $(SUBNET_SOURCES:tools/testing/subnet/%.c=$(B)/tests/%)
-INTEROP_TESTS := $(B)/tests/extensions $(B)/tests/verbs
+INTEROP_TESTS := $(B)/tests/extensions $(B)/tests/verbs $(B)/tests/verdicts
 WIRE_TESTS := $(addprefix $(B)/tests/,$(WIRE_PROGRAMS))
 HARNESS := $(B)/harness/kselftest_harness.h
 

@@ -21,7 +21,7 @@ static int query_key(const struct rnicpi_pd *pd, unsigned long request, uint32_t
  * @access: &enum rnicpi_access. Remote writes and atomics need local write too.
  *
  * Return: the region, or NULL with errno set: ENOMEM above RLIMIT_MEMLOCK,
- * EFAULT if the memory is unmapped, or is read-only and @access writes.
+ * EFAULT if the memory is unmapped, or is read-only and @access writes or binds.
  */
 struct rnicpi_mr *rnicpi_reg_mr(struct rnicpi_pd *pd, void *addr, size_t length, uint32_t access)
 {

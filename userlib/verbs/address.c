@@ -10,6 +10,9 @@
 #define FLOW_LABEL_MASK	0xfffff
 #define MULTICAST_GID	0xff
 #define IPV4_OFFSET	12
+#define GRH_VERSION	6
+/* How long Linux waits for the next hop. */
+#define RESOLVE_MS	1000
 
 struct rnicpi_ah_attr av_from_ibv(const struct ibv_ah_attr *attr)
 {
@@ -52,6 +55,28 @@ struct ibv_ah_attr av_to_ibv(const struct rnicpi_ah_attr *av)
 	return attr;
 }
 
+static int check_own_source(struct ibv_context *context, const struct rnicpi_ah_attr *av)
+{
+	union ibv_gid gid;
+
+	return rnicpi_query_gid(own_context(context), av->port, av->sgid_index,
+				(struct rnicpi_gid *)&gid) ?: is_empty_gid(&gid) ? ENODATA : 0;
+}
+
+/* Linux does as much to a program's address, before any driver sees it. */
+int resolve_av(struct ibv_context *context, struct rnicpi_ah_attr *av)
+{
+	int error;
+
+	if (!(av->flags & RNICPI_AH_GRH))
+		return 0;
+	error = bypass_context(context)->has_linux_gids ? source_from_linux(context, av) :
+							  check_own_source(context, av);
+	if (error || !port_can(context, RNICPI_PORT_CAP_IP))
+		return error;
+	return rnicpi_resolve_av(own_context(context), av, RESOLVE_MS);
+}
+
 EXPORT struct ibv_ah *ibv_create_ah(struct ibv_pd *pd, struct ibv_ah_attr *attr)
 {
 	struct rnicpi_ah_attr av;
@@ -60,7 +85,7 @@ EXPORT struct ibv_ah *ibv_create_ah(struct ibv_pd *pd, struct ibv_ah_attr *attr)
 	if (!is_ours(pd->context))
 		return NEXT(ibv_create_ah)(pd, attr);
 	av = av_from_ibv(attr);
-	ah = result(source_from_linux(pd->context, &av)) ? NULL : calloc(1, sizeof(*ah));
+	ah = result(resolve_av(pd->context, &av)) ? NULL : calloc(1, sizeof(*ah));
 	if (!ah)
 		return NULL;
 	ah->own = rnicpi_create_ah(OWN(pd, pd), &av);
@@ -87,14 +112,12 @@ static bool is_group(const union ibv_gid *gid)
 	return is_ipv4(gid) ? gid->raw[IPV4_OFFSET] >> 4 == 0xe : gid->raw[0] == MULTICAST_GID;
 }
 
-/* A reply to what was sent to a group comes from the port's first GID of that family. */
 static int find_gid(struct ibv_context *context, uint8_t port, const union ibv_gid *wanted)
 {
 	union ibv_gid gid;
 
 	for (int index = 0; !ibv_query_gid(context, port, index, &gid); index++)
-		if (is_group(wanted) ? !is_empty_gid(&gid) && is_ipv4(&gid) == is_ipv4(wanted) :
-				       !memcmp(gid.raw, wanted->raw, sizeof(gid)))
+		if (!memcmp(gid.raw, wanted->raw, sizeof(gid)))
 			return index;
 	return -1;
 }
@@ -108,19 +131,21 @@ static union ibv_gid map_ipv4(uint32_t address)
 }
 
 /* Over IPv4, the GRH's place is zeros and then that header. */
-static struct ibv_grh read_grh(const struct ibv_grh *grh)
+static int read_grh(const struct ibv_grh *grh, struct ibv_grh *header)
 {
 	struct iphdr ip;
 
-	if (grh->version_tclass_flow)
-		return *grh;
+	*header = *grh;
+	if (be32toh(grh->version_tclass_flow) >> 28 == GRH_VERSION)
+		return 0;
 	memcpy(&ip, (const char *)(grh + 1) - sizeof(ip), sizeof(ip));
-	return (struct ibv_grh){
+	*header = (struct ibv_grh){
 		.version_tclass_flow = htobe32((uint32_t)ip.tos << 20),
 		.hop_limit = ip.ttl,
 		.sgid = map_ipv4(ip.saddr),
 		.dgid = map_ipv4(ip.daddr),
 	};
+	return ip.version == IPVERSION ? 0 : EPROTONOSUPPORT;
 }
 
 EXPORT int ibv_init_ah_from_wc(struct ibv_context *context, uint8_t port, struct ibv_wc *wc,
@@ -140,7 +165,9 @@ EXPORT int ibv_init_ah_from_wc(struct ibv_context *context, uint8_t port, struct
 	};
 	if (!(wc->wc_flags & IBV_WC_GRH))
 		return 0;
-	header = read_grh(grh);
+	/* What was sent to a group names no GID to answer from. */
+	if (result(read_grh(grh, &header) ?: is_group(&header.dgid) ? EINVAL : 0))
+		return -1;
 	index = find_gid(context, port, &header.dgid);
 	if (index < 0)
 		return -1;

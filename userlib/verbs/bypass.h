@@ -58,8 +58,9 @@ struct bypass_cq {
 		struct ibv_cq_ex ex;
 	};
 	struct rnicpi_cq *own;
-	pthread_mutex_t poll_lock; /* current, from start_poll to end_poll */
+	pthread_mutex_t poll_lock; /* the rest, from start_poll to end_poll */
 	struct rnicpi_wc current;
+	int64_t wall_offset; /* the largest that it has used */
 };
 
 struct bypass_srq {
@@ -105,11 +106,12 @@ static inline bool port_can(struct ibv_context *context, enum rnicpi_port_cap ca
 	return bypass_context(context)->port_caps & cap;
 }
 
-int bypass_poll_cq(struct ibv_cq *cq, int max, struct ibv_wc *wc);
-
+/* A program may replace any op, so ours have their own address in a field that nothing uses. */
 static inline bool is_ours(const struct ibv_context *context)
 {
-	return context->ops.poll_cq == bypass_poll_cq;
+	const struct verbs_context *verbs = verbs_get_ctx((struct ibv_context *)context);
+
+	return verbs && verbs->_ABI_placeholder3 == (uintptr_t)verbs;
 }
 
 /* Calls that return an errno set it too, since callers differ in which they read. */
@@ -155,6 +157,10 @@ int source_from_linux(struct ibv_context *context, struct rnicpi_ah_attr *av);
 /* address.c */
 struct rnicpi_ah_attr av_from_ibv(const struct ibv_ah_attr *attr);
 struct ibv_ah_attr av_to_ibv(const struct rnicpi_ah_attr *av);
+int resolve_av(struct ibv_context *context, struct rnicpi_ah_attr *av);
+
+/* post.c */
+int bypass_post_send(struct ibv_qp *ibv, struct ibv_send_wr *first, struct ibv_send_wr **bad_wr);
 
 /* cq_ex.c and wr.c */
 void set_cq_ex_ops(struct ibv_cq_ex *cq);

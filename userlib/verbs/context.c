@@ -32,6 +32,7 @@ EXPORT struct ibv_context *ibv_open_device(struct ibv_device *device)
 	context->list = hold_list_of(device);
 	verbs = &context->verbs;
 	verbs->sz = sizeof(*verbs);
+	verbs->_ABI_placeholder3 = (uintptr_t)verbs;
 	verbs->context.abi_compat = __VERBS_ABI_IS_EXTENDED;
 	verbs->context.device = device;
 	verbs->context.cmd_fd = context->own->fd;

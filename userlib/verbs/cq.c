@@ -42,6 +42,7 @@ static struct ibv_cq_ex *create_cq_ex(struct ibv_context *context, struct ibv_cq
 	cq->ibv.cq_context = attr->cq_context;
 	cq->ibv.handle = cq->own->handle;
 	cq->ibv.cqe = (int)cq->own->entries;
+	cq->wall_offset = INT64_MIN;
 	pthread_mutex_init(&cq->poll_lock, NULL);
 	set_cq_ex_ops(&cq->ex);
 	return &cq->ex;
@@ -113,7 +114,7 @@ static __attribute__((noinline)) int take_completions(struct ibv_cq *cq, int max
 }
 
 /* A program spins here, so an empty CQ must cost no stack frame. */
-int bypass_poll_cq(struct ibv_cq *cq, int max, struct ibv_wc *wc)
+static int poll_cq(struct ibv_cq *cq, int max, struct ibv_wc *wc)
 {
 	if (max >= 0 && rnicpi_fast_cq_is_idle(&OWN(cq, cq)->queue))
 		return 0;
@@ -131,7 +132,7 @@ static int req_notify_cq(struct ibv_cq *cq, int solicited_only)
 
 void set_cq_ops(struct verbs_context *verbs)
 {
-	verbs->context.ops.poll_cq = bypass_poll_cq;
+	verbs->context.ops.poll_cq = poll_cq;
 	verbs->context.ops.req_notify_cq = req_notify_cq;
 	verbs->create_cq_ex = create_cq_ex;
 }

@@ -113,17 +113,35 @@ static void read_tm_info(struct ibv_cq_ex *ex, struct ibv_wc_tm_info *info)
 	*info = (struct ibv_wc_tm_info){};
 }
 
-static uint64_t nanoseconds(clockid_t clock)
+static int64_t nanoseconds(clockid_t clock)
 {
 	struct timespec now;
 
 	clock_gettime(clock, &now);
-	return now.tv_sec * 1000000000ULL + now.tv_nsec;
+	return now.tv_sec * 1000000000LL + now.tv_nsec;
 }
 
+/* The coarse clocks stand still between ticks, so their difference is exact. */
+static int64_t wall_offset(void)
+{
+	int64_t monotonic, wall;
+
+	do {
+		monotonic = nanoseconds(CLOCK_MONOTONIC_COARSE);
+		wall = nanoseconds(CLOCK_REALTIME_COARSE);
+	} while (monotonic != nanoseconds(CLOCK_MONOTONIC_COARSE));
+	return wall - monotonic;
+}
+
+/* It follows a clock that is set forward, but not one that is set back. */
 static uint64_t read_wallclock(struct ibv_cq_ex *ex)
 {
-	return read_completion_ts(ex) + nanoseconds(CLOCK_REALTIME) - nanoseconds(CLOCK_MONOTONIC);
+	struct bypass_cq *cq = cq_of(ex);
+	int64_t offset = wall_offset();
+
+	if (offset > cq->wall_offset)
+		cq->wall_offset = offset;
+	return cq->current.timestamp + cq->wall_offset;
 }
 
 void set_cq_ex_ops(struct ibv_cq_ex *cq)

@@ -63,11 +63,9 @@ int source_from_linux(struct ibv_context *context, struct rnicpi_ah_attr *av)
 	union ibv_gid gid;
 	int error;
 
-	if (!(av->flags & RNICPI_AH_GRH) || !bypass_context(context)->has_linux_gids)
-		return 0;
 	error = read_linux_gid(context, av->port, av->sgid_index, &gid);
 	if (error || is_empty_gid(&gid))
-		return error ?: EINVAL;
+		return error ?: ENODATA;
 	for (uint32_t i = 0; !rnicpi_query_gid(own_context(context), 1, i, &own); i++) {
 		if (!memcmp(&own, &gid, sizeof(gid))) {
 			av->sgid_index = i;

@@ -1,11 +1,17 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* Protection domains, regions and windows. */
 #include <stdlib.h>
+#include <sys/resource.h>
+#include <unistd.h>
 
 #include "bypass.h"
 
 /* These only allow or advise. */
 #define HINTS (IBV_ACCESS_OPTIONAL_RANGE | IBV_ACCESS_HUGETLB)
+/* Linux knows two flags for FLUSH above these, which the oldest headers lack. */
+#define KNOWN_ACCESS (((IBV_ACCESS_HUGETLB << 3) - 1) | IBV_ACCESS_OPTIONAL_RANGE)
+#define KNOWN_CHANGES \
+	(IBV_REREG_MR_CHANGE_TRANSLATION | IBV_REREG_MR_CHANGE_PD | IBV_REREG_MR_CHANGE_ACCESS)
 
 SAME(RNICPI_ACCESS_LOCAL_WRITE, IBV_ACCESS_LOCAL_WRITE);
 SAME(RNICPI_ACCESS_ZERO_BASED, IBV_ACCESS_ZERO_BASED);
@@ -49,16 +55,32 @@ static void describe_mr(struct bypass_mr *mr, struct ibv_pd *pd)
 	};
 }
 
+/* Linux tells a process that may lock no memory from one that has used its share. */
+static int pinning_error(int error)
+{
+	struct rlimit limit;
+
+	if (error == ENOMEM && !getrlimit(RLIMIT_MEMLOCK, &limit) && !limit.rlim_cur)
+		return EPERM;
+	return error;
+}
+
 struct ibv_mr *reg_own_mr(struct ibv_pd *pd, void *addr, size_t length, uint64_t iova,
 			  unsigned int access)
 {
-	struct bypass_mr *mr = calloc(1, sizeof(*mr));
+	struct bypass_mr *mr;
 
+	/* An adapter translates whole pages. */
+	if (((uintptr_t)addr ^ iova) % getpagesize() || access & ~KNOWN_ACCESS)
+		return no_object(EINVAL);
+	mr = calloc(1, sizeof(*mr));
 	if (!mr)
 		return NULL;
 	mr->own = rnicpi_reg_mr_iova(OWN(pd, pd), addr, length, iova, access & ~HINTS);
-	if (!mr->own)
+	if (!mr->own) {
+		errno = pinning_error(errno);
 		return abandon(mr);
+	}
 	describe_mr(mr, pd);
 	return &mr->ibv;
 }
@@ -86,6 +108,14 @@ EXPORT struct ibv_mr *ibv_reg_mr_iova2(struct ibv_pd *pd, void *addr, size_t len
 	return reg_own_mr(pd, addr, length, iova, access);
 }
 
+static bool is_sound_change(int flags, const void *addr, size_t length, int access)
+{
+	if (flags & ~KNOWN_CHANGES ||
+	    (flags & IBV_REREG_MR_CHANGE_TRANSLATION && !(addr && length)))
+		return false;
+	return !(access & ~(flags & IBV_REREG_MR_CHANGE_ACCESS ? KNOWN_ACCESS : 0));
+}
+
 /* After any failure the region is as it was, which is what this code tells the caller. */
 EXPORT int ibv_rereg_mr(struct ibv_mr *mr, int flags, struct ibv_pd *pd, void *addr, size_t length,
 			int access)
@@ -96,10 +126,10 @@ EXPORT int ibv_rereg_mr(struct ibv_mr *mr, int flags, struct ibv_pd *pd, void *a
 		return NEXT(ibv_rereg_mr)(mr, flags, pd, addr, length, access);
 	if (!(flags & IBV_REREG_MR_CHANGE_PD))
 		pd = mr->pd;
-	if (pd && pd->context == mr->context)
+	if (pd && pd->context == mr->context && is_sound_change(flags, addr, length, access))
 		error = rnicpi_rereg_mr(OWN(mr, mr), flags, OWN(pd, pd), addr, length,
 					(uintptr_t)addr, access & ~HINTS);
-	if (result(error))
+	if (result(pinning_error(error)))
 		return IBV_REREG_MR_ERR_INPUT;
 	describe_mr((struct bypass_mr *)mr, pd);
 	return 0;
@@ -141,7 +171,8 @@ static int bind_mw(struct ibv_qp *qp, struct ibv_mw *mw, struct ibv_mw_bind *bin
 		.bind_mw.rkey = ibv_inc_rkey(mw->rkey),
 		.bind_mw.bind_info = bind->bind_info,
 	};
-	int error = qp->context == mw->context ? ibv_post_send(qp, &wr, &bad_wr) : result(EINVAL);
+	int error = qp->context == mw->context ? bypass_post_send(qp, &wr, &bad_wr) :
+						 result(EINVAL);
 
 	if (!error)
 		mw->rkey = wr.bind_mw.rkey;

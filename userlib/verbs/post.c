@@ -55,7 +55,7 @@ static inline enum rnicpi_refusal put_one(const struct rnicpi_qp *qp, const stru
 	return put_send(qp, &own, index);
 }
 
-static int post_send(struct ibv_qp *ibv, struct ibv_send_wr *first, struct ibv_send_wr **bad_wr)
+int bypass_post_send(struct ibv_qp *ibv, struct ibv_send_wr *first, struct ibv_send_wr **bad_wr)
 {
 	enum rnicpi_refusal refusal = RNICPI_ACCEPTED;
 	struct rnicpi_qp *qp = OWN(qp, ibv);
@@ -119,7 +119,7 @@ static int post_srq_recv(struct ibv_srq *srq, struct ibv_recv_wr *wr, struct ibv
 
 void set_post_ops(struct verbs_context *verbs)
 {
-	verbs->context.ops.post_send = post_send;
+	verbs->context.ops.post_send = bypass_post_send;
 	verbs->context.ops.post_recv = post_recv;
 	verbs->context.ops.post_srq_recv = post_srq_recv;
 }

@@ -1,7 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* Queue pairs. */
+#include <linux/capability.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 #include "bypass.h"
 
@@ -9,6 +12,8 @@
 	(IBV_QP_INIT_ATTR_PD | IBV_QP_INIT_ATTR_CREATE_FLAGS | IBV_QP_INIT_ATTR_SEND_OPS_FLAGS)
 /* Up to here, the flag for an operation is the bit of its opcode. */
 #define FLAGS_BY_OPCODE (2 * IBV_QP_EX_WITH_SEND_WITH_INV - 1)
+/* Most adapters ignore any other flag, and programs give a QP those of their regions. */
+#define QP_ACCESS (2 * IBV_ACCESS_MW_BIND - 1)
 
 SAME(RNICPI_QP_RC, IBV_QPT_RC);
 SAME(RNICPI_QP_UD, IBV_QPT_UD);
@@ -23,10 +28,39 @@ static struct ibv_qp_cap cap_to_ibv(const struct rnicpi_qp_cap *cap)
 				    cap->max_recv_sge, cap->max_inline };
 }
 
+static bool has_cap_net_raw(void)
+{
+	struct __user_cap_header_struct header = { .version = _LINUX_CAPABILITY_VERSION_3 };
+	struct __user_cap_data_struct sets[_LINUX_CAPABILITY_U32S_3];
+
+	return !syscall(SYS_capget, &header, sets) && sets->effective & CAP_TO_MASK(CAP_NET_RAW);
+}
+
+static int check_type(enum ibv_qp_type type)
+{
+	switch (type) {
+	case IBV_QPT_RC:
+	case IBV_QPT_UC:
+	case IBV_QPT_UD:
+		return 0;
+	case IBV_QPT_RAW_PACKET:
+		return has_cap_net_raw() ? EOPNOTSUPP : EPERM;
+	case IBV_QPT_XRC_SEND:
+	case IBV_QPT_XRC_RECV:
+	case IBV_QPT_DRIVER:
+		return EOPNOTSUPP;
+	default:
+		return EINVAL;
+	}
+}
+
 static int check_init(struct ibv_context *context, const struct ibv_qp_init_attr_ex *attr)
 {
+	int error = check_type(attr->qp_type);
+
+	if (error)
+		return result(error);
 	if (attr->comp_mask & ~KNOWN_MASK ||
-	    attr->qp_type < IBV_QPT_RC || attr->qp_type > IBV_QPT_UD ||
 	    (attr->comp_mask & IBV_QP_INIT_ATTR_CREATE_FLAGS && attr->create_flags))
 		return result(EOPNOTSUPP);
 	if (!(attr->comp_mask & IBV_QP_INIT_ATTR_PD) || !attr->pd || attr->pd->context != context ||
@@ -142,7 +176,7 @@ static struct rnicpi_qp_attr attr_from_ibv(const struct ibv_qp_attr *attr)
 		.rq_psn = attr->rq_psn,
 		.sq_psn = attr->sq_psn,
 		.dest_qpn = attr->dest_qp_num,
-		.access = attr->qp_access_flags,
+		.access = attr->qp_access_flags & QP_ACCESS,
 		.path_mtu = attr->path_mtu <= IBV_MTU_4096 ? 128U << attr->path_mtu : 0,
 		.pkey_index = attr->pkey_index,
 		.alt_pkey_index = attr->alt_pkey_index,
@@ -162,6 +196,18 @@ static struct rnicpi_qp_attr attr_from_ibv(const struct ibv_qp_attr *attr)
 	};
 }
 
+/* Linux has alternate paths on InfiniBand alone, and no transition that takes capacities. */
+static int check_modify(struct ibv_context *context, const struct ibv_qp_attr *attr, int mask)
+{
+	if (mask & IBV_QP_CAP)
+		return EINVAL;
+	if (mask & IBV_QP_ALT_PATH &&
+	    (attr->alt_port_num != attr->alt_ah_attr.port_num ||
+	     port_can(context, RNICPI_PORT_CAP_IP)))
+		return EINVAL;
+	return 0;
+}
+
 EXPORT int ibv_modify_qp(struct ibv_qp *qp, struct ibv_qp_attr *attr, int mask)
 {
 	struct rnicpi_qp_attr own;
@@ -170,7 +216,15 @@ EXPORT int ibv_modify_qp(struct ibv_qp *qp, struct ibv_qp_attr *attr, int mask)
 	if (!is_ours(qp->context))
 		return NEXT(ibv_modify_qp)(qp, attr, mask);
 	own = attr_from_ibv(attr);
-	error = (mask & IBV_QP_AV ? source_from_linux(qp->context, &own.av) : 0) ?:
+	/* Once a QP is connected, Linux takes a new address to name its port too. */
+	if (mask & IBV_QP_AV && !(mask & IBV_QP_PORT) &&
+	    !(mask & IBV_QP_STATE && attr->qp_state == IBV_QPS_RTR)) {
+		mask |= IBV_QP_PORT;
+		own.port = own.av.port;
+	}
+	error = check_modify(qp->context, attr, mask) ?:
+		(mask & IBV_QP_AV ? resolve_av(qp->context, &own.av) : 0) ?:
+		(mask & IBV_QP_ALT_PATH ? resolve_av(qp->context, &own.alt_av) : 0) ?:
 		rnicpi_modify_qp(OWN(qp, qp), &own, mask);
 	if (!error && mask & IBV_QP_AV)
 		((struct bypass_qp *)qp)->sgid_index = attr->ah_attr.grh.sgid_index;
@@ -256,9 +310,12 @@ EXPORT int ibv_attach_mcast(struct ibv_qp *qp, const union ibv_gid *gid, uint16_
 
 EXPORT int ibv_detach_mcast(struct ibv_qp *qp, const union ibv_gid *gid, uint16_t lid)
 {
+	int error;
+
 	if (!is_ours(qp->context))
 		return NEXT(ibv_detach_mcast)(qp, gid, lid);
-	return result(rnicpi_detach_mcast(OWN(qp, qp), (const struct rnicpi_gid *)gid, lid));
+	error = rnicpi_detach_mcast(OWN(qp, qp), (const struct rnicpi_gid *)gid, lid);
+	return result(error == ENOENT ? EINVAL : error);
 }
 
 void set_qp_ops(struct verbs_context *verbs)

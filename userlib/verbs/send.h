@@ -48,7 +48,7 @@ static inline void set_bind(struct rnicpi_send_wr *wr, const struct ibv_mw *mw, 
 	wr->bind.addr = info->addr;
 	wr->bind.length = info->length;
 	wr->bind.rkey = rkey;
-	wr->bind.access = info->mw_access_flags;
+	wr->bind.access = info->mw_access_flags & ~IBV_ACCESS_OPTIONAL_RANGE;
 }
 
 #endif /* BYPASS_SEND_H */

@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <kselftest_harness.h>
 #include <malloc.h>
+#include <sys/timex.h>
 
 #include "end.h"
 
@@ -172,6 +173,23 @@ TEST_F(pair, a_type_1_window_has_bounds)
 	EXPECT_EQ(0, ibv_dealloc_mw(mw));
 }
 
+TEST_F(pair, a_bind_needs_no_other_op_and_ignores_optional_flags)
+{
+	struct ibv_mw *mw = ibv_alloc_mw(self->far.pd, IBV_MW_TYPE_1);
+	struct ibv_mw_bind bind = {
+		.send_flags = IBV_SEND_SIGNALED,
+		.bind_info = { self->far.mr, self->target, 4,
+			       IBV_ACCESS_REMOTE_WRITE | IBV_ACCESS_RELAXED_ORDERING },
+	};
+
+	ASSERT_NE(NULL, mw);
+	self->far.context->ops.post_send = NULL;
+	ASSERT_EQ(0, ibv_bind_mw(self->far.qp, mw, &bind));
+	EXPECT_EQ(IBV_WC_SUCCESS, end_completion(&self->far).status);
+	EXPECT_EQ(IBV_WC_SUCCESS, write_text(self, mw->rkey, "four"));
+	EXPECT_EQ(0, ibv_dealloc_mw(mw));
+}
+
 TEST_F(pair, a_type_2_window_is_invalidated_by_a_send)
 {
 	struct ibv_mw *mw = ibv_alloc_mw(self->far.pd, IBV_MW_TYPE_2);
@@ -234,6 +252,70 @@ TEST(an_extended_cq_has_timestamps)
 	EXPECT_LE(ibv_wc_read_completion_ts(cq), device_clock(end.context));
 	EXPECT_EQ(ENOENT, ibv_next_poll(cq));
 	ibv_end_poll(cq);
+	end_close(&end);
+}
+
+static uint64_t wall_clock(void)
+{
+	struct timespec now;
+
+	MUST(!clock_gettime(CLOCK_REALTIME, &now));
+	return now.tv_sec * 1000000000ULL + now.tv_nsec;
+}
+
+static void step_wall_clock(int seconds)
+{
+	struct timex step = { .modes = ADJ_SETOFFSET, .time.tv_sec = seconds };
+
+	MUST(adjtimex(&step) >= 0);
+}
+
+/* Of a receive on a failed QP. @offset is from the device's clock. */
+static uint64_t next_wall_stamp(struct end *end, struct ibv_cq_ex *cq, uint64_t *offset)
+{
+	uint64_t stamp;
+
+	end_post_recv(end);
+	while (ibv_start_poll(cq, &(struct ibv_poll_cq_attr){}))
+		;
+	stamp = ibv_wc_read_completion_wallclock_ns(cq);
+	*offset = stamp - ibv_wc_read_completion_ts(cq);
+	ibv_end_poll(cq);
+	return stamp;
+}
+
+TEST(wall_clock_timestamps_never_go_back)
+{
+	struct ibv_cq_init_attr_ex init = {
+		.cqe = 4,
+		.wc_flags = IBV_WC_EX_WITH_COMPLETION_TIMESTAMP |
+			    IBV_WC_EX_WITH_COMPLETION_TIMESTAMP_WALLCLOCK,
+	};
+	uint64_t first, offset, stamp, before;
+	struct ibv_cq_ex *cq;
+	struct end end;
+
+	end_open(&end, "sim0");
+	cq = ibv_create_cq_ex(end.context, &init);
+	ASSERT_NE(NULL, cq);
+	ASSERT_EQ(0, ibv_destroy_cq(end.cq));
+	end.cq = ibv_cq_ex_to_cq(cq);
+	end_add_qp(&end, IBV_QPT_RC, 0);
+	ASSERT_EQ(0, ibv_modify_qp(end.qp, &(struct ibv_qp_attr){ .qp_state = IBV_QPS_ERR },
+				   IBV_QP_STATE));
+	next_wall_stamp(&end, cq, &first);
+	for (int i = 0; i < 100; i++) {
+		before = wall_clock();
+		stamp = next_wall_stamp(&end, cq, &offset);
+		ASSERT_EQ(first, offset);
+		ASSERT_TRUE(before <= stamp && stamp <= wall_clock());
+	}
+
+	step_wall_clock(1);
+	stamp = next_wall_stamp(&end, cq, &offset);
+	step_wall_clock(-1);
+	EXPECT_EQ(first + 1000000000, offset);
+	EXPECT_LT(stamp, next_wall_stamp(&end, cq, &offset));
 	end_close(&end);
 }
 

@@ -170,6 +170,71 @@ TEST_F(pair, a_datagram_is_answered_from_its_completion)
 	EXPECT_EQ(0, ibv_destroy_ah(out) ?: ibv_destroy_ah(back));
 }
 
+TEST_F(pair, a_bad_pkey_is_counted)
+{
+	struct ibv_qp_attr limited = { .qp_state = IBV_QPS_SQD, .pkey_index = 1 };
+	struct ibv_ah *ah = ibv_create_ah(self->near.pd, &self->far.address);
+	struct ibv_port_attr before, after;
+
+	add_qps(self, IBV_QPT_UD);
+	for (int i = 0; i < 2; i++) {
+		struct ibv_qp *qp = i ? self->far.qp : self->near.qp;
+
+		MUST(!ibv_modify_qp(qp, &limited, IBV_QP_STATE));
+		MUST(!ibv_modify_qp(qp, &limited, IBV_QP_STATE | IBV_QP_PKEY_INDEX));
+		MUST(!ibv_modify_qp(qp, &(struct ibv_qp_attr){ .qp_state = IBV_QPS_RTS },
+				    IBV_QP_STATE));
+	}
+	ASSERT_EQ(0, ibv_query_port(self->far.context, 1, &before));
+	self->wr.wr.ud = (typeof(self->wr.wr.ud)){ ah, self->far.qp->qp_num, QKEY };
+	ASSERT_EQ(IBV_WC_SUCCESS, end_run(&self->near, self->wr));
+	after = before;
+	for (int ms = 0; ms < 10000 && after.bad_pkey_cntr == before.bad_pkey_cntr; ms++)
+		MUST(!usleep(1000) && !ibv_query_port(self->far.context, 1, &after));
+	EXPECT_EQ(before.bad_pkey_cntr + 1, after.bad_pkey_cntr);
+	EXPECT_EQ(before.qkey_viol_cntr, after.qkey_viol_cntr);
+	EXPECT_EQ(0, ibv_destroy_ah(ah));
+}
+
+static struct ibv_context_ops unwrapped;
+static unsigned int wrapped_calls;
+
+static int traced_poll_cq(struct ibv_cq *cq, int max, struct ibv_wc *wc)
+{
+	int count = unwrapped.poll_cq(cq, max, wc);
+
+	wrapped_calls += count;
+	return count;
+}
+
+static int traced_post_send(struct ibv_qp *qp, struct ibv_send_wr *wr, struct ibv_send_wr **bad)
+{
+	wrapped_calls++;
+	return unwrapped.post_send(qp, wr, bad);
+}
+
+/* The ops that are not wrapped are taken away, as a mock might. */
+TEST_F(pair, a_tracer_may_replace_the_ops)
+{
+	struct ibv_context *context = self->near.context;
+	struct ibv_ah *ah;
+
+	unwrapped = context->ops;
+	context->ops = (struct ibv_context_ops){
+		.poll_cq = traced_poll_cq,
+		.post_send = traced_post_send,
+	};
+	add_qps(self, IBV_QPT_UD);
+	ah = ibv_create_ah(self->near.pd, &self->far.address);
+	ASSERT_NE(NULL, ah);
+	end_post_recv(&self->far);
+	self->wr.wr.ud = (typeof(self->wr.wr.ud)){ ah, self->far.qp->qp_num, QKEY };
+	EXPECT_EQ(IBV_WC_SUCCESS, end_run(&self->near, self->wr));
+	EXPECT_EQ(IBV_WC_SUCCESS, end_completion(&self->far).status);
+	EXPECT_EQ(2, wrapped_calls);
+	EXPECT_EQ(0, ibv_destroy_ah(ah));
+}
+
 TEST_F(pair, an_srq_is_resized_and_raises_its_events)
 {
 	struct ibv_srq_init_attr init = { .attr = { .max_wr = 4, .max_sge = 1 } };
