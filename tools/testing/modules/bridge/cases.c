@@ -9,6 +9,7 @@
 
 /* Its RC QP is connected to itself. */
 struct loop {
+	struct ib_client client;
 	struct ib_device *device;
 	struct ib_pd *pd;
 	struct ib_cq *cq;
@@ -16,6 +17,15 @@ struct loop {
 	struct ib_qp *qp;
 	struct ib_mr *mr;
 };
+
+static struct ib_device *sim0;
+
+static int note_device(struct ib_device *device)
+{
+	if (!strcmp(dev_name(&device->dev), "sim0"))
+		sim0 = device;
+	return 0;
+}
 
 static void close_loop(void *data)
 {
@@ -31,7 +41,7 @@ static void close_loop(void *data)
 		ib_destroy_cq(loop->cq);
 	if (loop->pd)
 		ib_dealloc_pd(loop->pd);
-	ib_device_put(loop->device);
+	ib_unregister_client(&loop->client);
 }
 
 static void connect_to_itself(struct ib_qp *qp)
@@ -71,8 +81,11 @@ static struct loop *open_loop(void)
 		.qp_type = IB_QPT_RC,
 	};
 
-	loop->device = MADE(ib_device_get_by_name("sim0", RDMA_DRIVER_UNKNOWN));
+	sim0 = NULL;
+	loop->client = (struct ib_client){ .name = KBUILD_MODNAME, .add = note_device };
+	CHECK_OK(ib_register_client(&loop->client));
 	test_defer(close_loop, loop);
+	loop->device = MADE(sim0);
 	loop->pd = MADE(ib_alloc_pd(loop->device, 0));
 	loop->cq = MADE(ib_create_cq(loop->device, NULL, NULL, NULL,
 				     &(struct ib_cq_init_attr){ .cqe = DEPTH }));
