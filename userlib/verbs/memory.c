@@ -61,7 +61,7 @@ static int pinning_error(int error)
 	struct rlimit limit;
 
 	if (error == ENOMEM && !getrlimit(RLIMIT_MEMLOCK, &limit) && !limit.rlim_cur)
-		return EPERM;
+		error = EPERM;
 	return error;
 }
 

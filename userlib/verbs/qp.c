@@ -44,13 +44,13 @@ static int check_type(enum ibv_qp_type type)
 	case IBV_QPT_UD:
 		return 0;
 	case IBV_QPT_RAW_PACKET:
-		return has_cap_net_raw() ? EOPNOTSUPP : EPERM;
+		return result(has_cap_net_raw() ? EOPNOTSUPP : EPERM);
 	case IBV_QPT_XRC_SEND:
 	case IBV_QPT_XRC_RECV:
 	case IBV_QPT_DRIVER:
-		return EOPNOTSUPP;
+		return result(EOPNOTSUPP);
 	default:
-		return EINVAL;
+		return result(EINVAL);
 	}
 }
 
@@ -59,7 +59,7 @@ static int check_init(struct ibv_context *context, const struct ibv_qp_init_attr
 	int error = check_type(attr->qp_type);
 
 	if (error)
-		return result(error);
+		return error;
 	if (attr->comp_mask & ~KNOWN_MASK ||
 	    (attr->comp_mask & IBV_QP_INIT_ATTR_CREATE_FLAGS && attr->create_flags))
 		return result(EOPNOTSUPP);
@@ -200,11 +200,11 @@ static struct rnicpi_qp_attr attr_from_ibv(const struct ibv_qp_attr *attr)
 static int check_modify(struct ibv_context *context, const struct ibv_qp_attr *attr, int mask)
 {
 	if (mask & IBV_QP_CAP)
-		return EINVAL;
+		return result(EINVAL);
 	if (mask & IBV_QP_ALT_PATH &&
 	    (attr->alt_port_num != attr->alt_ah_attr.port_num ||
 	     port_can(context, RNICPI_PORT_CAP_IP)))
-		return EINVAL;
+		return result(EINVAL);
 	return 0;
 }
 

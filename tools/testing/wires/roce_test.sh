@@ -60,15 +60,15 @@ sends_from_the_port_that_rxe_does()
 # has_speed MBPS RATE: as sysfs words it. A tap has whatever speed it is given.
 has_speed()
 {
-	local pattern='active_width:\s+([0-9]+X).*active_speed:\s+([0-9.]+)' bridge
+	local lanes='active_width:\s+([0-9]+X).*active_speed:\s+([0-9.]+)' bridge
 
 	on near ethtool -s tap0 speed "$1" duplex full autoneg off
 	add_device near roce tap0
 	equal "$(</sys/class/infiniband/near/ports/1/rate)" "$2"
 	rnicpi show --json near | holds ".devices[0].ports[0].rate_mbps == $1"
-	[[ $(ibv_devinfo -v -d near) =~ $pattern ]]
+	[[ $(ibv_devinfo -v -d near) =~ $lanes ]]
 	bridge=${BASH_REMATCH[0]}
-	[[ $(rnicpi bypass ibv_devinfo -v -d near) =~ $pattern ]]
+	[[ $(rnicpi bypass ibv_devinfo -v -d near) =~ $lanes ]]
 	equal "${BASH_REMATCH[0]}" "$bridge"
 	rnicpi dev del near
 }
