@@ -8,8 +8,6 @@
 
 #include "rnic.h"
 
-#define OUT_ROOM (RNIC_OUT_SIZE + RNIC_TERMINATE_ROOM)
-
 static void kick(struct rnic_conn *conn)
 {
 	mod_delayed_work(rnic_queue, &conn->work, 0);
@@ -109,13 +107,17 @@ void rnic_conn_adopt(struct rnic_conn *conn, struct rnicpi_cm_end *end)
 	end->transport = conn;
 }
 
-int rnic_conn_make_buffers(struct rnic_conn *conn)
+/* A QP has one connection at a time, so its owner pays for one from the first to its end. */
+int rnic_conn_make_buffers(struct rnic_conn *conn, struct rnic_qp *qp)
 {
+	if (!qp->charged && rnicpi_charge(qp->soft.base.object.context, RNIC_BUFFERS_SIZE))
+		return -ENOMEM;
+	qp->charged = true;
 	if (!conn->out)
-		conn->out = __vmalloc(OUT_ROOM + MPA_MAX_FRAME, GFP_KERNEL_ACCOUNT | __GFP_NOWARN);
+		conn->out = __vmalloc(RNIC_BUFFERS_SIZE, GFP_KERNEL_ACCOUNT | __GFP_NOWARN);
 	if (!conn->out)
 		return -ENOMEM;
-	conn->in = conn->out + OUT_ROOM;
+	conn->in = conn->out + RNIC_OUT_ROOM;
 	return 0;
 }
 

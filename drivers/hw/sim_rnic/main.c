@@ -115,8 +115,8 @@ static int __init rnic_init(void)
 {
 	int err;
 
-	/* High priority, since programs that poll may keep every CPU busy. */
-	rnic_queue = alloc_workqueue("sim_rnic", WQ_PERCPU | WQ_HIGHPRI, 1);
+	/* Programs that poll may keep every CPU busy, and a real-time one never leaves its own. */
+	rnic_queue = alloc_workqueue("sim_rnic", WQ_UNBOUND | WQ_HIGHPRI, 1);
 	if (!rnic_queue)
 		return -ENOMEM;
 	err = rnicpi_register_kind(&rnic_kind);

@@ -313,6 +313,25 @@ static void delivers_for_a_crowd_that_has_gone(void)
 	}
 }
 
+static void registers_while_a_read_is_out(void)
+{
+	struct rnicpi_mr *mr = MADE(rnicpi_alloc_mr(far.pd, 2));
+	struct rnicpi_key_attr attr;
+	struct bytes request;
+
+	open_stream();
+	CHECK_OK(rnicpi_map_mr(mr, far.buf, PAGE, 0));
+	post_granted(RNICPI_WR_READ, 1, 8);
+	CHECK_OK(rnicpi_post_send(far.qp, &(struct rnicpi_send_wr){
+		.wr_id = 2, .opcode = RNICPI_WR_REG_MR, .flags = RNICPI_SEND_SIGNALED,
+		.reg = { .mr = mr, .key = rnicpi_next_key(mr->rkey) } }, NULL));
+	request = hear_frame(READ_REQUEST);
+	WAIT_FOR(!rnicpi_query_mr(mr, &attr) && attr.valid);
+	answer(request);
+	CHECK_EQ(1, side_wc(&far, RNICPI_WC_SUCCESS).wr_id);
+	CHECK_EQ(2, side_wc(&far, RNICPI_WC_SUCCESS).wr_id);
+}
+
 #define CASE(function) { #function, function }
 
 static const struct {
@@ -327,6 +346,7 @@ static const struct {
 	CASE(falls_back_to_revision_1),
 	CASE(answers_despite_a_bad_lkey),
 	CASE(fails_when_an_lkey_goes_midway),
+	CASE(registers_while_a_read_is_out),
 	CASE(refuses_a_local_sink),
 	CASE(refuses_two_sinks),
 	CASE(receives_what_came_before_a_reset),
