@@ -19,7 +19,7 @@ static void run_bypass(int argc, char **argv)
 
 const struct command bypass_command = {
 	.name = "bypass",
-	.summary = "run a libibverbs program with no system call on its data path",
+	.summary = "run a libibverbs program on mapped queues and doorbells",
 	.help = "Usage: rnicpi bypass CMD [ARG]...\n"
 		"\n"
 		"Runs CMD with librnicpi-verbs.so preloaded. It and its children then use our\n"
