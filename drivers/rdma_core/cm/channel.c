@@ -123,15 +123,18 @@ int rnicpi_cmd_cm_create(struct rnicpi_call *call)
 		.net = current->nsproxy->net_ns,
 		.space = { .service_base = cmd->space, .flags = cmd->cmd.flags },
 	};
+	struct rnicpi_account *account;
 	struct cm_id *id;
 	int err;
 
 	err = check_space(call, &init.space);
 	if (err)
 		return err;
+	account = rnicpi_current_account();
 	rnicpi_cm_lock();
-	id = rnicpi_cm_alloc(&init);
+	id = account ? rnicpi_cm_alloc(&init, account) : NULL;
 	rnicpi_cm_unlock();
+	rnicpi_account_put(account);
 	if (!id)
 		return rnicpi_call_refuse(call, -ENOMEM, "no memory for the ID");
 

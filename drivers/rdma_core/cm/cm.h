@@ -72,6 +72,7 @@ struct cm_id {
 	u16 pkey;
 	kuid_t uid; /* who may list it */
 	struct pid *pid;
+	struct rnicpi_account *account; /* NULL for the kernel's own */
 
 	struct list_head resolving_node;
 	struct cm_timer timer;
@@ -172,6 +173,7 @@ void rnicpi_cm_release(struct cm_id *id);
 void rnicpi_cm_fail(struct cm_id *id, int err);
 
 /* event.c */
+extern struct workqueue_struct *rnicpi_cm_queue;
 int rnicpi_cm_events_init(void);
 void rnicpi_cm_events_exit(void);
 void rnicpi_cm_init_events(struct cm_id *id);
@@ -180,7 +182,7 @@ void rnicpi_cm_raise(struct cm_id *id, enum rnicpi_cm_event_type type);
 struct cm_id *rnicpi_cm_take_event(struct cm_id *id, struct rnicpi_cm_event *event);
 
 /* id.c */
-struct cm_id *rnicpi_cm_alloc(const struct rnicpi_cm_init *init);
+struct cm_id *rnicpi_cm_alloc(const struct rnicpi_cm_init *init, struct rnicpi_account *account);
 struct cm_id *rnicpi_cm_find(unsigned long handle, bool or_next);
 void rnicpi_cm_describe(struct cm_id *id, struct rnicpi_cm_info *info);
 int rnicpi_cm_expect(struct cm_id *id, u32 states, const char *action);

@@ -10,17 +10,18 @@
 
 #include "cm.h"
 
-static struct workqueue_struct *handlers;
+/* Unbound, since a real-time program that polls never leaves its CPU. */
+struct workqueue_struct *rnicpi_cm_queue;
 
 int rnicpi_cm_events_init(void)
 {
-	handlers = alloc_workqueue("rnicpi_cm", WQ_UNBOUND | WQ_HIGHPRI, 0);
-	return handlers ? 0 : -ENOMEM;
+	rnicpi_cm_queue = alloc_workqueue("rnicpi_cm", WQ_UNBOUND | WQ_HIGHPRI, 0);
+	return rnicpi_cm_queue ? 0 : -ENOMEM;
 }
 
 void rnicpi_cm_events_exit(void)
 {
-	destroy_workqueue(handlers);
+	destroy_workqueue(rnicpi_cm_queue);
 }
 
 /* Makes the ID's owner look at it if, and only if, it has an event. */
@@ -32,7 +33,7 @@ void rnicpi_cm_announce(struct cm_id *id)
 		list_del_init(&id->ready_node);
 	} else if (id->handler) {
 		id->was_queued = true;
-		queue_work(handlers, &id->work);
+		queue_work(rnicpi_cm_queue, &id->work);
 	} else if (id->channel) {
 		if (list_empty(&id->ready_node))
 			list_add_tail(&id->ready_node, &id->channel->ready);
@@ -72,7 +73,7 @@ struct rnicpi_cm_end *rnicpi_cm_report_request(struct rnicpi_cm_end *listener,
 	if (parent->backlog_length >= parent->backlog_limit)
 		return NULL;
 	payer = set_active_memcg(parent->memcg);
-	id = rnicpi_cm_alloc(&init);
+	id = rnicpi_cm_alloc(&init, parent->account);
 	set_active_memcg(payer);
 	if (!id)
 		return NULL;

@@ -10,6 +10,9 @@
 
 #include "cm.h"
 
+/* An ID, and about as much again for its connection and its port. */
+#define ID_COST (2 * kmalloc_size_roundup(sizeof(struct cm_id)))
+
 static DEFINE_MUTEX(cm_mutex);
 static DEFINE_XARRAY_FLAGS(ids, XA_FLAGS_ALLOC1 | XA_FLAGS_ACCOUNT);
 
@@ -87,17 +90,21 @@ int rnicpi_cm_expect(struct cm_id *id, u32 states, const char *action)
 }
 
 /* Returns an ID with one reference, for rnicpi_cm_retire(); or NULL. */
-struct cm_id *rnicpi_cm_alloc(const struct rnicpi_cm_init *init)
+struct cm_id *rnicpi_cm_alloc(const struct rnicpi_cm_init *init, struct rnicpi_account *account)
 {
-	struct cm_id *id = kzalloc(sizeof(*id), GFP_KERNEL_ACCOUNT);
 	static u32 next_handle;
+	struct cm_id *id;
 
-	if (!id)
+	if (!rnicpi_account_charge(account, ID_COST))
 		return NULL;
-	if (xa_alloc_cyclic(&ids, &id->handle, id, xa_limit_31b, &next_handle, GFP_KERNEL) < 0) {
+	id = kzalloc(sizeof(*id), GFP_KERNEL_ACCOUNT);
+	if (!id ||
+	    xa_alloc_cyclic(&ids, &id->handle, id, xa_limit_31b, &next_handle, GFP_KERNEL) < 0) {
+		rnicpi_account_uncharge(account, ID_COST);
 		kfree(id);
 		return NULL;
 	}
+	id->account = account ? rnicpi_account_get(account) : NULL;
 	kref_init(&id->kref);
 	id->end.id.cookie = init->cookie;
 	id->end.id.net = get_net(init->net);
@@ -137,7 +144,7 @@ static struct cm_id *create(const struct rnicpi_cm_init *init)
 		if (!port)
 			return ERR_PTR(-ENODEV);
 	}
-	id = rnicpi_cm_alloc(init);
+	id = rnicpi_cm_alloc(init, NULL);
 	if (!id)
 		return ERR_PTR(-ENOMEM);
 	if (port)
@@ -171,6 +178,8 @@ static void id_free(struct kref *kref)
 
 	if (id->end.id.device)
 		rnicpi_put_device(id->end.id.device);
+	rnicpi_account_uncharge(id->account, ID_COST);
+	rnicpi_account_put(id->account);
 	mem_cgroup_put(id->memcg);
 	put_pid(id->pid);
 	put_net(id->end.id.net);

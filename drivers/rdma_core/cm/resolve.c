@@ -68,7 +68,7 @@ static int network_changed(struct notifier_block *block, unsigned long event, vo
 {
 	/* An ID is on the list before it asks, and the neighbour's lock orders the two. */
 	if (event == NETEVENT_NEIGH_UPDATE && !list_empty(&resolving))
-		queue_work(system_highpri_wq, &retry_work);
+		queue_work(rnicpi_cm_queue, &retry_work);
 	return NOTIFY_DONE;
 }
 

@@ -15,7 +15,7 @@ static void plan(ktime_t when)
 {
 	s64 wait_ns = max_t(s64, ktime_sub(when, ktime_get()), 0);
 
-	mod_delayed_work(system_highpri_wq, &timer_work, nsecs_to_jiffies(wait_ns) + !!wait_ns);
+	mod_delayed_work(rnicpi_cm_queue, &timer_work, nsecs_to_jiffies(wait_ns) + !!wait_ns);
 }
 
 static void run_timers(struct work_struct *work)

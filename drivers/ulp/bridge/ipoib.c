@@ -65,7 +65,7 @@ static int membership_changed(int status, struct ib_sa_multicast *membership)
 
 	if (status) {
 		WRITE_ONCE(interface->lost, true);
-		queue_delayed_work(system_percpu_wq, &join_work,
+		queue_delayed_work(system_dfl_wq, &join_work,
 				   status == -ENETRESET ? 0 : RETRY_TIME);
 	}
 	return 0;
@@ -100,7 +100,7 @@ static void join(struct interface *interface)
 					  IB_SA_MCMEMBER_REC_PKEY | IB_SA_MCMEMBER_REC_JOIN_STATE,
 					  GFP_KERNEL, membership_changed, interface);
 	if (IS_ERR(membership))
-		queue_delayed_work(system_percpu_wq, &join_work, RETRY_TIME);
+		queue_delayed_work(system_dfl_wq, &join_work, RETRY_TIME);
 	else
 		interface->membership = membership;
 }
@@ -149,7 +149,7 @@ static int netdev_changed(struct notifier_block *block, unsigned long event, voi
 	if (!netdev->rtnl_link_ops || strcmp(netdev->rtnl_link_ops->kind, RNICPI_IPOIB_KIND))
 		return NOTIFY_DONE;
 	if (event == NETDEV_CHANGE) {
-		mod_delayed_work(system_percpu_wq, &join_work, 0);
+		mod_delayed_work(system_dfl_wq, &join_work, 0);
 	} else if (event == NETDEV_UP || event == NETDEV_DOWN || event == NETDEV_CHANGEADDR) {
 		mutex_lock(&lock);
 		forget(netdev);
@@ -205,7 +205,7 @@ static int add_device(struct ib_device *ib)
 	mutex_lock(&lock);
 	list_add_tail(&bridge_of(device, ib)->ipoib_node, &devices);
 	mutex_unlock(&lock);
-	mod_delayed_work(system_percpu_wq, &join_work, 0);
+	mod_delayed_work(system_dfl_wq, &join_work, 0);
 	return 0;
 }
 

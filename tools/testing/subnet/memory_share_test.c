@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* One user's queues cannot take the memory that others need. */
+#include <rnicpi/cm.h>
 #include <sys/resource.h>
 
 #include "lib/test.h"
@@ -82,6 +83,22 @@ TEST_F(share, rings_end_at_half_of_what_is_available)
 TEST_F(share, so_do_the_page_lists_of_regions)
 {
 	fill_share(make_long_page_list);
+}
+
+TEST_F(share, so_do_connection_ids)
+{
+	struct rnicpi_cm *cm = MADE(rnicpi_cm_open());
+	const uint64_t before = available();
+	struct endpoint ep;
+	uint32_t id;
+	int err;
+
+	endpoint_open(&ep, NULL);
+	while (make_long_page_list(&ep))
+		;
+	while (!(err = rnicpi_cm_create(cm, RNICPI_CM_SPACE_TCP, 0, 0, &id)))
+		CHECK(id % 1024 || available() > before / 4);
+	CHECK_EQ(ENOMEM, err);
 }
 
 TEST_HARNESS_MAIN
