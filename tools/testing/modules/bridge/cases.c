@@ -174,6 +174,42 @@ static void the_dma_fields_overrule_the_page(void)
 	CHECK(!memcmp(register_and_read(loop), pages + PAGE_SIZE, 200));
 }
 
+static void a_read_with_invalidate_takes_one_slot(void)
+{
+	const u32 rights = IB_ACCESS_LOCAL_WRITE | IB_ACCESS_REMOTE_READ;
+	struct loop *loop = open_loop();
+	struct ib_reg_wr reg = { .wr.opcode = IB_WR_REG_MR, .mr = loop->mr, .access = rights };
+	struct ib_rdma_wr empty = { .wr.opcode = IB_WR_RDMA_READ }, read = empty;
+	u8 *page = random_pages(1);
+	struct ib_wc wcs[DEPTH];
+	struct scatterlist sg;
+	struct ib_sge sink;
+
+	sg_init_table(&sg, 1);
+	set_dma(loop, &sg, page, 200);
+	CHECK_EQ(1, ib_map_mr_sg(loop->mr, &sg, 1, NULL, PAGE_SIZE));
+	reg.key = loop->mr->rkey;
+	CHECK_EQ(IB_WC_SUCCESS, run(loop, &reg.wr));
+
+	sink = (struct ib_sge){ loop->mr->iova, 100, loop->mr->lkey };
+	read.wr = (struct ib_send_wr){
+		.wr_id = 7, .opcode = IB_WR_RDMA_READ_WITH_INV, .sg_list = &sink, .num_sge = 1
+	};
+	read.remote_addr = loop->mr->iova + 100;
+	read.rkey = loop->mr->rkey;
+	for (int i = 0; i < DEPTH - 1; i++)
+		CHECK_OK(ib_post_send(loop->qp, &empty.wr, NULL));
+	CHECK_OK(ib_post_send(loop->qp, &read.wr, NULL));
+	for (int i = 0; i < DEPTH; i++)
+		WAIT_FOR(ib_poll_cq(loop->cq, 1, &wcs[i]) == 1);
+	CHECK_EQ(7, wcs[DEPTH - 1].wr_id);
+	CHECK_EQ(IB_WC_SUCCESS, wcs[DEPTH - 1].status);
+	CHECK_EQ(IB_WC_RDMA_READ, wcs[DEPTH - 1].opcode);
+	CHECK(!memcmp(page, page + 100, 100));
+	/* Only an invalid key can be registered. */
+	CHECK_EQ(IB_WC_SUCCESS, run(loop, &reg.wr));
+}
+
 static void modifying_an_srq_gives_back_its_size(void)
 {
 	struct ib_srq_init_attr init = { .attr = { .max_wr = 4, .max_sge = 1 } };
@@ -188,6 +224,7 @@ static void modifying_an_srq_gives_back_its_size(void)
 static const struct test_case cases[] = {
 	CASE(a_list_needs_only_its_dma_fields),
 	CASE(the_dma_fields_overrule_the_page),
+	CASE(a_read_with_invalidate_takes_one_slot),
 	CASE(modifying_an_srq_gives_back_its_size),
 	{}
 };
