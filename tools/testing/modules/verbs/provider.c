@@ -16,6 +16,7 @@ enum feature {
 	SMI = BIT(8),
 	GSI = BIT(9),
 	ALL_FEATURES = BIT(10) - 1,
+	OPTIONAL = BIT(10),
 };
 
 #define NEED(member, features) { #member, offsetof(struct rnicpi_provider_ops, member), features }
@@ -41,6 +42,7 @@ static const struct need {
 	NEED(kick, ALWAYS),
 	NEED(reg_mr, ALWAYS),
 	NEED(modify_mr, REREGISTRATION | FAST_REGISTRATION),
+	NEED(move_mr, OPTIONAL),
 	NEED(query_mr, ALWAYS),
 	NEED(dereg_mr, ALWAYS),
 	NEED(alloc_mw, WINDOWS),
@@ -66,6 +68,7 @@ static const struct need {
 	NEED(destroy_qp, ALWAYS),
 	NEED(post_send, ALWAYS),
 	NEED(post_recv, ALWAYS),
+	NEED(resolve_av, OPTIONAL),
 	NEED(attach_mcast, MULTICAST),
 	NEED(detach_mcast, MULTICAST),
 	NEED(send_mad, SMI | GSI),
