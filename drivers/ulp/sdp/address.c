@@ -2,7 +2,9 @@
 /*
  * Between a program's names and the connection manager's addresses.
  */
+#include <net/addrconf.h>
 #include <net/ipv6.h>
+#include <net/route.h>
 
 #include "socket.h"
 
@@ -71,9 +73,8 @@ int sdp_make_name(const struct sdp_sock *ssk, const struct rnicpi_cm_addr *addr,
 		  struct sockaddr *name)
 {
 	union rnicpi_sockaddr *made = container_of(name, union rnicpi_sockaddr, any);
-	__be32 ipv4;
+	__be32 ipv4 = sdp_ipv4(addr);
 
-	memcpy(&ipv4, addr->raw + RNICPI_CM_IPV4_OFFSET, sizeof(ipv4));
 	if (ssk->family == AF_INET) {
 		made->ipv4 = (struct sockaddr_in){ AF_INET, htons(addr->port), { ipv4 } };
 		return sizeof(made->ipv4);
@@ -128,6 +129,21 @@ void sdp_wildcard_to_loopback(struct rnicpi_cm_addr *addr)
 		addr->family = RNICPI_CM_IPV6;
 		addr->raw[sizeof(addr->raw) - 1] = 1;
 	}
+}
+
+bool sdp_is_own_address(struct net *net, const struct rnicpi_cm_addr *addr)
+{
+	struct in6_addr ipv6 = sdp_ipv6(addr);
+	struct net_device *netdev;
+	bool own;
+
+	if (addr->family == RNICPI_CM_IPV4)
+		return inet_addr_type(net, sdp_ipv4(addr)) == RTN_LOCAL;
+	rcu_read_lock();
+	netdev = dev_get_by_index_rcu(net, addr->ifindex);
+	own = ipv6_mod_enabled() && ipv6_chk_addr(net, &ipv6, netdev, false);
+	rcu_read_unlock();
+	return own;
 }
 
 static void ignore_event(struct rnicpi_cm_id *id, const struct rnicpi_cm_event *event)

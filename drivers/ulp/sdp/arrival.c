@@ -236,6 +236,8 @@ void sdp_arrived(struct sdp_conn *conn, u32 length)
 
 	if (fault)
 		goto reset;
+	if (unlikely(conn->tentative))
+		conn->news |= SDP_NEWS_STATE;
 	rx->receives--;
 	buffer->start = 0;
 	buffer->end = length - sizeof(header);

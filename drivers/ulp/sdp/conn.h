@@ -187,6 +187,7 @@ struct sdp_conn {
 	bool orphaned;
 	bool needs_kick;
 	bool completes_early; /* as on iWARP: a SEND's completion is no sign of the peer */
+	bool tentative; /* see SDP_TENTATIVE */
 	int error;
 	u32 news;
 	u32 changes; /* counts deliveries of news */
@@ -215,7 +216,8 @@ struct sdp_conn {
 	struct work_struct teardown;
 	struct sdp_device *device; /* with the next, under the mutex of the devices */
 	struct list_head device_node;
-	struct list_head accept_node; /* under its listener's lock */
+	struct list_head accept_node; /* with the next, under its listener's locks */
+	unsigned long confirm_by;
 	u32 timeout_ms;
 	struct sdp_entry entry;
 	struct rnicpi_sdp_info info; /* the addresses, the counts, and why */
@@ -295,6 +297,7 @@ void sdp_post_offer(struct sdp_conn *conn, const struct rnicpi_mr *mr, u32 lengt
 		    const u8 *first_bytes);
 void sdp_post_read(struct sdp_conn *conn, const struct rnicpi_mr *mr, u32 length);
 void sdp_post_probe(struct sdp_conn *conn);
+void sdp_post_confirmation(struct sdp_conn *conn);
 void sdp_sends_completed(struct sdp_conn *conn, u32 mseq);
 void sdp_delivered(struct sdp_conn *conn, u32 mseq);
 

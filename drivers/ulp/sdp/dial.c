@@ -1,13 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /*
- * Connecting: attempts by SDP, and then perhaps by TCP. After the first attempt a
- * work item does it all, so that none of it needs the program to wait.
+ * Dialing: attempts by SDP, and perhaps by TCP. One way has a head start, and then
+ * the first to connect wins. After the first step a work item does it all, so that
+ * none of it needs the program to wait.
  */
+#include <linux/moduleparam.h>
 #include <net/inet_common.h>
 
 #include "socket.h"
 
-/* For each of resolving and the handshake. With TCP to try next, less is waited. */
+/* For each of resolving and the handshake. With TCP to try too, less is waited. */
 #define STEP_MS		10000
 #define STEP_MS_BOTH	3000
 /* How long a listener with a full backlog is called again. */
@@ -15,6 +17,18 @@
 #define BUSY_TIME_BOTH	(3 * HZ)
 #define MIN_PAUSE	msecs_to_jiffies(20)
 #define MAX_PAUSE	HZ
+/* What SDP has left once TCP has failed, in head starts: the listener may use SDP alone. */
+#define GRACE		5
+#define MAX_HEAD_START_MS 60000
+
+static int set_head_start(const char *text, const struct kernel_param *param)
+{
+	return param_set_uint_minmax(text, param, 1, MAX_HEAD_START_MS);
+}
+
+static unsigned int head_start_ms = 200;
+module_param_call(head_start_ms, set_head_start, param_get_uint, &head_start_ms, 0644);
+MODULE_PARM_DESC(head_start_ms, "How long SDP is tried before TCP is tried too (default 200)");
 
 /* A fixed SO_RCVBUF is there from the start. Other connections grow when they need to. */
 u32 sdp_first_receives(const struct sock *sk)
@@ -33,35 +47,58 @@ void sdp_take_conn(struct sdp_sock *ssk, struct sdp_conn *conn)
 	sdp_set_phase(ssk, SDP_PHASE_CONNECTED);
 }
 
+static void wait_for_turn(struct sdp_dial *dial, unsigned int head_starts)
+{
+	dial->racing = true;
+	dial->turn_at = jiffies + msecs_to_jiffies(head_starts * READ_ONCE(head_start_ms));
+}
+
 static void announce(struct sdp_sock *ssk)
 {
+	remove_wait_queue(sk_sleep(ssk->sk), &ssk->dial.tcp_watch);
 	sdp_owner_put(&ssk->dial.owner);
 	ssk->sk->sk_state_change(ssk->sk);
 	sk_wake_async(ssk->sk, SOCK_WAKE_IO, POLL_OUT);
 }
 
-/* With @error, the carrier is left as a TCP socket whose connecting has failed. */
-static void hand_to_carrier(struct sdp_sock *ssk, int error)
+static void call_by_tcp(struct sdp_sock *ssk)
 {
 	struct sdp_dial *dial = &ssk->dial;
-	struct sockaddr_unsized *name = (struct sockaddr_unsized *)&dial->name;
-	struct sock *sk = ssk->sk;
+	int err;
 
-	sdp_port_rest(ssk);
+	lock_sock(ssk->sk);
+	err = __inet_stream_connect(ssk->sk->sk_socket, (struct sockaddr_unsized *)&dial->name,
+				    dial->name_size, O_NONBLOCK, false);
+	release_sock(ssk->sk);
+	WRITE_ONCE(dial->deferred, !err);
+	dial->tcp_called = true;
+	dial->tcp_error = err == -EINPROGRESS ? 0 : -err;
+}
+
+/* Wants the carrier's lock, and leaves it as it was before call_by_tcp(). */
+static void reset_carrier(struct sock *sk)
+{
+	struct sockaddr nowhere = { .sa_family = AF_UNSPEC };
+
+	__inet_stream_connect(sk->sk_socket, (struct sockaddr_unsized *)&nowhere, sizeof(nowhere),
+			      O_NONBLOCK, false);
+	WRITE_ONCE(sk->sk_err, 0);
+}
+
+/* Returns false if it is too late, as the listener has TCP's connection. */
+static bool withdraw_tcp(struct sdp_sock *ssk)
+{
+	struct sock *sk = ssk->sk;
+	bool in_time;
+
+	if (!ssk->dial.tcp_called)
+		return true;
 	lock_sock(sk);
-	if (!error && sk->sk_socket) {
-		error = -__inet_stream_connect(sk->sk_socket, name, dial->name_size, O_NONBLOCK,
-					       false);
-		WRITE_ONCE(dial->deferred, !error);
-	}
-	if (error && error != EINPROGRESS && sk->sk_socket && sk->sk_state == TCP_CLOSE) {
-		sk->sk_socket->state = SS_CONNECTING;
-		WRITE_ONCE(sk->sk_shutdown, SHUTDOWN_MASK);
-		WRITE_ONCE(sk->sk_err, error);
-	}
+	in_time = BIT(sk->sk_state) & (TCPF_SYN_SENT | TCPF_CLOSE);
+	if (in_time)
+		reset_carrier(sk);
 	release_sock(sk);
-	sdp_set_phase(ssk, SDP_PHASE_CARRIER);
-	announce(ssk);
+	return in_time;
 }
 
 static void drop_attempt(struct sdp_dial *dial)
@@ -71,11 +108,45 @@ static void drop_attempt(struct sdp_dial *dial)
 	dial->attempt = NULL;
 }
 
+/* With @error, the carrier is left as a TCP socket whose connecting has failed. */
+static void hand_to_carrier(struct sdp_sock *ssk, int error)
+{
+	struct sock *sk = ssk->sk;
+
+	drop_attempt(&ssk->dial);
+	lock_sock(sk);
+	if (error && sk->sk_state == TCP_CLOSE) {
+		sk->sk_socket->state = SS_CONNECTING;
+		WRITE_ONCE(sk->sk_shutdown, SHUTDOWN_MASK);
+		WRITE_ONCE(sk->sk_err, error);
+	}
+	release_sock(sk);
+	sdp_set_phase(ssk, SDP_PHASE_CARRIER);
+	sdp_port_rest(ssk);
+	announce(ssk);
+}
+
+static void fall_back(struct sdp_sock *ssk)
+{
+	if (!ssk->dial.tcp_called)
+		call_by_tcp(ssk);
+	hand_to_carrier(ssk, ssk->dial.tcp_error);
+}
+
 /* Wants the socket's lock. The work item may still run once, and will find nothing to do. */
 void sdp_cancel_dial(struct sdp_sock *ssk, int error)
 {
-	drop_attempt(&ssk->dial);
+	if (ssk->dial.tcp_called) {
+		lock_sock(ssk->sk);
+		reset_carrier(ssk->sk);
+		release_sock(ssk->sk);
+	}
 	hand_to_carrier(ssk, error);
+}
+
+static bool tcp_is_calling(const struct sdp_dial *dial)
+{
+	return dial->tcp_called && !dial->tcp_error;
 }
 
 static void attempt_failed(struct sdp_sock *ssk, int error)
@@ -83,11 +154,12 @@ static void attempt_failed(struct sdp_sock *ssk, int error)
 	struct sdp_dial *dial = &ssk->dial;
 
 	drop_attempt(dial);
-	if (error == EBUSY && time_before(jiffies, dial->give_up_at)) {
+	if (error == EBUSY && !tcp_is_calling(dial) && time_before(jiffies, dial->give_up_at)) {
+		dial->racing = false;
 		dial->pause = clamp_val(2 * dial->pause, MIN_PAUSE, MAX_PAUSE);
 		mod_delayed_work(sdp_queue, &dial->work, dial->pause);
 	} else if (ssk->use == RNICPI_SDP_USE_BOTH) {
-		hand_to_carrier(ssk, 0);
+		fall_back(ssk);
 	} else {
 		hand_to_carrier(ssk, error == EBUSY ? ETIMEDOUT : error);
 	}
@@ -99,8 +171,10 @@ static void start_attempt(struct sdp_sock *ssk)
 	int err = -ENOBUFS;
 
 	ssk->dial.attempt = conn;
+	ssk->dial.sdp_called = true;
 	if (conn) {
 		conn->timeout_ms = ssk->use == RNICPI_SDP_USE_BOTH ? STEP_MS_BOTH : STEP_MS;
+		conn->tentative = ssk->dial.may_race;
 		conn->dialer = &ssk->dial.work;
 		ssk->local = ssk->port.addr;
 		err = sdp_conn_call(conn, &ssk->local, &ssk->peer);
@@ -110,45 +184,164 @@ static void start_attempt(struct sdp_sock *ssk)
 		attempt_failed(ssk, err == -EINVAL ? ENETUNREACH : -err);
 }
 
+/* Only a listener that serves TCP too leaves a connection tentative, and firewalls guard those. */
+static void attempt_worked(struct sdp_sock *ssk)
+{
+	struct sdp_conn *conn = ssk->dial.attempt;
+
+	if ((conn->tentative &&
+	     sdp_ask_firewall(ssk->sk, &conn->info.local, NULL, &conn->info.peer)) ||
+	    !withdraw_tcp(ssk)) {
+		fall_back(ssk);
+		return;
+	}
+	sdp_lock(conn);
+	sdp_post_confirmation(conn);
+	sdp_unlock(conn);
+	ssk->dial.attempt = NULL;
+	sdp_take_conn(ssk, conn);
+	announce(ssk);
+}
+
 static void check_attempt(struct sdp_sock *ssk)
 {
 	struct sdp_conn *conn = ssk->dial.attempt;
 	bool established, ended;
+	int error;
 
 	sdp_lock(conn);
 	established = conn->established;
 	ended = conn->ended;
+	error = conn->error;
 	sdp_unlock(conn);
-	if (established) {
-		ssk->dial.attempt = NULL;
-		sdp_take_conn(ssk, conn);
-		announce(ssk);
-	} else if (ended) {
-		attempt_failed(ssk, conn->error);
-	}
+	if (ssk->dial.may_race && (established || error == ECONNREFUSED || error == EBUSY))
+		sdp_host_answered(sock_net(ssk->sk), &ssk->peer);
+	if (established)
+		attempt_worked(ssk);
+	else if (ended)
+		attempt_failed(ssk, error);
+}
+
+/* TCP has had the last word, and SDP none. */
+static void outrun(struct sdp_sock *ssk)
+{
+	struct sdp_dial *dial = &ssk->dial;
+
+	if (!dial->tcp_goes_first && !dial->deferred &&
+	    (!dial->tcp_error || dial->tcp_error == ECONNREFUSED))
+		sdp_host_was_silent(sock_net(ssk->sk), &ssk->peer);
+	fall_back(ssk);
+}
+
+static void tcp_failed(struct sdp_sock *ssk)
+{
+	wait_for_turn(&ssk->dial, ssk->dial.tcp_goes_first ? 1 : GRACE);
+	if (!ssk->dial.sdp_called)
+		start_attempt(ssk);
+}
+
+static void check_tcp(struct sdp_sock *ssk)
+{
+	struct sdp_dial *dial = &ssk->dial;
+	int state;
+
+	lock_sock(ssk->sk);
+	state = ssk->sk->sk_state;
+	if (state == TCP_CLOSE)
+		dial->tcp_error = -sock_error(ssk->sk) ?: ECONNABORTED;
+	release_sock(ssk->sk);
+	if (state == TCP_CLOSE)
+		tcp_failed(ssk);
+	else if (state != TCP_SYN_SENT)
+		outrun(ssk);
+}
+
+static void start_tcp(struct sdp_sock *ssk)
+{
+	call_by_tcp(ssk);
+	if (ssk->dial.deferred)
+		fall_back(ssk);
+	else if (ssk->dial.tcp_error)
+		tcp_failed(ssk);
+}
+
+static void take_turn(struct sdp_sock *ssk)
+{
+	struct sdp_dial *dial = &ssk->dial;
+
+	dial->racing = false;
+	if (!dial->tcp_called)
+		start_tcp(ssk);
+	else if (!dial->sdp_called)
+		start_attempt(ssk);
+	else
+		outrun(ssk);
+}
+
+/* It leaves alone a run of the work item that an event has asked for. */
+static void await_turn(struct sdp_sock *ssk)
+{
+	struct sdp_dial *dial = &ssk->dial;
+
+	if (ssk->phase == SDP_PHASE_DIALING && dial->racing)
+		queue_delayed_work(sdp_queue, &dial->work, max_t(long, dial->turn_at - jiffies, 0));
 }
 
 static void go_on_dialing(struct work_struct *work)
 {
 	struct sdp_sock *ssk = container_of(work, struct sdp_sock, dial.work.work);
+	struct sdp_dial *dial = &ssk->dial;
 
 	mutex_lock(&ssk->lock);
-	if (ssk->phase == SDP_PHASE_DIALING && ssk->dial.attempt)
+	if (ssk->phase == SDP_PHASE_DIALING && dial->attempt)
 		check_attempt(ssk);
-	else if (ssk->phase == SDP_PHASE_DIALING)
+	else if (ssk->phase == SDP_PHASE_DIALING && dial->sdp_called)
 		start_attempt(ssk);
+	if (ssk->phase == SDP_PHASE_DIALING && tcp_is_calling(dial))
+		check_tcp(ssk);
+	if (ssk->phase == SDP_PHASE_DIALING && dial->racing &&
+	    time_is_before_eq_jiffies(dial->turn_at))
+		take_turn(ssk);
+	await_turn(ssk);
 	mutex_unlock(&ssk->lock);
+}
+
+static int carrier_woke(wait_queue_entry_t *watch, unsigned int mode, int flags, void *key)
+{
+	mod_delayed_work(sdp_queue, &container_of(watch, struct sdp_dial, tcp_watch)->work, 0);
+	return 0;
 }
 
 void sdp_dial_init(struct sdp_sock *ssk)
 {
 	INIT_DELAYED_WORK(&ssk->dial.work, go_on_dialing);
+	init_waitqueue_func_entry(&ssk->dial.tcp_watch, carrier_woke);
 }
 
-static int start_dialing(struct socket *sock, const struct sockaddr_unsized *name, int size)
+static void plan(struct sdp_sock *ssk)
+{
+	bool both = ssk->use == RNICPI_SDP_USE_BOTH;
+	struct sdp_dial *dial = &ssk->dial;
+	struct net *net = sock_net(ssk->sk);
+
+	dial->give_up_at = jiffies + (both ? BUSY_TIME_BOTH : BUSY_TIME);
+	dial->pause = 0;
+	dial->racing = false;
+	dial->sdp_called = false;
+	dial->tcp_called = false;
+	dial->tcp_error = 0;
+	WRITE_ONCE(dial->deferred, false);
+	/* This host always answers. */
+	dial->may_race = both && !sdp_is_own_address(net, &ssk->peer);
+	dial->tcp_goes_first = dial->may_race && sdp_host_is_silent(net, &ssk->peer);
+	if (dial->may_race)
+		wait_for_turn(dial, 1);
+}
+
+/* Wants the socket's lock. After 0, the outcome is the socket's next phase. */
+int sdp_start_dialing(struct socket *sock, const struct sockaddr_unsized *name, int size)
 {
 	struct sdp_sock *ssk = sdp_sock(sock);
-	bool both = ssk->use == RNICPI_SDP_USE_BOTH;
 	int family = sdp_parse_name(ssk, name, size, &ssk->peer);
 	int err = family < 0 ? family : sdp_port_prepare(sock, false);
 	struct sdp_dial *dial = &ssk->dial;
@@ -161,137 +354,17 @@ static int start_dialing(struct socket *sock, const struct sockaddr_unsized *nam
 	sdp_wildcard_to_loopback(&ssk->peer);
 	dial->name_size = min_t(int, size, sizeof(dial->name));
 	memcpy(&dial->name, name, dial->name_size);
-	dial->give_up_at = jiffies + (both ? BUSY_TIME_BOTH : BUSY_TIME);
-	dial->pause = 0;
-	WRITE_ONCE(dial->deferred, false);
+	plan(ssk);
 	sdp_owner_from_current(&dial->owner, sock->sk);
 	WRITE_ONCE(sock->sk->sk_err, 0);
+	/* An earlier dial's timer would put this one's off. */
+	cancel_delayed_work(&dial->work);
+	add_wait_queue(sk_sleep(sock->sk), &dial->tcp_watch);
 	sdp_set_phase(ssk, SDP_PHASE_DIALING);
-	start_attempt(ssk);
+	if (dial->tcp_goes_first)
+		start_tcp(ssk);
+	else
+		start_attempt(ssk);
+	await_turn(ssk);
 	return 0;
-}
-
-static bool is_dialing(const struct sdp_sock *ssk)
-{
-	return sdp_phase(ssk) == SDP_PHASE_DIALING;
-}
-
-static bool is_connecting(const struct sdp_sock *ssk)
-{
-	return is_dialing(ssk) ||
-	       (BIT(READ_ONCE(ssk->sk->sk_state)) & (TCPF_SYN_SENT | TCPF_SYN_RECV) &&
-		!READ_ONCE(ssk->dial.deferred));
-}
-
-static int wait_while(bool (*holds)(const struct sdp_sock *ssk), struct sdp_sock *ssk,
-		      long *timeout)
-{
-	long left;
-
-	if (!holds(ssk))
-		return 0;
-	if (!*timeout)
-		return -EAGAIN;
-	left = wait_event_interruptible_timeout(*sk_sleep(ssk->sk), !holds(ssk), *timeout);
-	if (left < 0)
-		return sock_intr_errno(*timeout);
-	*timeout = left;
-	return left ? 0 : -EAGAIN;
-}
-
-/* Returns 0 once the socket is in another phase, -EAGAIN, or the errno for a signal. */
-int sdp_await_dial(struct sdp_sock *ssk, long *timeout)
-{
-	return wait_while(is_dialing, ssk, timeout);
-}
-
-/* As on TCP, one call returns 0, even after another has said EINPROGRESS. */
-static int report_connected(struct sdp_sock *ssk, bool waited)
-{
-	bool again = ssk->connect_returned && !waited;
-
-	ssk->connect_returned = true;
-	return again ? -EISCONN : 0;
-}
-
-/* The carrier must not start a connection of its own, so it is asked under our lock. */
-static int collect_failure(struct socket *sock, struct sockaddr_unsized *name, int size)
-{
-	if (sock->state != SS_CONNECTING)
-		return -ECONNABORTED;
-	return sdp_sock(sock)->tcp->connect(sock, name, size, O_NONBLOCK);
-}
-
-/* What the next two may return, besides an errno or 0. */
-#define ASK_CARRIER 1
-
-static int begin(struct socket *sock, struct sockaddr_unsized *name, int size)
-{
-	struct sdp_sock *ssk = sdp_sock(sock);
-
-	if (ssk->phase == SDP_PHASE_CONNECTED)
-		return report_connected(ssk, false);
-	if (ssk->phase == SDP_PHASE_LISTENING)
-		return -EISCONN;
-	if (ssk->phase == SDP_PHASE_DIALING)
-		return -EALREADY;
-	if (ssk->use == RNICPI_SDP_USE_SDP && sock->state == SS_CONNECTING)
-		return collect_failure(sock, name, size);
-	if (ssk->use == RNICPI_SDP_USE_SDP)
-		return start_dialing(sock, name, size) ?: -EINPROGRESS;
-	if (ssk->use == RNICPI_SDP_USE_TCP || !sdp_carrier_is_unused(sock) ||
-	    start_dialing(sock, name, size))
-		return ASK_CARRIER;
-	return -EINPROGRESS;
-}
-
-static int conclude(struct socket *sock, struct sockaddr_unsized *name, int size)
-{
-	struct sdp_sock *ssk = sdp_sock(sock);
-
-	if (ssk->phase == SDP_PHASE_CONNECTED)
-		return report_connected(ssk, true);
-	if (ssk->use == RNICPI_SDP_USE_SDP || ssk->phase != SDP_PHASE_CARRIER)
-		return collect_failure(sock, name, size);
-	return ssk->dial.deferred ? 0 : ASK_CARRIER;
-}
-
-static int dissolve(struct socket *sock, struct sockaddr_unsized *name, int size)
-{
-	struct sdp_sock *ssk = sdp_sock(sock);
-
-	if (ssk->phase == SDP_PHASE_CONNECTED) {
-		sdp_conn_abort(ssk->conn, ECONNABORTED, "its socket was disconnected");
-		return 0;
-	}
-	if (ssk->phase == SDP_PHASE_DIALING)
-		sdp_cancel_dial(ssk, ECONNRESET);
-	else if (ssk->phase == SDP_PHASE_LISTENING)
-		sdp_stop_listening(sock);
-	return ssk->tcp->connect(sock, name, size, 0);
-}
-
-int sdp_connect(struct socket *sock, struct sockaddr_unsized *name, int size, int flags)
-{
-	long timeout = sock_sndtimeo(sock->sk, flags & O_NONBLOCK);
-	struct sdp_sock *ssk = sdp_sock(sock);
-	int result;
-
-	if (size < (int)sizeof(name->sa_family))
-		return -EINVAL;
-	mutex_lock(&ssk->lock);
-	result = name->sa_family == AF_UNSPEC ? dissolve(sock, name, size) :
-						begin(sock, name, size);
-	mutex_unlock(&ssk->lock);
-
-	if (timeout && (result == -EINPROGRESS || result == -EALREADY)) {
-		int err = wait_while(is_connecting, ssk, &timeout);
-
-		if (err)
-			return err == -EAGAIN ? result : err;
-		mutex_lock(&ssk->lock);
-		result = conclude(sock, name, size);
-		mutex_unlock(&ssk->lock);
-	}
-	return result == ASK_CARRIER ? ssk->tcp->connect(sock, name, size, flags) : result;
 }

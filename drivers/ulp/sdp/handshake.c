@@ -82,6 +82,7 @@ static int send_hello(struct sdp_conn *conn)
 
 	fill_terms(conn, &terms, SDP_HELLO, SDP_HELLO_SIZE);
 	hello->version = SDP_VERSION;
+	hello->flags = conn->tentative ? SDP_TENTATIVE : 0;
 	hello->max_adverts = 1;
 	hello->wanted_buffer_size = cpu_to_be32(OWN_BUFFER_SIZE);
 	hello->buffer_size = cpu_to_be32(OWN_BUFFER_SIZE);
@@ -98,6 +99,7 @@ static int send_hello_ack(struct sdp_conn *conn)
 	terms.timeout_ms = clamp_t(u32, jiffies_to_msecs(sdp_retry_time(conn->entry.owner.net)),
 				   conn->timeout_ms, RNICPI_CM_MAX_TIMEOUT_MS);
 	ack->version = SDP_VERSION;
+	ack->flags = conn->tentative ? SDP_TENTATIVE : 0;
 	ack->max_adverts = 1;
 	ack->buffer_size = cpu_to_be32(OWN_BUFFER_SIZE);
 	return rnicpi_cm_accept(conn->id, &terms);
@@ -121,6 +123,8 @@ static void established(struct sdp_conn *conn, const struct rnicpi_cm_event *eve
 	const struct sdp_hello_ack *ack = (const struct sdp_hello_ack *)event->peer.private_data;
 	bool greeted = conn->tx.max_payload;
 
+	if (!greeted && !(ack->flags & SDP_TENTATIVE))
+		conn->tentative = false;
 	if (greeted || take_greeting(conn, &ack->bsdh, SDP_HELLO_ACK, ack->version,
 				     ack->buffer_size))
 		sdp_conn_start(conn);
@@ -208,6 +212,8 @@ int sdp_conn_answer(struct sdp_conn *conn, struct rnicpi_cm_id *id,
 
 	conn->id = id;
 	id->cookie = (uintptr_t)conn;
+	if (!(hello->flags & SDP_TENTATIVE))
+		conn->tentative = false;
 	if (take_greeting(conn, &hello->bsdh, SDP_HELLO, hello->version, hello->buffer_size))
 		err = sdp_open_queues(conn) ?: send_hello_ack(conn);
 	sdp_conn_leave(conn);

@@ -6,6 +6,9 @@
 
 #include "socket.h"
 
+/* About as long as TCP waits for the last step of its handshake. */
+#define CONFIRM_TIME (60 * HZ)
+
 static void describe(struct sdp_entry *entry, struct rnicpi_sdp_info *info)
 {
 	struct sdp_sock *ssk = container_of(entry, struct sdp_sock, listener.entry);
@@ -17,8 +20,97 @@ static void describe(struct sdp_entry *entry, struct rnicpi_sdp_info *info)
 	};
 }
 
+/* As on TCP, there is room for one more than was asked for. */
+bool sdp_listener_has_room(struct sdp_listener *listener)
+{
+	bool room;
+
+	mutex_lock(&listener->tentative_lock);
+	room = READ_ONCE(listener->waiting) + listener->tentative_count <=
+	       READ_ONCE(listener->backlog);
+	mutex_unlock(&listener->tentative_lock);
+	return room;
+}
+
+static void queue_child(struct sdp_sock *ssk, struct sdp_conn *conn)
+{
+	struct sdp_listener *listener = &ssk->listener;
+
+	spin_lock(&listener->lock);
+	list_add_tail(&conn->accept_node, &listener->children);
+	WRITE_ONCE(listener->waiting, listener->waiting + 1);
+	spin_unlock(&listener->lock);
+	ssk->sk->sk_data_ready(ssk->sk);
+}
+
+/*
+ * A child is queued at once, so that accept() overlaps the rest of the handshake. But
+ * one whose client may yet choose TCP is kept back, or the program could get both.
+ */
+void sdp_listener_add(struct sdp_sock *ssk, struct sdp_conn *conn)
+{
+	struct sdp_listener *listener = &ssk->listener;
+
+	if (!conn->tentative) {
+		queue_child(ssk, conn);
+		return;
+	}
+	sdp_lock(conn);
+	conn->dialer = &listener->review;
+	sdp_unlock(conn);
+	mutex_lock(&listener->tentative_lock);
+	conn->confirm_by = jiffies + CONFIRM_TIME;
+	list_add_tail(&conn->accept_node, &listener->tentative);
+	listener->tentative_count++;
+	mutex_unlock(&listener->tentative_lock);
+	mod_delayed_work(sdp_queue, &listener->review, 0);
+}
+
+static void review_child(struct sdp_sock *ssk, struct sdp_conn *conn, bool last_chance)
+{
+	bool confirmed, ended;
+
+	sdp_lock(conn);
+	confirmed = conn->rx.mseq;
+	ended = conn->ended;
+	if (confirmed) {
+		conn->tentative = false;
+		conn->dialer = NULL;
+	}
+	sdp_unlock(conn);
+	if (!confirmed && !ended && !last_chance)
+		return;
+	list_del(&conn->accept_node);
+	ssk->listener.tentative_count--;
+	if (confirmed)
+		queue_child(ssk, conn);
+	else
+		sdp_conn_discard(conn);
+}
+
+static void review_children(struct sdp_sock *ssk, bool stopping)
+{
+	struct sdp_listener *listener = &ssk->listener;
+	struct sdp_conn *conn, *next;
+
+	mutex_lock(&listener->tentative_lock);
+	list_for_each_entry_safe(conn, next, &listener->tentative, accept_node)
+		review_child(ssk, conn, stopping || time_is_before_jiffies(conn->confirm_by));
+	if (listener->tentative_count)
+		queue_delayed_work(sdp_queue, &listener->review, HZ);
+	mutex_unlock(&listener->tentative_lock);
+}
+
+static void review(struct work_struct *work)
+{
+	review_children(container_of(work, struct sdp_sock, listener.review.work), false);
+}
+
 void sdp_listener_init(struct sdp_sock *ssk)
 {
+	mutex_init(&ssk->listener.tentative_lock);
+	INIT_LIST_HEAD(&ssk->listener.tentative);
+	INIT_DELAYED_WORK(&ssk->listener.review, review);
 	spin_lock_init(&ssk->listener.lock);
 	INIT_LIST_HEAD(&ssk->listener.children);
 	ssk->listener.entry.describe = describe;
@@ -73,6 +165,8 @@ void sdp_stop_listening(struct socket *sock)
 	struct sdp_conn *conn;
 
 	sdp_service_leave(ssk);
+	review_children(ssk, true);
+	cancel_delayed_work_sync(&ssk->listener.review);
 	while ((conn = take_child(&ssk->listener)))
 		sdp_conn_discard(conn);
 	unlist(&ssk->listener);

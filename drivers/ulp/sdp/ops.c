@@ -40,6 +40,8 @@ static int name_of(struct socket *sock, struct sockaddr *name, int peer)
 	}
 	if (peer || !sdp_has_port(ssk))
 		return ssk->tcp->getname(sock, name, peer);
+	if (ssk->phase == SDP_PHASE_DIALING && !ssk->dial.sdp_called)
+		return ssk->tcp->getname(sock, name, peer);
 	if (ssk->phase == SDP_PHASE_CONNECTED || ssk->phase == SDP_PHASE_DIALING)
 		return sdp_make_name(ssk, &ssk->local, name);
 	return sdp_make_name(ssk, &ssk->port.addr, name);

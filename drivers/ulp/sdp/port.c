@@ -131,6 +131,26 @@ int sdp_bind(struct socket *sock, struct sockaddr_unsized *name, int size)
 	return err == -ENOENT ? -EADDRNOTAVAIL : err;
 }
 
+/* Returns a socket that is dialing from one port number to the other, with a hold; or NULL. */
+struct sock *sdp_find_caller(const struct net *net, u16 from, u16 to)
+{
+	struct sdp_sock *other;
+	struct sock *sk = NULL;
+
+	mutex_lock(&ports_lock);
+	/* It cannot dial another name before sdp_port_rest(), which waits for this mutex. */
+	for_each_claimant(other, net, from) {
+		if (has_number(other, net, from) && sdp_phase(other) == SDP_PHASE_DIALING &&
+		    other->dial.name.ipv4.sin_port == htons(to)) {
+			sk = other->sk;
+			sock_hold(sk);
+			break;
+		}
+	}
+	mutex_unlock(&ports_lock);
+	return sk;
+}
+
 /* Before connecting or listening: the port is from bind(), from TCP, or picked now. */
 int sdp_port_prepare(struct socket *sock, bool listening)
 {

@@ -33,13 +33,11 @@ static int fit(const struct rnicpi_cm_addr *own, const struct rnicpi_cm_addr *as
 /* Wants RCU. */
 static struct sock *find_tcp_listener(struct net *net, const struct rnicpi_cm_addr *asked)
 {
-	struct in6_addr address;
+	struct in6_addr address = sdp_ipv6(asked);
 
-	memcpy(&address, asked->raw, sizeof(address));
 	if (asked->family == RNICPI_CM_IPV4)
 		return inet_lookup_listener(compat_tcp_of(net), NULL, 0, 0, 0,
-					    address.s6_addr32[3], htons(asked->port),
-					    asked->ifindex, 0);
+					    sdp_ipv4(asked), htons(asked->port), asked->ifindex, 0);
 #if IS_ENABLED(CONFIG_IPV6)
 	return inet6_lookup_listener(compat_tcp_of(net), NULL, 0, &address, 0, &address,
 				     asked->port, asked->ifindex, 0);
@@ -80,30 +78,42 @@ static struct sdp_sock *choose(struct sdp_service *service, const struct rnicpi_
 	return best;
 }
 
-/* It is queued before the peer confirms, so that accept() overlaps the last message. */
+/* Whoever guards a TCP program's port with a firewall does not know of this way in. */
+static int ask_firewall(struct sdp_sock *ssk, const struct rnicpi_cm_id *id)
+{
+	struct sock *client = NULL;
+	int err;
+
+	if (sdp_is_own_address(id->net, &id->peer))
+		client = sdp_find_caller(id->net, id->peer.port, id->local.port);
+	err = sdp_ask_firewall(client, &id->peer, ssk->sk, &id->local);
+	if (client)
+		sock_put(client);
+	return err;
+}
+
 static void admit(struct sdp_sock *ssk, struct rnicpi_cm_id *id,
 		  const struct rnicpi_cm_event *request)
 {
-	struct sdp_listener *listener = &ssk->listener;
+	bool both = ssk->use == RNICPI_SDP_USE_BOTH;
 	struct sdp_conn *conn = NULL;
+	int err = -EAGAIN;
 
-	/* As on TCP, there is room for one more than was asked for. */
-	if (READ_ONCE(listener->waiting) <= READ_ONCE(listener->backlog))
-		conn = sdp_conn_create(&listener->entry.owner, sdp_first_receives(ssk->sk));
+	/* Room comes first, so that a client which calls again and again spends no rate limit. */
+	if (sdp_listener_has_room(&ssk->listener))
+		err = both ? ask_firewall(ssk, id) : 0;
+	if (!err)
+		conn = sdp_conn_create(&ssk->listener.entry.owner, sdp_first_receives(ssk->sk));
 	if (!conn) {
-		sdp_turn_away(id, true);
+		sdp_turn_away(id, err != -EPERM);
 		return;
 	}
 	conn->timeout_ms = HANDSHAKE_MS;
-	if (sdp_conn_answer(conn, id, request)) {
+	conn->tentative = both;
+	if (sdp_conn_answer(conn, id, request))
 		sdp_conn_discard(conn);
-		return;
-	}
-	spin_lock(&listener->lock);
-	list_add_tail(&conn->accept_node, &listener->children);
-	WRITE_ONCE(listener->waiting, listener->waiting + 1);
-	spin_unlock(&listener->lock);
-	ssk->sk->sk_data_ready(ssk->sk);
+	else
+		sdp_listener_add(ssk, conn);
 }
 
 /* A wildcard's ID has no events of its own, so all others are for connections. */

@@ -4,12 +4,13 @@
  * queue and the pending error, and which does the work until SDP takes over. So
  * falling back to TCP changes no descriptor, and no call needs to know of a twin.
  *
- * Lock order: sdp_sock.lock; the mutex of all services; sdp_service.lock; the
- * carrier's lock, or a connection's locks.
+ * Lock order: sdp_sock.lock; the mutex of all services; sdp_service.lock;
+ * sdp_listener.tentative_lock; the carrier's lock, or a connection's locks.
  */
 #ifndef _SDP_SOCKET_H
 #define _SDP_SOCKET_H
 
+#include <linux/unaligned.h>
 #include <net/tcp.h>
 #include <rnicpi/sockaddr.h>
 
@@ -35,8 +36,18 @@ struct sdp_dial {
 	struct delayed_work work;
 	struct sdp_conn *attempt;
 	struct sdp_owner owner;
-	unsigned long give_up_at;
+	unsigned long give_up_at; /* on a full backlog */
 	unsigned long pause;
+
+	bool may_race; /* it may use either way, to another host */
+	bool racing; /* at @turn_at the second way starts, or SDP is given up */
+	unsigned long turn_at;
+	bool tcp_goes_first;
+	bool sdp_called;
+	bool tcp_called;
+	int tcp_error;
+	wait_queue_entry_t tcp_watch;
+
 	union rnicpi_sockaddr name; /* as the program gave it, for TCP */
 	int name_size;
 	bool deferred; /* TCP Fast Open left the rest to the first write */
@@ -47,6 +58,12 @@ struct sdp_listener {
 	struct list_head node; /* under the service's lock */
 	struct sdp_entry entry;
 	bool tcp_goes_first;
+
+	struct mutex tentative_lock; /* the next two */
+	struct list_head tentative; /* children whose clients may yet choose TCP */
+	u32 tentative_count;
+	struct delayed_work review;
+
 	spinlock_t lock; /* the rest */
 	struct list_head children;
 	u32 waiting;
@@ -91,10 +108,12 @@ int sdp_make_name(const struct sdp_sock *ssk, const struct rnicpi_cm_addr *addr,
 void sdp_carrier_address(struct socket *sock, struct rnicpi_cm_addr *addr);
 bool sdp_addresses_overlap(const struct rnicpi_cm_addr *a, const struct rnicpi_cm_addr *b);
 void sdp_wildcard_to_loopback(struct rnicpi_cm_addr *addr);
+bool sdp_is_own_address(struct net *net, const struct rnicpi_cm_addr *addr);
 int sdp_probe_address(struct net *net, const struct rnicpi_cm_addr *addr);
 
-/* port.c; all but the first want the socket's lock held */
+/* port.c; all but the first two want the socket's lock held */
 int sdp_bind(struct socket *sock, struct sockaddr_unsized *name, int size);
+struct sock *sdp_find_caller(const struct net *net, u16 from, u16 to);
 int sdp_port_prepare(struct socket *sock, bool listening);
 void sdp_port_inherit(struct sdp_sock *child, const struct sdp_sock *parent);
 void sdp_port_rest(struct sdp_sock *ssk);
@@ -102,14 +121,28 @@ void sdp_port_release(struct sdp_sock *ssk);
 
 /* dial.c */
 void sdp_dial_init(struct sdp_sock *ssk);
-int sdp_connect(struct socket *sock, struct sockaddr_unsized *name, int size, int flags);
-int sdp_await_dial(struct sdp_sock *ssk, long *timeout);
+int sdp_start_dialing(struct socket *sock, const struct sockaddr_unsized *name, int size);
 void sdp_cancel_dial(struct sdp_sock *ssk, int error);
 void sdp_take_conn(struct sdp_sock *ssk, struct sdp_conn *conn);
 u32 sdp_first_receives(const struct sock *sk);
 
+/* connect.c */
+int sdp_connect(struct socket *sock, struct sockaddr_unsized *name, int size, int flags);
+int sdp_await_dial(struct sdp_sock *ssk, long *timeout);
+
+/* silent.c */
+bool sdp_host_is_silent(const struct net *net, const struct rnicpi_cm_addr *addr);
+void sdp_host_was_silent(const struct net *net, const struct rnicpi_cm_addr *addr);
+void sdp_host_answered(const struct net *net, const struct rnicpi_cm_addr *addr);
+
+/* firewall.c */
+int sdp_ask_firewall(struct sock *client, const struct rnicpi_cm_addr *from,
+		     struct sock *listener, const struct rnicpi_cm_addr *to);
+
 /* listen.c */
 void sdp_listener_init(struct sdp_sock *ssk);
+bool sdp_listener_has_room(struct sdp_listener *listener);
+void sdp_listener_add(struct sdp_sock *ssk, struct sdp_conn *conn);
 int sdp_listen(struct socket *sock, int backlog);
 int sdp_accept(struct socket *sock, struct socket *child, compat_accept_args(how));
 void sdp_stop_listening(struct socket *sock);
@@ -122,6 +155,19 @@ void sdp_service_leave(struct sdp_sock *ssk);
 int sdp_setsockopt(struct socket *sock, int level, int name, sockptr_t value, unsigned int size);
 int sdp_getsockopt(struct socket *sock, int level, int name, char __user *value, int __user *size);
 int sdp_ioctl(struct socket *sock, unsigned int command, unsigned long argument);
+
+static inline __be32 sdp_ipv4(const struct rnicpi_cm_addr *addr)
+{
+	return get_unaligned((const __be32 *)(addr->raw + RNICPI_CM_IPV4_OFFSET));
+}
+
+static inline struct in6_addr sdp_ipv6(const struct rnicpi_cm_addr *addr)
+{
+	struct in6_addr ipv6;
+
+	memcpy(&ipv6, addr->raw, sizeof(ipv6));
+	return ipv6;
+}
 
 static inline struct sdp_sock *sdp_sock(const struct socket *sock)
 {

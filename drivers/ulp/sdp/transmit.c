@@ -282,6 +282,14 @@ void sdp_delivered(struct sdp_conn *conn, u32 mseq)
 	}
 }
 
+/* Any message would do, but the program may have none to send. */
+void sdp_post_confirmation(struct sdp_conn *conn)
+{
+	if (conn->tentative && can_send(conn, SDP_CREDITS_FOR_UPDATE))
+		post_bare(conn, SDP_DATA);
+	conn->tentative = false;
+}
+
 void sdp_sends_completed(struct sdp_conn *conn, u32 mseq)
 {
 	struct sdp_tx *tx = &conn->tx;

@@ -37,6 +37,12 @@ enum sdp_mid {
 /* An urgent byte is on its way. */
 #define SDP_OOB_PEND	0x02
 
+/*
+ * Our own flag, in a byte that others reserve. In a Hello: the client may yet choose
+ * TCP. In a HelloAck: so may the listener, and it waits for the client's first message.
+ */
+#define SDP_TENTATIVE	0x01
+
 /* The header of every message. Sizes of messages and of buffers include it. */
 struct sdp_bsdh {
 	u8 mid;
@@ -58,7 +64,7 @@ struct sdp_hello {
 	struct sdp_bsdh bsdh;
 	u8 version;
 	u8 ip_version; /* in the high four bits */
-	u8 reserved;
+	u8 flags;
 	u8 max_adverts;
 	__be32 wanted_buffer_size;
 	__be32 buffer_size;
@@ -71,7 +77,8 @@ struct sdp_hello {
 struct sdp_hello_ack {
 	struct sdp_bsdh bsdh;
 	u8 version;
-	u8 reserved[2];
+	u8 reserved;
+	u8 flags;
 	u8 max_adverts;
 	__be32 buffer_size;
 } __packed;

@@ -84,7 +84,7 @@ rpings_by_long_haul()
 echoes_by_sdp()
 {
 	there echo_by_sdp
-	test_data | on_host timeout 120 rnicpi sdp socat -t 60 - TCP:198.51.100.2:5001 |
+	test_data | ALWAYS_USE_SDP=1 on_host timeout 120 rnicpi sdp socat -t 60 - TCP:198.51.100.2:5001 |
 		cmp - <(test_data)
 	(($(on_host ip -s -j link show ib0 | jq -e '.[0].stats64.tx.bytes') < 100000))
 }

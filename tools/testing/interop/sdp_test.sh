@@ -5,6 +5,8 @@
 . "$(dirname "$0")/hosts.sh"
 
 keep_fabric
+# A listener that serves TCP too would obey the firewall.
+export ALWAYS_USE_SDP=1
 SIZE=$((3 << 20))
 sent=$(mktemp)
 head -c $SIZE "$RNICPI_KERNEL_IMAGE" >"$sent"
@@ -38,7 +40,8 @@ call()
 
 tcp_is_blocked()
 {
-	serve 5001 socat -u TCP-LISTEN:5001 STDOUT
+	helper_on far server socat -u TCP-LISTEN:5001 STDOUT
+	eventually has_socket far tcp 5001
 	fails_with 1 'Connection refused' on near socat -u "$sent" TCP:$FAR:5001
 }
 

@@ -35,7 +35,7 @@ carries_sdp()
 	helper_on far server rnicpi sdp socat -u -b 262144 TCP-LISTEN:5001,reuseaddr \
 		"CREATE:$scratch/arrived"
 	eventually we_listen far
-	on near timeout 120 rnicpi sdp socat -u -b 262144 "$scratch/sent" TCP:$FAR:5001
+	ALWAYS_USE_SDP=1 on near timeout 120 rnicpi sdp socat -u -b 262144 "$scratch/sent" TCP:$FAR:5001
 	server_succeeds
 	cmp "$scratch/sent" "$scratch/arrived"
 	(($(sent_by_ip) < before + (1 << 20)))

@@ -55,7 +55,7 @@ carries_sdp()
 		"CREATE:$scratch/arrived"
 	eventually sdp_listens
 	before=$(hw_counter "$1" rx_bytes)
-	on near timeout 120 rnicpi sdp socat -u -b 262144 "$scratch/sent" TCP:$FAR:5001
+	ALWAYS_USE_SDP=1 on near timeout 120 rnicpi sdp socat -u -b 262144 "$scratch/sent" TCP:$FAR:5001
 	server_succeeds
 	cmp "$scratch/sent" "$scratch/arrived"
 	(($(hw_counter "$1" rx_bytes) - before >= 3 << 20))

@@ -1,0 +1,104 @@
+# SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+"""Usage: sdp_meet.py [NAME=VALUE]... ADDRESS...
+
+For each address in turn, a client on the host near calls a listener on port 5001 of far.
+Prints how each call ended: sdp, tcp, an errno's name, or unanswered if TCP's SYN got nothing.
+
+client=, server=  tcp, sdp or both (the default)
+host=             the client's host
+port=             the client's port
+wait=             how many seconds a SYN has for its answer
+"""
+import ctypes
+import errno
+import os
+import select
+import socket
+import sys
+import time
+
+PORT = 5001
+PATIENCE = 30
+TCP_ULP = 31
+TCP_SYN_SENT = 2
+SOL_SDP = 27
+SDP_USE = 100
+SDP_INFO = 101
+USES = {"sdp": 1, "both": 2}
+
+
+def open_socket(host: str, family: int, use: str) -> socket.socket:
+    with open(f"/run/netns/{host}", "rb") as namespace:
+        assert ctypes.CDLL(None).setns(namespace.fileno(), 0) == 0
+    made = socket.socket(family)
+    made.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+    if use in USES:
+        made.setsockopt(socket.SOL_TCP, TCP_ULP, b"sdp")
+        made.setsockopt(SOL_SDP, SDP_USE, USES[use])
+    return made
+
+
+def protocol(end: socket.socket) -> str:
+    try:
+        end.getsockopt(SOL_SDP, SDP_INFO)
+    except OSError:
+        return "tcp"
+    return "sdp"
+
+
+def has_ended(client: socket.socket, seconds: float) -> bool:
+    return bool(select.select([], [client], [], seconds)[1])
+
+
+def await_syn_or_end(client: socket.socket) -> None:
+    deadline = time.monotonic() + PATIENCE
+    while client.getsockopt(socket.SOL_TCP, socket.TCP_INFO, 1)[0] != TCP_SYN_SENT:
+        if has_ended(client, 0.005):
+            return
+        assert time.monotonic() < deadline, "the client did not try TCP"
+
+
+def talk(client: socket.socket, listener: socket.socket) -> str:
+    """The server speaks first, so the client's data cannot be what brings it the connection."""
+    listener.settimeout(PATIENCE)
+    client.settimeout(PATIENCE)
+    with listener.accept()[0] as server:
+        assert server.getpeername()[1] == client.getsockname()[1], "a stray connection came first"
+        server.sendall(b"?")
+        assert client.recv(1) == b"?"
+        assert protocol(client) == protocol(server)
+        return protocol(server)
+
+
+def call(client: socket.socket, listener: socket.socket, name: tuple, wait: float) -> str:
+    client.setblocking(False)
+    error = client.connect_ex(name)
+    if error == errno.EINPROGRESS:
+        await_syn_or_end(client)
+        if not has_ended(client, wait):
+            return "unanswered"
+        error = client.getsockopt(socket.SOL_SOCKET, socket.SO_ERROR)
+    return errno.errorcode[error] if error else talk(client, listener)
+
+
+def meet(address: str, settings: dict[str, str]) -> str:
+    family = socket.AF_INET6 if ":" in address else socket.AF_INET
+    with open_socket("far", socket.AF_INET6, settings["server"]) as listener, \
+            open_socket(settings["host"], family, settings["client"]) as client:
+        listener.bind(("::", PORT))
+        listener.listen()
+        if settings["port"]:
+            client.bind(("", int(settings["port"])))
+        name = socket.getaddrinfo(address.encode(), PORT, family)[0][4]
+        outcome = call(client, listener, name, float(settings["wait"]))
+        assert not select.select([listener], [], [], 0)[0], "a stray connection is left"
+        return outcome
+
+
+def main() -> None:
+    settings = {"client": "both", "server": "both", "host": "near", "port": "", "wait": "30"}
+    settings.update(word.split("=", 1) for word in sys.argv[1:] if "=" in word)
+    print(*(meet(word, settings) for word in sys.argv[1:] if "=" not in word))
+
+
+main()
