@@ -46,7 +46,6 @@ install-modules: modules
 
 install-user: user man
 	install -D -m 644 -t "$(DESTDIR)$(LIBDIR)" $(B)/lib/$(SONAME) $(PRELOAD) $(LIBSDP)
-	install -D -m 644 -t "$(DESTDIR)$(LIBDIR)/rnicpi" $(SDP_CONFIG)
 	ln -sf $(SONAME) "$(DESTDIR)$(LIBDIR)/librnicpi.so"
 	install -D -m 644 -t "$(DESTDIR)$(INCLUDEDIR)/rnicpi" $(HEADERS)
 	$(call fill_in,userlib/librnicpi/librnicpi.pc.in,$(LIBDIR)/pkgconfig/librnicpi.pc)

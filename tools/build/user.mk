@@ -41,7 +41,6 @@ SONAME := librnicpi.so.1
 LIBRARY := $(if $(LIBRARY_SOURCES),$(B)/lib/librnicpi.so)
 PRELOAD := $(B)/lib/librnicpi-verbs.so
 LIBSDP := $(B)/lib/libsdp.so
-SDP_CONFIG := $(B)/lib/rnicpi/libsdp.conf
 EXAMPLES := $(EXAMPLE_SOURCES:userlib/examples/%.c=$(B)/bin/rnicpi-%)
 TOOL := $(if $(TOOL_SOURCES),$(B)/bin/rnicpi)
 TESTS := $(addprefix $(B)/tests/,$(basename $(notdir $(TEST_SOURCES))))
@@ -53,7 +52,7 @@ HARNESS := $(B)/harness/kselftest_harness.h
 
 .PHONY: user man tests
 man: $(B)/man/made
-user: $(LIBRARY) $(PRELOAD) $(LIBSDP) $(SDP_CONFIG) $(EXAMPLES) $(TOOL) | $(B)/bin $(B)/lib
+user: $(LIBRARY) $(PRELOAD) $(LIBSDP) $(EXAMPLES) $(TOOL) | $(B)/bin $(B)/lib
 tests: $(TESTS) $(SUBNET_TESTS) $(INTEROP_TESTS) $(WIRE_TESTS) \
 	$(B)/tests/traffic $(B)/tests/rnicpi-fuzz $(B)/tests/soak-worker $(B)/tests/dial \
 	$(if $(CC32),$(TESTS_32) $(B)/tests/dial32)
@@ -91,9 +90,6 @@ $(PRELOAD): $(call objects,obj,$(PRELOAD_SOURCES)) $(LIBRARY)
 $(LIBSDP): $(call objects,obj,$(SDP_SOURCES)) | $(B)/lib
 	$(call show,LD)
 	$(Q)$(CC) -shared $(LINK) -Wl,-soname,libsdp.so,-z,defs,-z,now
-
-$(SDP_CONFIG): userlib/sdp/libsdp.conf
-	$(Q)install -D -m 644 $< $@
 
 $(B)/bin/rnicpi-%: $(B)/obj/userlib/examples/%.o $(LIBRARY) | $(B)/bin
 	$(call show,LD)

@@ -15,7 +15,7 @@
 #define NOT_FOUND	127
 
 /* Of a file that is installed beside librnicpi. */
-char *installed_path(const char *name)
+static char *installed_path(const char *name)
 {
 	char *own = NULL, *path;
 	Dl_info info;

@@ -3,7 +3,6 @@
 #ifndef LAUNCH_H
 #define LAUNCH_H
 
-char *installed_path(const char *name);
 void preload(const char *library);
 _Noreturn void become(char **command);
 

@@ -38,7 +38,7 @@ static void print_match(const struct sdp_config *config, enum sdp_role role,
 	if (rule)
 		printf("by line %u\n", rule->line);
 	else
-		puts(use == RNICPI_SDP_USE_SDP ? "as there are no rules" : "as no rule matches");
+		puts(config->rule_count ? "as no rule matches" : "as there are no rules");
 }
 
 static void check(const char *path, int count, char **arguments)
@@ -63,7 +63,7 @@ static void check(const char *path, int count, char **arguments)
 	} else if (!config.fault_count) {
 		printf("valid: %zu rule%s%s\n", config.rule_count,
 		       config.rule_count == 1 ? "" : "s",
-		       config.rule_count ? "" : ", so everything uses SDP alone");
+		       config.rule_count ? "" : ", so everything uses both");
 	}
 	flush_output();
 	if (config.fault_count)
@@ -71,18 +71,16 @@ static void check(const char *path, int count, char **arguments)
 }
 
 /* A whole path, since the command may run others from another directory. */
-static void choose_config(void)
+static void anchor_config(void)
 {
 	const char *named = getenv(SDP_CONFIG_VARIABLE);
-	char *path = NULL;
+	char *path;
 
-	if (named && *named) {
-		if (access(named, R_OK))
-			die(SDP_CONFIG_VARIABLE " names %s: %m", named);
-		path = realpath(named, NULL);
-	} else if (access(SDP_CONFIG_PATH, F_OK)) {
-		path = installed_path("rnicpi/libsdp.conf");
-	}
+	if (!named || !*named)
+		return;
+	if (access(named, R_OK))
+		die(SDP_CONFIG_VARIABLE " names %s: %m", named);
+	path = realpath(named, NULL);
 	if (path && setenv(SDP_CONFIG_VARIABLE, path, 1))
 		die("out of memory");
 	free(path);
@@ -128,7 +126,7 @@ static void run_sdp(int argc, char **argv)
 	}
 	if (optind == argc)
 		usage_error("expected a command");
-	choose_config();
+	anchor_config();
 	load_module();
 	if (supervised)
 		run_supervised(argv + optind);

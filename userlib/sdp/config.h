@@ -66,6 +66,7 @@ struct sdp_config {
 	struct sdp_rule *rules;
 	size_t rule_count;
 	size_t fault_count;
+	bool always_sdp; /* the environment says so, and there are no rules */
 	struct sdp_log log;
 	/* Gets "FILE:LINE: CAUSE", or "FILE: CAUSE". */
 	void (*report)(const struct sdp_config *config, const char *fault);

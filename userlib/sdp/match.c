@@ -52,6 +52,5 @@ enum rnicpi_sdp_use sdp_config_match(const struct sdp_config *config, enum sdp_r
 		}
 	}
 	*match = NULL;
-	/* No rules at all have always meant SDP alone, but a slip in the only one should not. */
-	return config->rule_count || config->fault_count ? RNICPI_SDP_USE_BOTH : RNICPI_SDP_USE_SDP;
+	return config->always_sdp ? RNICPI_SDP_USE_SDP : RNICPI_SDP_USE_BOTH;
 }

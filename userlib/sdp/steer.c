@@ -26,11 +26,11 @@ void sdp_config_load(struct sdp_config *config, const char *program)
 
 	sdp_config_init(config, report_fault);
 	sdp_config_set_program(config, program);
-	if (!secure_getenv("SIMPLE_LIBSDP") && !secure_getenv("ALWAYS_USE_SDP"))
+	config->always_sdp = secure_getenv("SIMPLE_LIBSDP") || secure_getenv("ALWAYS_USE_SDP");
+	if (!config->always_sdp)
 		error = sdp_config_read(config, path);
 	if (error && (error != ENOENT || path == named))
-		sdp_log(&config->log, SDP_LOG_ERROR, "%s: %s; using SDP alone", path,
-			strerror(error));
+		sdp_log(&config->log, SDP_LOG_ERROR, "%s: %s; using both", path, strerror(error));
 	sdp_config_set_program(config, program);
 	sdp_log(&config->log, SDP_LOG_DEBUG, "%s: %zu rules", path, config->rule_count);
 }

@@ -53,15 +53,11 @@ a_programs_case_counts()
 	uses "$scratch/conf" xorg 192.0.2.1:1 'both, as no rule matches' 'both, as no rule matches'
 }
 
-no_rules_mean_sdp()
+no_rules_mean_both()
 {
 	echo 'log destination syslog' >"$scratch/conf"
-	uses "$scratch/conf" x 192.0.2.1:1 'sdp, as there are no rules' 'sdp, as there are no rules'
-}
-
-the_default_is_both()
-{
-	uses "$top/userlib/sdp/libsdp.conf" x ::1:1 'both, by line 7' 'both, by line 8'
+	uses "$scratch/conf" x 192.0.2.1:1 'both, as there are no rules' 'both, as there are no rules'
+	equal "$("$rnicpi" sdp --check /dev/null)" 'valid: 0 rules, so everything uses both'
 }
 
 # bad LINE CAUSE: it is reported, and the line after it still counts.
@@ -120,8 +116,7 @@ check 'with tabs' saved_by sed 's/  */\t/g; s/^/\t/'
 check 'with blanks around punctuation' saved_by sed -E 's,:([0-9*]+)(-| |$), : \1 \2 ,; s,/, / ,'
 check 'with no last newline' saved_by head -c -1
 check "a program's case counts" a_programs_case_counts
-check 'no rules mean SDP alone' no_rules_mean_sdp
-check 'the default is both' the_default_is_both
+check 'no rules mean both' no_rules_mean_both
 check 'bad lines are named, and skipped' bad_lines_are_named
 check 'bad files are named' bad_files_are_named
 check 'bad usage is refused' bad_usage_is_refused

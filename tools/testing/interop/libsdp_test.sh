@@ -49,6 +49,19 @@ both_is_tcp_without_the_module()
 	grep 'connect to 127.0.0.1:[0-9]*: using plain TCP: rnicpi_sdp is not loaded' "$scratch/err"
 }
 
+no_rules_keep_tcp()
+{
+	trap 'rm -f /etc/ld.so.preload /etc/libsdp.conf' EXIT
+	echo $LIBRARY >/etc/ld.so.preload
+	gives 'tcp tcp' dial
+	equal "$(<"$scratch/err")" ''
+	echo '# Nothing yet' >/etc/libsdp.conf
+	gives 'tcp tcp' dial
+	chmod 600 /etc/libsdp.conf
+	gives 'tcp tcp' "${AS_NOBODY[@]}" dial
+	grep '/etc/libsdp.conf: Permission denied; using both' "$scratch/err"
+}
+
 warns_if_it_cannot_load()
 {
 	mkdir -p /run/modprobe.d
@@ -56,7 +69,7 @@ warns_if_it_cannot_load()
 	echo 'install rnicpi_sdp /bin/false' >/run/modprobe.d/no-sdp.conf
 	gives 'tcp tcp' rnicpi sdp dial
 	grep -x 'rnicpi sdp: warning: cannot load rnicpi_sdp, so traffic will be plain TCP' "$scratch/err"
-	gives 'EAFNOSUPPORT EAFNOSUPPORT' "${PRELOADED[@]}" dial
+	gives 'EAFNOSUPPORT EAFNOSUPPORT' "${PRELOADED[@]}" ALWAYS_USE_SDP=1 dial
 	grep 'SDP is required' "$scratch/err"
 }
 
@@ -125,7 +138,7 @@ logs_where_it_is_told()
 	eventually test -S /dev/log
 	rules 'log destination syslog min-level 7'
 	gives 'sdp sdp' "${PRELOADED[@]}" dial
-	eventually grep 'using sdp' "$scratch/syslog"
+	eventually grep 'using both' "$scratch/syslog"
 }
 
 static_ends_as_its_command_does()
@@ -150,6 +163,7 @@ static_serves_a_daemon()
 }
 
 check 'both is TCP without the module' both_is_tcp_without_the_module
+check 'with no rules, every program keeps its TCP' no_rules_keep_tcp
 check 'rnicpi sdp warns if it cannot load the module' warns_if_it_cannot_load
 check 'rnicpi sdp loads the module, for anyone' loads_the_module
 check 'LD_PRELOAD follows the rules' follows_rules "${PRELOADED[@]}" dial
