@@ -171,6 +171,15 @@ $(B)/tests/dial32: $(B)/obj32/tools/testing/interop/dial.o | $(B)/tests
 	$(call show,LD32)
 	$(Q)$(CC32) -static $(LINK)
 
+# For the tests of AddressSanitizer and valgrind.
+EXCHANGE_SOURCES := $(addprefix tools/testing/interop/,exchange.c end.c)
+$(B)/tests/exchange $(B)/tests/exchange-asan: $(EXCHANGE_SOURCES) tools/testing/interop/end.h
+$(B)/tests/dial-asan: tools/testing/interop/dial.c
+$(addprefix $(B)/tests/,exchange exchange-asan dial-asan): | $(B)/tests
+	$(call show,LD)
+	$(Q)$(CC) $(USER_FLAGS) $(CFLAGS) $(if $(filter %-asan,$@),-fsanitize=address) -o $@ \
+		$(filter %.c,$^) -Wl,--as-needed -libverbs
+
 $(B)/tests/collectives: tools/testing/interop/collectives.c | $(B)/tests
 	$(call show,MPICC)
 	$(Q)mpicc.openmpi $(USER_FLAGS) $(CFLAGS) -o $@ $<

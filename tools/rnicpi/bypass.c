@@ -14,6 +14,8 @@ static void run_bypass(int argc, char **argv)
 	if (!*command)
 		usage_error("expected a command");
 	preload("librnicpi-verbs.so");
+	/* Our ioctls' numbers name no size, and valgrind would warn of each. */
+	add_default("VALGRIND_OPTS", "--sim-hints=lax-ioctls");
 	become(command);
 }
 

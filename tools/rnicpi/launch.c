@@ -30,6 +30,17 @@ static char *installed_path(const char *name)
 	return path;
 }
 
+/* For a list in which the last setting counts, so that the user's own do. */
+void add_default(const char *variable, const char *setting)
+{
+	char *list;
+
+	if (asprintf(&list, "%s %s", setting, getenv(variable) ?: "") < 0 ||
+	    setenv(variable, list, 1))
+		die("out of memory");
+	free(list);
+}
+
 void preload(const char *library)
 {
 	char *path = installed_path(library), *list;
@@ -37,12 +48,14 @@ void preload(const char *library)
 
 	if (strpbrk(path, " :"))
 		die("LD_PRELOAD cannot name %s, as that has a space or a colon; install it", path);
-	/* Last, since a sanitizer's library must be first. */
+	/* Last, so that a library which wraps ours comes before it. */
 	if (asprintf(&list, "%s%s%s", others ?: "", others ? " " : "", path) < 0 ||
 	    setenv("LD_PRELOAD", list, 1))
 		die("out of memory");
 	free(list);
 	free(path);
+	/* The library asks for this too, but a program's own defaults would hide that. */
+	add_default("ASAN_OPTIONS", "verify_asan_link_order=0");
 }
 
 void become(char **command)

@@ -3,6 +3,7 @@
 #ifndef LAUNCH_H
 #define LAUNCH_H
 
+void add_default(const char *variable, const char *setting);
 void preload(const char *library);
 _Noreturn void become(char **command);
 

@@ -7,7 +7,7 @@
 #include <errno.h>
 #include <pthread.h>
 #include <stdint.h>
-#include <sys/syscall.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include "config.h"
@@ -35,19 +35,15 @@ static void __attribute__((constructor)) start(void)
 	pthread_once(&once, load);
 }
 
-/* This call reads a word before it refuses the -1, and so does nothing but test the pointer. */
-static bool can_read_word(const char *address)
-{
-	return address && (syscall(SYS_rt_sigprocmask, -1, address, NULL, sizeof(uint64_t)) >= 0 ||
-			   errno != EFAULT);
-}
-
-/* A bad pointer must give the kernel's EFAULT, and no crash. */
+/* A bad pointer must give the kernel's EFAULT, and no crash. A sandbox may forbid the test. */
 static bool can_read(const struct sockaddr *name, socklen_t size)
 {
-	return size >= sizeof(uint64_t) && size <= sizeof(struct sockaddr_storage) &&
-	       can_read_word((const char *)name) &&
-	       can_read_word((const char *)name + size - sizeof(uint64_t));
+	size_t offset = (uintptr_t)name % getpagesize();
+
+	if (!name || size > sizeof(struct sockaddr_storage))
+		return false;
+	return !madvise((char *)name - offset, offset + size, MADV_POPULATE_READ) ||
+	       (errno != ENOMEM && errno != EINVAL && errno != EFAULT);
 }
 
 static bool steer(int fd, const struct sockaddr *peer, socklen_t size, bool listening)
@@ -71,4 +67,13 @@ EXPORT int connect(int fd, __CONST_SOCKADDR_ARG name, socklen_t size)
 EXPORT int listen(int fd, int backlog)
 {
 	return steer(fd, NULL, 0, true) ? next_listen(fd, backlog) : -1;
+}
+
+/*
+ * AddressSanitizer refuses to start behind a preloaded library, lest that replace malloc().
+ * This one does not.
+ */
+EXPORT const char *__asan_default_options(void)
+{
+	return "verify_asan_link_order=0";
 }

@@ -41,3 +41,12 @@ int finish(void *object, int error)
 		free(object);
 	return result(error);
 }
+
+/*
+ * AddressSanitizer refuses to start behind a preloaded library, lest that replace malloc().
+ * This one does not.
+ */
+EXPORT const char *__asan_default_options(void)
+{
+	return "verify_asan_link_order=0";
+}
