@@ -27,6 +27,52 @@ passes_everything_through()
 	equal "$(<seen)" old
 }
 
+# One guest again: the user's programs, the limits, a core, too much memory, and the files after.
+serves_a_failing_suite()
+{
+	local name
+
+	mkdir -p "$scratch"/{venv,project}
+	cd "$scratch/project" || return
+	for name in python3 dial rnicpi; do
+		printf '#!/bin/sh\necho own %s\n' $name >"../venv/$name"
+		chmod +x "../venv/$name"
+	done
+	cat >suite <<-'END'
+	python3
+	dial
+	rnicpi --version | cut -d ' ' -f 1
+	type -P modprobe busybox cq_test | wc -l
+	echo $(ulimit -l) $(ulimit -n)
+	sh -c 'kill -ABRT $$'
+	mkdir 'the reports'
+	echo failed >'the reports/1'
+	echo 1 >/proc/sys/vm/overcommit_memory
+	exec dd if=/dev/zero of=/dev/null bs=1G count=1
+	END
+	PATH=$scratch/venv:$PATH capture 137 vm --cpus 1 --no-load --mem 256M \
+		--fetch 'the reports' --fetch absent --fetch=core bash suite
+	equal "$(<"$scratch/out")" $'own python3\nown dial\nrnicpi\n3\nunlimited 65536'
+	grep 'ran out of memory, and killed dd' "$scratch/err"
+	grep 'there is no absent to fetch' "$scratch/err"
+	equal "$(<'the reports/1')" failed
+	readelf -h core | grep 'Core file'
+}
+
+stops_when_its_reader_has_gone()
+{
+	exits 141 vm --cpus 1 --no-load --timeout 100 sh -c 'while echo y; do sleep 0.1; done' \
+		> >(head -1 >"$scratch/out")
+	equal "$(<"$scratch/out")" y
+}
+
+# after_oom_kill LINE
+after_oom_kill()
+{
+	printf '[    9.000000] %s\n' 'dd invoked oom-killer: order=0' 'Call Trace:' "$1" >"$scratch/log"
+	first_fault "$scratch/log"
+}
+
 fails_on_warning()
 {
 	provoke warn
@@ -72,6 +118,11 @@ is_fault()
 # Builds first, so that the next test's stderr is the command's alone.
 check "a kernel warning fails the run" fails_on_warning
 check "arguments, streams and status pass through, and writes do not" passes_everything_through
+check "a failing suite has the user's programs, and gives its status and files" serves_a_failing_suite
+check "it stops when its reader has gone" stops_when_its_reader_has_gone
+check "an OOM kill is no fault" denies after_oom_kill 'Out of memory: Killed process 7 (dd)'
+check "a backtrace after an OOM kill is" after_oom_kill 'Call Trace:'
+misuse "a path to fetch that is elsewhere" 'below the current directory' --fetch a/../../b true
 misuse "an unknown option" 'unknown option' --bogus true
 misuse "an unknown kernel" '6.1, 6.12, newest, debug or kcsan' --kernel 2.6 true
 misuse "an unknown architecture" 'x86_64 or arm64' --arch vax true

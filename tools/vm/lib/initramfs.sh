@@ -4,6 +4,8 @@
 # copies of what we built, so that rebuilding does not disturb a running guest.
 
 BOOT_MODULES=(virtio_pci virtio_console 9pnet_virtio 9p overlay)
+# Links to what we put in /usr/local/bin, which may hold the host's programs too.
+OWN_PROGRAMS=/run/rnicpi-vm/bin
 
 # index_recipe DIR EXTRA_DIR
 index_recipe()
@@ -70,10 +72,10 @@ make_initramfs()
 {
 	local root=$1.d build=$2 modules=("$2"/*.ko)
 	local upper=$root/upper
-	local private=$upper/run/rnicpi-vm
+	local private=$upper/run/rnicpi-vm program
 
 	mkdir -p "$root"/{bin,dev,proc,host,rw,root} "$private" "$upper"/{boot,usr/local/bin} \
-		"$upper/usr/lib/$TRIPLET"
+		"$upper/usr/lib/$TRIPLET" "$upper$OWN_PROGRAMS"
 	cat >"$private/settings"
 	[[ -z $FOREIGN_ROOT ]] || mkdir "$root/foreign"
 	cp "$BUSYBOX" "$root/bin/"
@@ -81,6 +83,9 @@ make_initramfs()
 	cp "$VM_DIR/guest/init" "$root/"
 	cp "$VM_DIR/guest/main" "$private/"
 	cp -r "$build/bin/." "$upper/usr/local/bin/"
+	for program in "$upper"/usr/local/bin/*; do
+		ln -s "${program#"$upper"}" "$upper$OWN_PROGRAMS/"
+	done
 	cp -r "$build/lib/." "$upper/usr/lib/$TRIPLET/"
 	cp "$KERNEL_DIR/config" "$upper/boot/config-$(<"$KERNEL_DIR/release")"
 	stage_modules "$upper" "${modules[@]}" "${PEER_MODULES[@]}"

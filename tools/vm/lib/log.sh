@@ -8,9 +8,22 @@ FAULT_PATTERN+='|INFO: (task .* blocked|rcu_.* stall|trying to register non-stat
 FAULT_PATTERN+='|suspected memory leak|unreferenced object|memory leak detector disabled'
 
 # first_fault LOG: prints the first line that reports one; fails if none does.
+# The OOM killer prints a backtrace too, but that is the fault of whoever took the memory.
 first_fault()
 {
-	grep -a -m1 -E "$FAULT_PATTERN" "$1"
+	[[ -r $1 ]] || return 2
+	grep -a -m1 -E "$FAULT_PATTERN" \
+		<(LC_ALL=C sed '/invoked oom-killer/,/Call Trace:/{/Call Trace:/d}' "$1" 2>/dev/null)
+}
+
+# report_oom_kills LOG: a cgroup's limit is the command's own affair.
+report_oom_kills()
+{
+	local name
+
+	while read -r name; do
+		say "the guest ran out of memory, and killed $name; --mem gives it more"
+	done < <(LC_ALL=C sed -nE 's/.*\] Out of memory.*: Killed process [0-9]+ \((.*)\) total-vm.*/\1/p' "$1")
 }
 
 # is_int3_race LOG

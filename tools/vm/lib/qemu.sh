@@ -33,7 +33,7 @@ start_qemu()
 		-kernel "$KERNEL_BOOT" -initrd initramfs -append "$MACHINE_ARGUMENTS $KERNEL_ARGUMENTS"
 		-virtfs 'local,path=/,mount_tag=host,security_model=none,readonly=on,multidevs=remap'
 		-serial file:console -monitor pipe:monitor
-		-device 'virtio-serial-pci,max_ports=5,ioeventfd=off'
+		-device 'virtio-serial-pci,max_ports=6,ioeventfd=off'
 		-chardev 'stdio,id=stdin,signal=off' "${NETWORK[@]}"
 	) port number=2
 
@@ -42,7 +42,7 @@ start_qemu()
 	else
 		arguments+=(-device 'virtserialport,chardev=stdin,nr=1')
 	fi
-	for port in stdout stderr status; do
+	for port in stdout stderr status files; do
 		arguments+=(-chardev "file,id=$port,path=$port,append=on"
 			-device "virtserialport,chardev=$port,nr=$((number++))")
 	done
@@ -56,13 +56,21 @@ await_exit()
 	wait $!
 }
 
-# boot_guest CPUS MEMORY SECONDS TTY: leaves "console", "qemu.log", "status"
-# (empty unless the guest finished) and, if it did, "timed-out".
+# relay QEMU FILE: to standard output. As in a pipeline, a write that fails ends the writer.
+relay()
+{
+	# shellcheck disable=SC2016 # for the inner shell
+	background sh -c 'tail -c +1 -s 0.05 -f --pid="$1" "$2" | env --default-signal=PIPE cat ||
+		{ echo $? >>undelivered && echo quit 1<>monitor.in; }' relay "$@"
+}
+
+# boot_guest CPUS MEMORY SECONDS TTY: leaves "console", "qemu.log", "files", "status" (empty
+# unless the guest finished) and, if they apply, "timed-out" and "undelivered".
 boot_guest()
 {
 	local qemu feeder='' readers=()
 
-	rm -f stdout stderr status console input monitor.{in,out}
+	rm -f stdout stderr status files console input monitor.{in,out}
 	touch stdout stderr status console stdin
 	mkfifo input monitor.{in,out}
 
@@ -77,9 +85,9 @@ boot_guest()
 		start_qemu "$1" "$2" "$4" <input >/dev/null
 		qemu=$!
 	fi
-	background tail -c +1 -s 0.05 -f --pid="$qemu" stdout
+	relay "$qemu" stdout
 	readers+=($!)
-	background tail -c +1 -s 0.05 -f --pid="$qemu" stderr >&2
+	relay "$qemu" stderr >&2
 	readers+=($!)
 
 	if ! await_exit "$qemu" "$3"; then
