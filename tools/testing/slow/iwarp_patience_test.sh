@@ -30,7 +30,7 @@ start_sdp()
 	helper_on far reader rnicpi sdp socat -u TCP-LISTEN:5001 "CREATE:$scratch/arrived"
 	reader=$helper
 	eventually sdp_listens
-	helper_on near writer rnicpi sdp socat -u "SYSTEM:cd $scratch; head -c 32K sent;
+	ALWAYS_USE_SDP=1 helper_on near writer rnicpi sdp socat -u "SYSTEM:cd $scratch; head -c 32K sent;
 		until test -e go; do sleep 1; done; tail -c 32K sent" TCP:$FAR:5001
 	eventually test -s "$scratch/arrived"
 	(($(on near ss -Htn state established dport = 3935 | wc -l) == 1))

@@ -35,7 +35,7 @@ sdp_reads_into_its_sink()
 	modprobe rnicpi_sdp
 	helper_on far reader rnicpi sdp socat -u -b 262144 TCP-LISTEN:5001 /dev/null
 	eventually sdp_listens
-	helper_on near writer rnicpi sdp socat -u -b 262144 /dev/zero TCP:$FAR:5001
+	ALWAYS_USE_SDP=1 helper_on near writer rnicpi sdp socat -u -b 262144 /dev/zero TCP:$FAR:5001
 	eventually has_fetched 2>/dev/null
 }
 
