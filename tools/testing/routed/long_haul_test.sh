@@ -26,7 +26,7 @@ carries_connections()
 	eventually traffic by-cm sim0 sim1 count=1 timeout=18
 	counts r2:2 rcv_bytes traffic by-cm sim0 sim1 count=40 size=131072 timeout=18
 	rnicpi route | grep -F "from $1:7001 to $1:7002"
-	rnicpi trace --json h1 h2 | holds '.end == "r1" and (.reason | test("long-haul"))'
+	exits 1 rnicpi trace --json h1 h2 | holds '.end == "r1" and (.reason | test("long-haul"))'
 }
 
 carries_multicast()

@@ -65,7 +65,7 @@ ends_a_loop()
 	rnicpi route add r2 fec0:0:0:2:: via r1
 	is_dropped 'r. is in a routing loop'
 	(($(port_fact r1:1 counters.loop_drops) + $(port_fact r2:1 counters.loop_drops) > 0))
-	rnicpi trace --json h1 h2 | holds '.reason | test("make a loop")'
+	exits 1 rnicpi trace --json h1 h2 | holds '.reason | test("make a loop")'
 }
 
 enforces_partitions()

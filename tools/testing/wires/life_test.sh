@@ -107,7 +107,9 @@ loses()
 	eventually has_no_device far
 	eventually has_ended "$helper"
 	exits 1 wait "$helper"
-	grep 'Completion with error' "$scratch/client"
+	# Its own device goes too, if the veth pair does.
+	cat "$scratch/client"
+	grep -E "Completion with error|Couldn't post send|poll CQ failed" "$scratch/client"
 }
 
 # Its programs hold the namespace, so they go too.
