@@ -68,16 +68,21 @@ static bool take_pair(char **text, const char *word, uint64_t *value)
 }
 
 /* A port that no subnet manager has seen shows 0 or the permissive LID. */
-static bool read_lid(struct parser *parser, char **text, uint32_t *lid)
+bool set_lid(struct parser *parser, uint32_t *lid, uint64_t value)
 {
-	uint64_t value;
-
-	if (!take_pair(text, "lid", &value) || value == PERMISSIVE_LID)
+	if (value == PERMISSIVE_LID)
 		return true;
 	if (value > RNICPI_SIM_MAX_LIDS)
 		return refuse(parser, "LID %" PRIu64 " is above %d", value, RNICPI_SIM_MAX_LIDS);
 	*lid = value;
 	return true;
+}
+
+static bool read_lid(struct parser *parser, char **text, uint32_t *lid)
+{
+	uint64_t value;
+
+	return !take_pair(text, "lid", &value) || set_lid(parser, lid, value);
 }
 
 static bool read_address(struct parser *parser, char **text, struct port *port)
@@ -111,19 +116,24 @@ static bool read_description(struct parser *parser, char **text, char **descript
 	return true;
 }
 
+bool set_description(struct parser *parser, char *description, const char *text)
+{
+	if (strlen(text) > RNICPI_SIM_MAX_TEXT)
+		return refuse(parser, "a description has at most %d bytes, not %zu",
+			      RNICPI_SIM_MAX_TEXT, strlen(text));
+	memcpy(description, text, strlen(text) + 1);
+	return true;
+}
+
 bool read_header_comment(struct parser *parser, char *text)
 {
 	struct node *node = parser->node;
 	char *description;
 	uint64_t port;
 
-	if (!read_description(parser, &text, &description))
+	if (!read_description(parser, &text, &description) ||
+	    (description && !set_description(parser, node->description, description)))
 		return false;
-	if (description && strlen(description) > RNICPI_SIM_MAX_TEXT)
-		return refuse(parser, "a description has at most %d bytes, not %zu",
-			      RNICPI_SIM_MAX_TEXT, strlen(description));
-	if (description)
-		memcpy(node->description, description, strlen(description) + 1);
 	if (!is_switch(node))
 		return true;
 	if (take_word(&text, "enhanced"))
@@ -133,7 +143,7 @@ bool read_header_comment(struct parser *parser, char *text)
 	return read_address(parser, &text, &node->ports[0]);
 }
 
-static bool read_speed(struct parser *parser, const char *name, struct cable *cable)
+bool read_speed(struct parser *parser, const char *name, struct cable *cable)
 {
 	cable->speed = speed_by_name(name);
 	if (cable->speed)
@@ -165,22 +175,21 @@ static bool is_rate(const char *text)
 	return !*rest || *rest == '?' || !strncasecmp(rest + 1, "DR", 2);
 }
 
-static bool read_rate(struct parser *parser, char **text, struct link_words *words)
+bool read_cable_rate(struct parser *parser, char **text, struct cable *cable)
 {
 	const char *token = take_token(text), *speed = token;
 
-	words->has_rate = true;
 	if (*token == '?') {
 		warn_once(parser, WARN_UNKNOWN_RATE, "links of unknown rate get the default");
-		speed += 2;
+		speed += strnlen(token, 2);
 	} else {
-		words->cable.width = take_width(&speed);
-		if (!words->cable.width)
+		cable->width = take_width(&speed);
+		if (!cable->width)
 			return refuse(parser, "the width of '%.64s' is not " WIDTH_NAMES, token);
 	}
 	if (!*speed)
 		speed = take_token(text);
-	return !*speed || read_speed(parser, speed, &words->cable);
+	return !*speed || read_speed(parser, speed, cable);
 }
 
 static bool read_mask(struct parser *parser, char **text, char which, struct link_words *words)
@@ -196,8 +205,10 @@ static bool read_mask(struct parser *parser, char **text, char which, struct lin
 
 static bool read_word(struct parser *parser, char **text, struct link_words *words, bool comment)
 {
-	if (is_rate(*text))
-		return read_rate(parser, text, words);
+	if (is_rate(*text)) {
+		words->has_rate = true;
+		return read_cable_rate(parser, text, &words->cable);
+	}
 	if (take_assignment(text, "w"))
 		return read_mask(parser, text, 'w', words);
 	if (take_assignment(text, "s"))

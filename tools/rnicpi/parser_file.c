@@ -10,19 +10,18 @@
 #include "parser.h"
 
 #define MAX_LINE 65536
+/* Enough for the largest fabric, with the longest names and a blank line after each. */
+#define MAX_MIB 256
+#define MAX_LINES (1 << 22)
 #define MAX_INCLUDE_DEPTH 8
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
-
-struct keyword {
-	const char *word;
-	enum rnicpi_node_type type;
-};
 
 static const struct keyword headers[] = {
 	{ "switch", RNICPI_NODE_IB_SWITCH },
 	{ "ca", RNICPI_NODE_IB_CA },
 	{ "hca", RNICPI_NODE_IB_CA },
 	{ "rt", RNICPI_NODE_IB_ROUTER },
+	{}
 };
 
 static const struct keyword guid_assignments[] = {
@@ -32,6 +31,7 @@ static const struct keyword guid_assignments[] = {
 	{ "hcaguid", RNICPI_NODE_IB_CA },
 	{ "hcaguids", RNICPI_NODE_IB_CA },
 	{ "rtguid", RNICPI_NODE_IB_ROUTER },
+	{}
 };
 
 static bool read_stream(struct parser *parser, FILE *stream, const char *name);
@@ -194,6 +194,8 @@ static bool read_other_line(struct parser *parser, char *text)
 
 static bool read_line(struct parser *parser, char *text)
 {
+	const struct keyword *keyword;
+
 	/* On any line, since files get joined. */
 	if (!strncmp(text, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)))
 		text += strlen(BYTE_ORDER_MARK);
@@ -202,14 +204,15 @@ static bool read_line(struct parser *parser, char *text)
 		return true;
 	if (is_port_line(text))
 		return read_port_line(parser, text);
-	for (size_t i = 0; i < ARRAY_SIZE(headers); i++)
-		if (take_word(&text, headers[i].word))
-			return read_header(parser, headers[i].type, text);
-	for (size_t i = 0; i < ARRAY_SIZE(guid_assignments); i++) {
-		if (take_word(&text, guid_assignments[i].word)) {
-			parser->node = NULL;
-			return read_guids(parser, &guid_assignments[i], text);
-		}
+	if (is_listing_line(text))
+		return read_listing_line(parser, text);
+	keyword = take_keyword(&text, headers);
+	if (keyword)
+		return read_header(parser, keyword->type, text);
+	keyword = take_keyword(&text, guid_assignments);
+	if (keyword) {
+		parser->node = NULL;
+		return read_guids(parser, keyword, text);
 	}
 	if (take_assignment(&text, "vendid"))
 		return read_id(parser, text, 0xffffff, &parser->vendor_id);
@@ -234,6 +237,11 @@ static bool get_line(struct parser *parser, FILE *stream, char *line)
 		line[length++] = c;
 	}
 	line[length] = '\0';
+	parser->bytes_read += length;
+	if (parser->bytes_read > MAX_MIB << 20)
+		return refuse(parser, "the topology is larger than %d MiB", MAX_MIB);
+	if (c != EOF && ++parser->lines_read > MAX_LINES)
+		return refuse(parser, "the topology has more than %d lines", MAX_LINES);
 	if (c == '\r') {
 		c = getc_unlocked(stream);
 		if (c != '\n')
@@ -260,7 +268,8 @@ static bool read_stream(struct parser *parser, FILE *stream, const char *name)
 
 static bool read_all(struct parser *parser)
 {
-	if (!read_stream(parser, parser->file->stream, parser->file->name))
+	if (!read_stream(parser, parser->file->stream, parser->file->name) ||
+	    !gather_listing(parser))
 		return false;
 	if (!parser->topology->count) {
 		parser->place.line = 1;
@@ -287,6 +296,7 @@ bool topology_read(struct topology *topology, struct topology_file *file)
 	tdestroy(parser.guids, free);
 	tdestroy(parser.file_names, free);
 	free(parser.ends);
+	free(parser.listing);
 	if (!good)
 		topology_free(topology);
 	return good;

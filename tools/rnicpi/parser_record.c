@@ -106,6 +106,15 @@ static bool apply_assignments(struct parser *parser, struct node *node)
 	return true;
 }
 
+/* Sets parser->node. */
+bool start_node(struct parser *parser, enum rnicpi_node_type type, const char *name,
+		uint32_t ports)
+{
+	parser->node = topology_add(parser->topology, type, name, ports);
+	memset(parser->listed, 0, sizeof(parser->listed));
+	return remember_name(parser, parser->node) && count_node(parser, parser->node);
+}
+
 /* @text follows the type. */
 bool read_header(struct parser *parser, enum rnicpi_node_type type, char *text)
 {
@@ -124,10 +133,7 @@ bool read_header(struct parser *parser, enum rnicpi_node_type type, char *text)
 	if (!ports || ports > RNICPI_SIM_MAX_NODE_PORTS)
 		return refuse(parser, "a node has 1 to %d ports, not %" PRIu64,
 			      RNICPI_SIM_MAX_NODE_PORTS, ports);
-	parser->node = topology_add(parser->topology, type, name, ports);
-	memset(parser->listed, 0, sizeof(parser->listed));
-	return remember_name(parser, parser->node) && count_node(parser, parser->node) &&
-	       apply_assignments(parser, parser->node) &&
+	return start_node(parser, type, name, ports) && apply_assignments(parser, parser->node) &&
 	       (!take_char(&text, '#') || read_header_comment(parser, text));
 }
 
@@ -176,6 +182,16 @@ static bool read_peer(struct parser *parser, struct cable_end *end, char **text)
 	return true;
 }
 
+void add_cable_end(struct parser *parser, const struct cable_end *end)
+{
+	if (parser->num_ends == parser->max_ends) {
+		parser->max_ends = 2 * parser->max_ends + 64;
+		parser->ends =
+			allocated(reallocarray(parser->ends, parser->max_ends, sizeof(*end)));
+	}
+	parser->ends[parser->num_ends++] = *end;
+}
+
 bool read_port_line(struct parser *parser, char *text)
 {
 	struct cable_end end = { .place = parser->place, .node = parser->node };
@@ -185,10 +201,6 @@ bool read_port_line(struct parser *parser, char *text)
 	if (!read_own_port(parser, &end, &text) || !read_peer(parser, &end, &text) ||
 	    !read_port_tail(parser, &end, text) || !check_limits(parser))
 		return false;
-	if (parser->num_ends == parser->max_ends) {
-		parser->max_ends = 2 * parser->max_ends + 64;
-		parser->ends = allocated(reallocarray(parser->ends, parser->max_ends, sizeof(end)));
-	}
-	parser->ends[parser->num_ends++] = end;
+	add_cable_end(parser, &end);
 	return true;
 }

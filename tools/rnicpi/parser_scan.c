@@ -48,8 +48,14 @@ void warn_once(struct parser *parser, enum warning warning, const char *format, 
 	fprintf(parser->file->warnings, "%s\n", message);
 }
 
+/* A terminal's code for a colour counts as a blank too. */
 static size_t blank_size(const char *text)
 {
+	if (text[0] == '\033' && text[1] == '[') {
+		size_t size = 2 + strspn(text + 2, "0123456789;");
+
+		return text[size] == 'm' || text[size] == 'K' ? size + 1 : 0;
+	}
 	if (text[0] == NO_BREAK_SPACE[0] && text[1] == NO_BREAK_SPACE[1])
 		return 2;
 	return *text == ' ' || *text == '\t' || *text == '\f' || *text == '\v';
@@ -62,6 +68,16 @@ char *skip_blanks(char *text)
 	while ((size = blank_size(text)))
 		text += size;
 	return text;
+}
+
+char *trim_blanks(char *text)
+{
+	char *start = skip_blanks(text), *end = start;
+
+	for (text = start; *text; text = skip_blanks(text))
+		end = ++text;
+	*end = '\0';
+	return start;
 }
 
 /* Nothing is left but a comment. */
@@ -93,6 +109,15 @@ bool take_word(char **text, const char *word)
 		return false;
 	*text = end;
 	return true;
+}
+
+/* Returns NULL if none is there. */
+const struct keyword *take_keyword(char **text, const struct keyword *keywords)
+{
+	for (; keywords->word; keywords++)
+		if (take_word(text, keywords->word))
+			return keywords;
+	return NULL;
 }
 
 /* Takes "NAME=". */

@@ -54,16 +54,6 @@ gives_prefixes()
 	gives '^rtguid=0x5$' '^\[1\].*"a".*prefix=fec0:0:0:2::$' '^\[2\].*"b".*prefix=fec0:0:0:1::$'
 }
 
-# gives REGEX...: each matches a line of the output.
-gives()
-{
-	local regex
-
-	for regex; do
-		grep -P "$regex" "$scratch/out" || { cat "$scratch/out" && false; }
-	done
-}
-
 reads_ibsim()
 {
 	capture 0 rnicpi fabric check ibsim.net
@@ -142,6 +132,24 @@ limit()
 	refuses_file $(($2 + 1)) "$1"
 }
 
+# endless CAUSE LINE
+endless()
+{
+	{ yes "$2" || true; } | fails_with 1 "$1" timeout 100 rnicpi fabric check -
+}
+
+# Four small files, each of which includes the next a hundred times.
+limits_all_files_together()
+{
+	local level
+
+	for level in 1 2 3; do
+		printf "include \"$((level + 1))\" # %d\n" {1..100} >"$scratch/$level"
+	done
+	printf '# %d\n' {1..10000} >"$scratch/4"
+	fails_with 1 'more than 4194304 lines' timeout 100 rnicpi fabric check "$scratch/1"
+}
+
 # What dot itself makes of the picture: its text, a line each.
 drawn_text()
 {
@@ -172,7 +180,7 @@ survives_fuzzing()
 {
 	build build/guest/tests/topology-fuzz
 	mkdir "$scratch/corpus"
-	cp ./*.topo ./*.net "$scratch/corpus"
+	cp ./*.topo ./*.net ./*.listing "$scratch/corpus"
 	"$top/build/guest/tests/topology-fuzz" -seed=1 -runs=20000 -artifact_prefix="$scratch/" \
 		-dict="$samples/words.dict" "$scratch/corpus" 2>&1 | tail -n 40 | tee "$scratch/log"
 	grep '^Done 20000 runs' "$scratch/log"
@@ -264,6 +272,9 @@ check "the limit on switches" limit '8192 switches' 8192 'Switch 1 "%g"'
 check "the limit on routers" limit '256 routers' 256 'Rt 1 "%g"'
 check "the limit on ports" limit '1048576 ports' 4112 'Switch 254 "%g"'
 
+check "endless short lines are refused" endless 'more than 4194304 lines' y
+check "endless long lines are refused" endless 'larger than 256 MiB' "#$(printf %01000d 0)"
+check "included files count towards the size" limits_all_files_together
 check "dot draws a file" draws_a_file
 check "dot takes names as text" draws_text_as_text
 check "the parser survives fuzzing" survives_fuzzing

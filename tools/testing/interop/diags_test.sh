@@ -25,16 +25,23 @@ cables()
 
 discovers_what_loads_back()
 {
-	local before
+	local before lister
 
 	rnicpi link set leaf1:3 speed FDR width 12x
 	rnicpi link set leaf2:3 speed HDR width 2x
 	before=$(cables)
 	equal "$(wc -l <<<"$before")" 32
 	[[ $before =~ 12x\ FDR && $before =~ 2x\ HDR ]]
-	ibnetdiscover >"$scratch/topology"
-	rnicpi fabric load "$scratch/topology"
-	equal "$(cables)" "$before"
+	for lister in ibnetdiscover 'ibnetdiscover --ports' iblinkinfo 'iblinkinfo --line -p'; do
+		$lister >"$scratch/$lister"
+		load_shape star 2
+		rnicpi fabric load "$scratch/$lister"
+		equal "$(cables)" "$before"
+	done
+	for lister in 'ibnetdiscover -l' 'ibnetdiscover -H' ibswitches; do
+		$lister | fails_with 1 'lists no cables' rnicpi fabric load -
+	done
+	iblinkinfo --switches-only | fails_with 1 'must be whole' rnicpi fabric load -
 	load_shape fat-tree 8 --radix 4 --link 4xQDR
 }
 
@@ -79,7 +86,7 @@ finds_injected_errors()
 }
 
 check ibstat says 'State: Active.*LinkUp.*Rate: 40.*InfiniBand' ibstat sim0
-check "ibnetdiscover's output loads back" discovers_what_loads_back
+check "the output of ibnetdiscover and of iblinkinfo loads back" discovers_what_loads_back
 check iblinkinfo says 'leaf3.*4X +10.0 Gbps Active/ +LinkUp.*spine1' iblinkinfo
 check ibroute says "hca1.*14 valid lids" ibroute 1
 check ibtracert traces_as_we_do

@@ -15,5 +15,15 @@ build()
 	flock "$top/build/guest/lock" make -s -C "$top" B=build/guest STRICT=1 RNICPI_TESTS=y "$1"
 }
 
+# gives REGEX...: each matches a line of the output.
+gives()
+{
+	local regex
+
+	for regex; do
+		grep -P "$regex" "$scratch/out" || { cat "$scratch/out" && false; }
+	done
+}
+
 build user >&2 || exit
 cd "$samples" || exit
