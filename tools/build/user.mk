@@ -180,6 +180,10 @@ $(addprefix $(B)/tests/,exchange exchange-asan dial-asan): | $(B)/tests
 	$(Q)$(CC) $(USER_FLAGS) $(CFLAGS) $(if $(filter %-asan,$@),-fsanitize=address) -o $@ \
 		$(filter %.c,$^) -Wl,--as-needed -libverbs
 
+$(B)/tests/known_adapter.so: tools/testing/interop/known_adapter.c | $(B)/tests
+	$(call show,LD)
+	$(Q)$(CC) $(USER_FLAGS) $(CFLAGS) -shared -fPIC -o $@ $<
+
 $(B)/tests/collectives: tools/testing/interop/collectives.c | $(B)/tests
 	$(call show,MPICC)
 	$(Q)mpicc.openmpi $(USER_FLAGS) $(CFLAGS) -o $@ $<

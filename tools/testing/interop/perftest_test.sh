@@ -4,11 +4,30 @@
 # shellcheck source=tools/testing/interop/lib.sh
 . "$(dirname "$0")/lib.sh"
 
+# What the two adapters have received and then thrown away, which rx_bytes counts too.
+drops()
+{
+	cat /sys/class/infiniband/sim[01]/ports/1/hw_counters/*_drops | awk '{ sum += $1 } END { print sum }'
+}
+
 # runs BYTES TEST OPTION...
 runs()
 {
+	local before
+
+	before=$(drops)
 	carries "$1" server_and_client "ib_$2" -F "${@:3}"
 	grep -E '^ *[0-9]+ +[0-9]+ +[0-9.]+ +[0-9.]+' "$scratch/client"
+	equal "$(drops) drops" "$before drops"
+}
+
+# Each side waits to see the other's data, and has no lkey with which to send its own.
+writes_inline()
+{
+	way=(env "LD_PRELOAD=$RNICPI_BUILD/tests/known_adapter.so" "${way[@]}")
+	runs 40000 write_lat -s 200 -I 220 -n 100
+	exits 1 server_and_client ib_write_lat -F -s 200 -I 0 -n 100
+	grep 'Failed status 4' "$scratch/client"
 }
 
 # An atomic's operands are in its headers, and count as no data.
@@ -29,10 +48,11 @@ way=(chrt -f 50 rnicpi bypass)
 check "a real-time program" runs 209715200 write_bw -s 1M -n 200
 both_ways "atomic_lat" runs_atomics atomic_lat -A CMP_AND_SWAP
 both_ways "atomic_bw" runs_atomics atomic_bw
-both_ways "inline data" runs 20000 write_lat -s 200 -I 220 -n 100
+both_ways "inline data" writes_inline
 both_ways "UC WRITEs" runs 6553600 write_bw -c UC -n 100
+both_ways "UC WRITEs, which the peer waits to see" runs 4000000 write_lat -c UC -s 20000 -n 100
 both_ways "UC SENDs" runs 6400 send_lat -c UC -s 64 -n 100
-both_ways "UD" runs 6400 send_lat -c UD -s 64 -n 100 -I 64
+both_ways "UD" runs 6400 send_lat -c UD -s 64 -n 100
 both_ways "UD bandwidth" runs 204800 send_bw -c UD -s 2048 -n 100
 both_ways "both directions" runs 13107200 write_bw -b -n 100
 both_ways "several QPs" runs 26214400 read_bw -q 4 -n 100
