@@ -58,11 +58,19 @@ static int load_with_fault(int fd, unsigned int nth, unsigned int *left)
 	return error;
 }
 
+/* The bridge loads even if it cannot give Linux a device. */
+static bool lacks_a_device(const char *name)
+{
+	return !strcmp(name, "rnicpi_bridge") && (access("/sys/class/infiniband/sim0", F_OK) ||
+						  access("/sys/class/infiniband/sim1", F_OK));
+}
+
 static unsigned int count_steps(const char *name, int fd)
 {
 	unsigned int left;
 
 	CHECK_OK(load_with_fault(fd, NEVER, &left));
+	CHECK(!lacks_a_device(name));
 	CHECK_OK(unload_module(name));
 	return NEVER - left;
 }
@@ -82,23 +90,23 @@ static void fail_steps_of(const char *name, unsigned int stride)
 	count_steps(name, fd); /* fills the caches */
 	nth = count_steps(name, fd) + SLACK;
 	for (; nth > stride && too_early < SLACK; nth -= stride) {
+		bool refused;
 		int error;
 
 		note("fault %u", nth);
 		trace->count = 0;
 		error = load_with_fault(fd, nth, &left);
+		refused = error ? trace->count : lacks_a_device(name);
+		refusals += refused;
+		too_early += error && !refused;
 		if (!error)
 			CHECK_OK(unload_module(name));
-		else if (!trace->count)
-			too_early++;
-		else
-			refusals++;
-		CHECK(!error || !left);
+		CHECK(!(error || refused) || !left);
 		CHECK_ERR(ENOENT, unload_module(name));
 		CHECK_EQ(has_core, !access(RNICPI_DEVICE_PATH, F_OK));
 	}
-	printf("# %u faults made the init of %s fail\n", refusals, name);
-	CHECK(refusals || stride > 1);
+	printf("# %u faults made %s give up\n", refusals, name);
+	CHECK(refusals);
 }
 
 static void fail_each_step_of(size_t index)
