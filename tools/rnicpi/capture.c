@@ -12,6 +12,7 @@
 #include <unistd.h>
 
 #include "command.h"
+#include "default_port.h"
 #include "erf.h"
 #include "netlink.h"
 
@@ -125,19 +126,21 @@ static void start(struct capture *capture)
 	struct request request;
 	struct reply reply;
 
+	if (!capture->port.port)
+		capture->port.port = first_active_port(capture->port.device) ?: 1;
 	/* The kernel counts what does not fit, which says more than an error would. */
 	if (setsockopt(sim_socket(), SOL_SOCKET, SO_RCVBUFFORCE, &size, sizeof(size)) ||
 	    setsockopt(sim_socket(), SOL_NETLINK, NETLINK_NO_ENOBUFS, &on, sizeof(on)))
 		die("this needs CAP_NET_ADMIN");
 	sim_start(&request, RNICPI_SIM_CMD_CAPTURE_START);
 	sim_put_string(&request, RNICPI_SIM_ATTR_NODE, capture->port.device);
-	sim_put_u32(&request, RNICPI_SIM_ATTR_PORT, capture->port.port ?: 1);
+	sim_put_u32(&request, RNICPI_SIM_ATTR_PORT, capture->port.port);
 	/* A refusal is queued before the send returns, so no acknowledgment is needed. */
 	sim_send(&request, 0);
 	if (sim_ready() && sim_receive(&reply))
 		take_message(capture, &reply);
 	open_file(capture);
-	notice("capturing on %s:%u", capture->port.device, capture->port.port ?: 1);
+	notice("capturing on %s:%u", capture->port.device, capture->port.port);
 }
 
 static void run_command(struct capture *capture)
@@ -243,8 +246,9 @@ const struct command capture_command = {
 	.summary = "save the frames on a cable, for Wireshark",
 	.help = "Usage: rnicpi capture NODE[:PORT] -w FILE [-c COUNT] [-- CMD...]\n"
 		"\n"
-		"Saves the frames that cross a port (by default port 1) as a pcap file, until it is\n"
-		"interrupted. What the port sends is on interface 0, and what it receives on 1.\n"
+		"Saves the frames that cross a port (by default the first that is active) as a pcap\n"
+		"file, until it is interrupted. What the port sends is on interface 0, and what it\n"
+		"receives on 1.\n"
 		"With CMD, it captures while that runs, and exits as CMD does. Needs CAP_NET_ADMIN.\n"
 		"\n"
 		"  -w, --write FILE   where to; - is standard output\n"

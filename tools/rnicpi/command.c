@@ -3,10 +3,13 @@
 #include <ctype.h>
 #include <errno.h>
 #include <inttypes.h>
+#include <linux/capability.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 #include "command.h"
 
@@ -62,6 +65,15 @@ void flush_output(void)
 {
 	if (fflush(stdout) || ferror(stdout))
 		die("cannot write the output: %m");
+}
+
+bool has_capability(unsigned int capability)
+{
+	struct __user_cap_header_struct header = { .version = _LINUX_CAPABILITY_VERSION_3 };
+	struct __user_cap_data_struct sets[_LINUX_CAPABILITY_U32S_3];
+
+	return !syscall(SYS_capget, &header, sets) &&
+	       sets[CAP_TO_INDEX(capability)].effective & CAP_TO_MASK(capability);
 }
 
 /* Wraps a call that returns NULL for want of memory. */
@@ -130,10 +142,10 @@ double parse_seconds(const char *what, const char *text)
 	return seconds;
 }
 
-/* DEV alone means its first port. */
+/* Without a port, it is 0. */
 struct port_name parse_port_name(char *text)
 {
-	struct port_name name = { .device = text, .port = 1 };
+	struct port_name name = { .device = text };
 	char *colon = strchr(text, ':');
 
 	if (!*text || colon == text)

@@ -37,6 +37,7 @@ void notice(const char *format, ...) __attribute__((format(printf, 1, 2)));
 _Noreturn void die(const char *format, ...) __attribute__((format(printf, 1, 2)));
 _Noreturn void usage_error(const char *format, ...) __attribute__((format(printf, 1, 2)));
 void flush_output(void);
+bool has_capability(unsigned int capability);
 void *allocated(void *memory) __attribute__((returns_nonnull));
 
 int next_option(int argc, char **argv, const char *letters, const struct option *options);

@@ -7,7 +7,6 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/resource.h>
-#include <sys/syscall.h>
 #include <sys/utsname.h>
 #include <unistd.h>
 
@@ -135,11 +134,7 @@ static bool is_in_the_first_user_namespace(void)
 /* A capability that only a container grants does not count. */
 static bool may_lock_any_memory(void)
 {
-	struct __user_cap_header_struct header = { .version = _LINUX_CAPABILITY_VERSION_3 };
-	struct __user_cap_data_struct sets[_LINUX_CAPABILITY_U32S_3];
-
-	return is_in_the_first_user_namespace() && !syscall(SYS_capget, &header, sets) &&
-	       sets[CAP_TO_INDEX(CAP_IPC_LOCK)].effective & CAP_TO_MASK(CAP_IPC_LOCK);
+	return is_in_the_first_user_namespace() && has_capability(CAP_IPC_LOCK);
 }
 
 static void check_locked_memory(void)
@@ -190,12 +185,23 @@ static void check_device(const char *name)
 {
 	struct rnicpi_context *context = rnicpi_open(name);
 	struct rnicpi_port_attr port;
+	uint32_t active;
 
 	if (!context)
 		return;
-	for (uint32_t number = 1; number <= context->attr.num_ports; number++)
-		if (!rnicpi_query_port(context, number, &port))
+	active = rnicpi_default_port(context);
+	if (rnicpi_query_port(context, active, &port) || port.state != RNICPI_PORT_ACTIVE)
+		active = 0;
+	for (uint32_t number = 1; number <= context->attr.num_ports; number++) {
+		if (rnicpi_query_port(context, number, &port))
+			continue;
+		/* Few adapters have a cable on every port. */
+		if (active && port.phys_state == RNICPI_PHYS_POLLING)
+			fine("%s:%u is down, but port %u is ACTIVE%s", name, number, active,
+			     number == 1 ? "; stock programs must be told which" : "");
+		else
 			check_port(name, number, &port);
+	}
 	rnicpi_close(context);
 }
 

@@ -3,6 +3,8 @@
 #include <arpa/inet.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
+#include <linux/capability.h>
 #include <rnicpi/verbs.h>
 #include <sched.h>
 #include <spawn.h>
@@ -13,11 +15,13 @@
 #include <unistd.h>
 
 #include "command.h"
+#include "default_port.h"
 #include "interface.h"
 #include "timing.h"
 
 #define INTERFACE	"ib0"
 #define NAMESPACES	"/run/netns"
+#define IPV6_MIN_MTU	1280
 #define CARRIER_LOOKS	1000
 #define LOOK_SECONDS	0.01
 
@@ -32,7 +36,10 @@ static bool run_program(const char **command)
 	pid_t child;
 
 	error = posix_spawnp(&child, *command, NULL, NULL, (char **)command, environ);
-	if (error)
+	if (error == ENOENT)
+		notice("%s is not in PATH; install %s", *command,
+		       strcmp(*command, "ip") != 0 ? "kmod" : "iproute2");
+	else if (error)
 		notice("cannot run %s: %s", *command, strerror(error));
 	return !error && waitpid(child, &status, 0) == child && !status;
 }
@@ -43,39 +50,94 @@ static void remove_unfinished(void)
 		run("ip", "netns", "delete", unfinished);
 }
 
-static void enter_host(const char *name)
+/* Returns 0, ENOENT, or EINVAL for a file whose namespace has gone. */
+static int enter_host(const char *name)
 {
-	char *path;
-	int fd;
+	char path[sizeof(NAMESPACES "/") + NAME_MAX];
+	int fd, error;
 
-	if (asprintf(&path, NAMESPACES "/%s", name) < 0)
-		die("out of memory");
+	snprintf(path, sizeof(path), NAMESPACES "/%s", name);
 	fd = open(path, O_RDONLY | O_CLOEXEC);
-	if (fd < 0 && errno == ENOENT)
-		die("there is no host named %s", name);
-	if (fd < 0 || setns(fd, CLONE_NEWNET))
+	error = fd < 0 || setns(fd, CLONE_NEWNET) ? errno : 0;
+	if (error && error != ENOENT && error != EINVAL)
 		die("cannot enter %s: %m", path);
-	close(fd);
-	free(path);
+	if (fd >= 0)
+		close(fd);
+	return error;
+}
+
+static void need_root(void)
+{
+	if (!has_capability(CAP_SYS_ADMIN) || !has_capability(CAP_NET_ADMIN))
+		die("this needs CAP_SYS_ADMIN and CAP_NET_ADMIN; run it as root");
+}
+
+static void refuse_taken_name(const char *name)
+{
+	struct interface interface;
+	int error = enter_host(name);
+
+	if (error == ENOENT)
+		return;
+	if (!error && interface_find(INTERFACE, &interface))
+		die("%s is a host already, on %s; choose another name, or run 'rnicpi host del %s'",
+		    name, interface.device, name);
+	die("the namespace %s exists with no " INTERFACE
+	    ", as a host does after a fabric load; run 'rnicpi host del %s' first", name, name);
 }
 
 static void check_name(const char *name)
 {
-	if (!*name || *name == '-' || *name == '.' || strchr(name, '/'))
+	if (!*name || *name == '-' || *name == '.' || strchr(name, '/') ||
+	    strlen(name) >= NAME_MAX)
 		usage_error("'%s' cannot name a host", name);
 }
 
-static void check_address(const char *text)
+/* An IPv4 address is mapped into IPv6. */
+static struct in6_addr parse_address(const char *text)
 {
 	const char *slash = strchr(text, '/');
-	char *address = allocated(strndup(text, strcspn(text, "/")));
-	bool ipv6 = strchr(address, ':');
-	struct in6_addr bytes;
+	char *host = allocated(strndup(text, strcspn(text, "/")));
+	bool ipv6 = strchr(host, ':');
+	struct in6_addr address = { .s6_addr32[2] = htonl(0xffff) };
 
-	if (!slash || inet_pton(ipv6 ? AF_INET6 : AF_INET, address, &bytes) != 1)
+	if (!slash || (ipv6 ? inet_pton(AF_INET6, host, &address) :
+			      inet_pton(AF_INET, host, &address.s6_addr32[3])) != 1)
 		usage_error("expected a setting or ADDR/LEN, such as 10.0.0.1/24, not '%s'", text);
 	parse_number("the prefix length", slash + 1, 0, ipv6 ? 128 : 32);
-	free(address);
+	free(host);
+	return address;
+}
+
+static bool can_be_a_host(const struct in6_addr *address)
+{
+	uint32_t ipv4 = ntohl(address->s6_addr32[3]);
+
+	if (IN6_IS_ADDR_V4MAPPED(address))
+		return ipv4 && !IN_MULTICAST(ipv4);
+	return !IN6_IS_ADDR_UNSPECIFIED(address) && !IN6_IS_ADDR_LOOPBACK(address) &&
+	       !IN6_IS_ADDR_MULTICAST(address);
+}
+
+/* For these the kernel would give only an errno. */
+static void check_addresses(char **addresses, size_t count, uint32_t mtu)
+{
+	if (!count)
+		usage_error("expected ADDR/LEN, such as 10.0.0.1/24");
+	for (size_t i = 0; i < count; i++) {
+		struct in6_addr address = parse_address(addresses[i]);
+
+		if (!can_be_a_host(&address))
+			usage_error("%s cannot be a host's; give a unicast one", addresses[i]);
+		if (mtu && mtu < IPV6_MIN_MTU && !IN6_IS_ADDR_V4MAPPED(&address))
+			usage_error("an IPv6 address needs an mtu of at least %d", IPV6_MIN_MTU);
+		for (size_t j = 0; j < i; j++) {
+			struct in6_addr earlier = parse_address(addresses[j]);
+
+			if (IN6_ARE_ADDR_EQUAL(&earlier, &address))
+				usage_error("the address of %s is given twice", addresses[i]);
+		}
+	}
 }
 
 static bool exists(const char *path)
@@ -87,11 +149,11 @@ static void load_modules(bool bridge)
 {
 	/* Without -i, the installed configuration would load the bridge too. */
 	if (!exists("/sys/module/sim_hca") && !run("modprobe", "-i", "sim_hca"))
-		die("cannot load sim_hca");
+		die("cannot load sim_hca; 'rnicpi doctor' says why");
 	if (!bridge || (exists("/sys/module/rnicpi_bridge") && exists("/sys/module/rdma_ucm")))
 		return;
 	if (!run("modprobe", "-a", "rnicpi_bridge", "ib_uverbs", "rdma_ucm"))
-		notice("programs that use libibverbs or librdmacm will not work");
+		notice("libibverbs and librdmacm will not work; see 'rnicpi doctor'");
 }
 
 static bool port_is_active(const struct interface *interface)
@@ -100,7 +162,8 @@ static bool port_is_active(const struct interface *interface)
 	struct rnicpi_port_attr port;
 
 	if (!context || rnicpi_query_port(context, interface->port, &port))
-		die("%s", rnicpi_last_refusal());
+		die("%s; 'rnicpi show' lists the devices, and 'rnicpi dev attach' makes more",
+		    rnicpi_last_refusal());
 	rnicpi_close(context);
 	return port.state == RNICPI_PORT_ACTIVE;
 }
@@ -134,24 +197,25 @@ static void add(const char *name, char *port, char **words)
 	size_t count = 0;
 
 	while (*(words = parse_interface_settings(&interface, words))) {
-		if (!strcmp(*words, "--no-bridge")) {
+		if (!strcmp(*words, "--no-bridge"))
 			bridge = false;
-		} else {
-			check_address(*words);
+		else
 			addresses[count++] = *words;
-		}
 		words++;
 	}
-	if (!count)
-		usage_error("expected ADDR/LEN, such as 10.0.0.1/24");
+	check_addresses(addresses, count, interface.mtu);
+	need_root();
+	refuse_taken_name(name);
 
 	load_modules(bridge);
+	interface.port = interface.port ?: device_default_port(interface.device);
 	active = port_is_active(&interface);
 	if (!run("ip", "netns", "add", name))
 		die("cannot make a namespace named %s", name);
 	unfinished = name;
 	atexit(remove_unfinished);
-	enter_host(name);
+	if (enter_host(name))
+		die("the namespace %s went away as it was made", name);
 	interface_add(&interface);
 	interface_set_up("lo");
 	interface_set_up(INTERFACE);
@@ -160,21 +224,26 @@ static void add(const char *name, char *port, char **words)
 	unfinished = NULL;
 
 	if (!active)
-		notice("%s:%u is not ACTIVE yet, so " INTERFACE " has no carrier", interface.device,
-		       interface.port);
+		notice("%s:%u is not ACTIVE yet, so %s has no carrier; see 'rnicpi doctor'",
+		       interface.device, interface.port, INTERFACE);
 	else if (!gets_carrier())
-		notice(INTERFACE " has no carrier: it cannot join partition %#x's broadcast group",
-		       interface.pkey);
+		notice("%s has no carrier: it cannot join partition %#x's broadcast group; see %s",
+		       INTERFACE, interface.pkey, "'rnicpi fabric set partition'");
 }
 
 /* A process may keep the namespace alive, so its interfaces go first. */
 static void delete_host(const char *name)
 {
-	struct interface *all;
-	size_t count;
+	struct interface *all = NULL;
+	size_t count = 0;
+	int error;
 
-	enter_host(name);
-	all = interface_list(&count);
+	need_root();
+	error = enter_host(name);
+	if (error == ENOENT)
+		die("there is no host named %s; 'ip netns' lists them", name);
+	if (!error)
+		all = interface_list(&count);
 	for (size_t i = 0; i < count; i++)
 		interface_delete(all[i].name);
 	free(all);

@@ -30,6 +30,7 @@ struct interface *interface_list(size_t *count);
 bool interface_find(const char *name, struct interface *found);
 
 /* ipoib.c */
+/* The port is 0 if @port_name has none. */
 struct interface interface_on(const char *name, char *port_name);
 /* Takes the settings at the start of a list that ends with NULL, and returns the rest. */
 char **parse_interface_settings(struct interface *interface, char **words);

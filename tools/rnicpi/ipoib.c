@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "command.h"
+#include "default_port.h"
 #include "interface.h"
 #include "report.h"
 
@@ -79,6 +80,7 @@ static void add(const char *name, char *where, char **words)
 	words = parse_interface_settings(&interface, words);
 	if (*words)
 		usage_error("unknown setting '%s'", *words);
+	interface.port = interface.port ?: device_default_port(interface.device);
 	interface_add(&interface);
 }
 

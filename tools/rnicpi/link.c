@@ -4,6 +4,7 @@
 
 #include "cable.h"
 #include "command.h"
+#include "default_port.h"
 #include "opcode.h"
 #include "quantity.h"
 #include "setting.h"
@@ -157,6 +158,8 @@ static void run_link(int argc, char **argv)
 	if (argc < 3 || strcmp(argv[1], "set") != 0)
 		usage_error("expected 'set NODE:PORT' and settings");
 	name = parse_node_port(argv[2]);
+	/* Not the first that is active, or "up" would miss the cable that "down" pulled. */
+	name.port = name.port ?: first_cabled_port(name.device);
 	sim_start(&request, RNICPI_SIM_CMD_LINK_SET);
 	sim_put_string(&request, RNICPI_SIM_ATTR_NODE, name.device);
 	sim_put_u32(&request, RNICPI_SIM_ATTR_PORT, name.port ?: 1);
@@ -170,8 +173,8 @@ const struct command link_command = {
 	.summary = "pull a simulated cable, change its rate, or put faults on it",
 	.help = "Usage: rnicpi link set NODE[:PORT] [tx|rx] SETTING...\n"
 		"\n"
-		"Changes the cable at a port (by default port 1). NODE is a device, or a node's\n"
-		"name, GUID or description. What is not named stays. Needs CAP_NET_ADMIN.\n"
+		"Changes the cable at a port (by default the first with one). NODE is a device, or\n"
+		"a node's name, GUID or description. What is not named stays. Needs CAP_NET_ADMIN.\n"
 		"\n"
 		"  down, up          pull the cable, or plug it in\n"
 		"  width 4x          " WIDTH_NAMES "\n"

@@ -2,6 +2,7 @@
 /* rnicpi perf: the tests and their options. */
 #include <string.h>
 
+#include "default_port.h"
 #include "perf.h"
 
 #define MAX_SIZE (1U << 31)
@@ -105,15 +106,21 @@ static void refuse_conflicts(const struct perf_settings *settings)
 		usage_error("memcpy uses no device");
 }
 
+static void complete_name(struct port_name *name, const char *device)
+{
+	name->device = name->device ?: device;
+	name->port = name->port ?: device_default_port(name->device);
+}
+
 static void apply_defaults(struct perf_settings *settings)
 {
 	enum perf_kind kind = settings->test->kind;
 	bool latency = kind == PERF_PING_PONG || kind == PERF_ONE_BY_ONE || kind == PERF_CHURN;
 
-	if (!settings->local.device)
-		settings->local = (struct port_name){ "sim0", 1 };
-	if (!settings->peer.device)
-		settings->peer = (struct port_name){ "sim1", 1 };
+	if (kind != PERF_MEMCPY) {
+		complete_name(&settings->local, "sim0");
+		complete_name(&settings->peer, "sim1");
+	}
 	if (settings->test->opcode == RNICPI_WR_FETCH_ADD)
 		settings->size = ATOMIC_SIZE;
 	if (!settings->size)
@@ -169,8 +176,8 @@ const struct command perf_command = {
 		"  -Q, --cq-mod N         requests per completion in a stream (100; above 8K: 1)\n"
 		"  -i, --inline           send the data inline\n"
 		"  -d, --device DEV[:PORT]\n"
-		"                         this process's port (sim0:1)\n"
-		"  -p, --peer DEV[:PORT]  the peer's port (sim1:1)\n"
+		"                         this process's port (sim0's first that is active)\n"
+		"  -p, --peer DEV[:PORT]  the peer's port (sim1's first that is active)\n"
 		"      --linger S         after the report, stay connected and idle for S seconds\n"
 		"  -j, --json             print JSON\n",
 	.run = run_perf,

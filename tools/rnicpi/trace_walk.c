@@ -4,6 +4,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "default_port.h"
 #include "netlink.h"
 #include "topology.h"
 #include "trace.h"
@@ -44,15 +45,12 @@ static void take_node(struct stop *stop, const struct reply *record)
 	stop->num_ports = sim_get_u32(record, RNICPI_SIM_ATTR_NUM_PORTS);
 }
 
-/* An adapter that is named without a port means its first with a cable. */
 static void take_port(struct stop *stop, const struct reply *record)
 {
 	uint32_t number = sim_get_u32(record, RNICPI_SIM_ATTR_PORT);
 	size_t size;
 	const uint8_t *gid = sim_get_bytes(record, RNICPI_SIM_ATTR_GID, &size);
 
-	if (!stop->is_switch && !stop->port && sim_has(record, RNICPI_SIM_ATTR_PEER_PORT))
-		stop->port = number;
 	if (number == (stop->is_switch ? 0 : stop->port)) {
 		stop->lid = sim_get_u32(record, RNICPI_SIM_ATTR_LID);
 		stop->lmc = sim_get_u32(record, RNICPI_SIM_ATTR_LMC);
@@ -93,6 +91,8 @@ static struct stop find_end(struct port_name name)
 
 	if (name.port > stop.num_ports)
 		die("%s has no port %u", name.device, name.port);
+	if (!stop.is_switch && !stop.port)
+		stop = look_up(name.device, ANY_INDEX, first_active_port(name.device));
 	if (!stop.is_switch && !stop.port)
 		die("%s has no cable", name.device);
 	return stop;

@@ -17,7 +17,7 @@ static int parse_device(const char *text, struct rnicpi_cm_addr *addr)
 	size_t length = strcspn(text, ":");
 	char name[RNICPI_NAME_SIZE] = "", *end = "";
 	struct rnicpi_context *context;
-	unsigned long port = 1;
+	unsigned long port = 0;
 	int error;
 
 	if (text[length])
@@ -28,6 +28,8 @@ static int parse_device(const char *text, struct rnicpi_cm_addr *addr)
 	context = rnicpi_open(name);
 	if (!context)
 		return errno;
+	if (!text[length])
+		port = rnicpi_default_port(context);
 	addr->family = RNICPI_CM_GID;
 	error = rnicpi_query_gid(context, port, 0, (struct rnicpi_gid *)addr->raw);
 	rnicpi_close(context);
@@ -64,8 +66,9 @@ static int parse_host(const char *text, int flags, int family, struct rnicpi_cm_
 /**
  * rnicpi_cm_parse_addr() - turn text into an address
  * @host: NULL or "", for every address; an IPv4 or IPv6 address, which may end
- *	in "%INTERFACE"; "gid:" and a GID, or a name whose IPv6 address is one; "DEV"
- *	or "DEV:PORT", for that port's GID; or a host's name, for its first address
+ *	in "%INTERFACE"; "gid:" and a GID, or a name whose IPv6 address is one; "DEV:PORT",
+ *	for that port's GID, or "DEV", for that of rnicpi_default_port(); or a host's
+ *	name, for its first address
  * @port: the port
  * @addr: receives the address
  *

@@ -21,6 +21,28 @@ int rnicpi_query_port(struct rnicpi_context *context, uint32_t port, struct rnic
 }
 
 /**
+ * rnicpi_default_port() - choose a port, for a user who has named only the device
+ * @context: the open device
+ *
+ * Return: the first port that is active; or else the first that has a link; or else 1.
+ */
+uint32_t rnicpi_default_port(struct rnicpi_context *context)
+{
+	struct rnicpi_port_attr attr = {};
+	uint32_t linked = 0;
+
+	for (uint32_t port = 1; port <= context->attr.num_ports; port++) {
+		if (rnicpi_query_port(context, port, &attr))
+			break;
+		if (attr.state == RNICPI_PORT_ACTIVE)
+			return port;
+		if (!linked && attr.state != RNICPI_PORT_DOWN)
+			linked = port;
+	}
+	return linked ?: 1;
+}
+
+/**
  * rnicpi_port_can() - ask what a port can do
  * @context: the open device
  * @port: counted from 1

@@ -315,6 +315,28 @@ goes_under_traffic()
 	[[ $2 == rnicpi && $3 == dev ]] || eventually omits sim1 'owner rnicpi_ipoib'
 }
 
+names_the_cure()
+{
+	delete_hosts
+	rnicpi host add near sim0 $NEAR/24
+	rnicpi fabric load - <<<$'Ca 2 "a"\n[2] "b"\nCa 1 "b"'
+	refused 1 "after a fabric load; run 'rnicpi host del near'" rnicpi host add near sim0 $NEAR/24
+	rnicpi host del near
+	touch /run/netns/near
+	refused 1 "run 'rnicpi host del near'" rnicpi host add near sim0 $NEAR/24
+	rnicpi host del near
+	refused 1 'run it as root' "${AS_NOBODY[@]}" rnicpi host add near sim0 $NEAR/24
+	refused 1 'install iproute2' env PATH=/nowhere "$(command -v rnicpi)" host add near sim0 $NEAR/24
+	refused 1 'rnicpi dev attach' rnicpi host add near sim2 $NEAR/24
+	refused 2 'given twice' rnicpi host add near sim0 $NEAR6/64 2001:db8:0::1/48
+	refused 2 'give a unicast one' rnicpi host add near sim0 ff02::1/64
+	refused 2 'mtu of at least 1280' rnicpi host add near sim0 $NEAR6/64 mtu 1000
+	add_hosts
+	on near rnicpi ipoib show | grep 'up, on sim0:2,'
+	pings near $FAR
+	refused 1 'run it as root' "${AS_NOBODY[@]}" rnicpi host del near
+}
+
 refuses_bad_input()
 {
 	delete_hosts
@@ -335,7 +357,7 @@ refuses_bad_input()
 	refused 1 CAP_NET_ADMIN unshare --user --map-root-user --net rnicpi ipoib add ib9 sim0
 	fails_with 2 'needs an RDMA device' ip link add ib9 type rnicpi_ipoib
 	rnicpi host add near sim0 $NEAR/24
-	fails_with 1 'File exists' rnicpi host add near sim1 $FAR/24
+	refused 1 "is a host already, on sim0.*'rnicpi host del near'" rnicpi host add near sim1 $FAR/24
 	on near rnicpi ipoib show | grep '^ib0: up, on sim0'
 	fails_with 2 'mtu greater than device maximum' ip -n near link set ib0 mtu 2045
 	delete_hosts
@@ -363,6 +385,7 @@ for mode in datagram connected; do
 	check "$mode: removing the device under traffic" goes_under_traffic $mode rnicpi dev detach sim1
 done
 check "unloading under traffic" goes_under_traffic connected rmmod rnicpi_ipoib
+check "host add names the cure, and takes the first active port" names_the_cure
 check "bad input is refused" refuses_bad_input
 check "a forged broadcast address does no harm" ignores_a_forged_broadcast_address
 check "it rests after a failed CQ" rests_after_a_failed_cq

@@ -341,6 +341,7 @@ uint64_t rnicpi_kick_count(const struct rnicpi_context *context);
 bool rnicpi_device_can(const struct rnicpi_context *context, uint64_t cap);
 bool rnicpi_port_can(struct rnicpi_context *context, uint32_t port, uint64_t cap);
 bool rnicpi_qp_can(const struct rnicpi_qp *qp, uint32_t opcode);
+uint32_t rnicpi_default_port(struct rnicpi_context *context);
 int rnicpi_query_port(struct rnicpi_context *context, uint32_t port, struct rnicpi_port_attr *attr);
 int rnicpi_query_gid(struct rnicpi_context *context, uint32_t port, uint32_t index,
 		     struct rnicpi_gid *gid);
