@@ -137,9 +137,6 @@ static inline void compat_hrtimer_setup(struct hrtimer *timer,
 #ifdef COMPAT_LACKS_WQ_PERCPU
 #define WQ_PERCPU 0
 #endif
-#ifdef COMPAT_LACKS_PERCPU_WQ
-#define system_percpu_wq system_wq
-#endif
 #ifdef COMPAT_LACKS_DFL_WQ
 #define system_dfl_wq system_unbound_wq
 #endif
