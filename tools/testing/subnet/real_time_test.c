@@ -14,7 +14,7 @@
 #define LONG_MESSAGE (4 * MIB)
 
 static struct endpoint a, b;
-static long switches_at_start;
+static __thread long switches_at_start;
 
 static long context_switches(void)
 {
@@ -176,6 +176,35 @@ static bool has_a_route(void)
 	return event.type == RNICPI_CM_EVENT_RESOLVED;
 }
 
+enum hog { HOG_STARTING, HOG_SPINNING, HOG_STOPPING, HOG_DISTURBED };
+
+static void *hog_other_cpu(void *data)
+{
+	_Atomic enum hog *state = data;
+
+	pin_to_cpu(1);
+	take_cpu();
+	*state = HOG_SPINNING;
+	while (*state == HOG_SPINNING)
+		;
+	if (!release_cpu())
+		*state = HOG_DISTURBED;
+	return NULL;
+}
+
+static bool writes_with_no_cpu_free(void)
+{
+	_Atomic enum hog state = HOG_STARTING;
+	pthread_t hog = start_thread(hog_other_cpu, &state);
+	bool alone;
+
+	WAIT_FOR(state == HOG_SPINNING);
+	alone = writes_alone(64);
+	state = HOG_STOPPING;
+	join_thread(hog);
+	return alone && state != HOG_DISTURBED;
+}
+
 TEST_F(real_time, a_long_haul_link_delivers)
 {
 	load_text("Ca 1 \"h1\"\n[1] \"r1\"[1] # prefix=fec0:0:0:1::\nRt 2 \"r1\"\n"
@@ -187,7 +216,7 @@ TEST_F(real_time, a_long_haul_link_delivers)
 	establish();
 	expect_connected();
 	a = client.ep;
-	WAIT_FOR(writes_alone(64));
+	WAIT_FOR(writes_with_no_cpu_free());
 }
 
 TEST_HARNESS_MAIN
