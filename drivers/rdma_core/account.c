@@ -11,6 +11,7 @@
 #include <linux/sizes.h>
 #include <linux/slab.h>
 #include <linux/user_namespace.h>
+#include <rnicpi/account.h>
 
 #include "core.h"
 
@@ -134,3 +135,32 @@ void rnicpi_uncharge(struct rnicpi_context *context, size_t bytes)
 	rnicpi_account_uncharge(context->account, bytes);
 }
 EXPORT_SYMBOL_GPL(rnicpi_uncharge);
+
+/**
+ * rnicpi_charge_owner() - as rnicpi_charge(), for memory that may outlive the context
+ * @context: the context
+ * @bytes: how much
+ *
+ * Return: who pays, for rnicpi_uncharge_owner(); NULL for the kernel; or an ERR_PTR().
+ */
+struct rnicpi_account *rnicpi_charge_owner(struct rnicpi_context *context, size_t bytes)
+{
+	int err = rnicpi_charge(context, bytes);
+
+	if (err)
+		return ERR_PTR(err);
+	return context->account ? rnicpi_account_get(context->account) : NULL;
+}
+EXPORT_SYMBOL_GPL(rnicpi_charge_owner);
+
+/**
+ * rnicpi_uncharge_owner() - undo rnicpi_charge_owner()
+ * @account: what that returned
+ * @bytes: how much
+ */
+void rnicpi_uncharge_owner(struct rnicpi_account *account, size_t bytes)
+{
+	rnicpi_account_uncharge(account, bytes);
+	rnicpi_account_put(account);
+}
+EXPORT_SYMBOL_GPL(rnicpi_uncharge_owner);

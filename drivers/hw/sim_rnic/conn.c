@@ -5,8 +5,12 @@
  */
 #include <linux/vmalloc.h>
 #include <net/tcp.h>
+#include <rnicpi/account.h>
 
 #include "rnic.h"
+
+#define OUT_ROOM	(RNIC_OUT_SIZE + RNIC_TERMINATE_ROOM)
+#define BUFFERS_SIZE	(OUT_ROOM + MPA_MAX_FRAME)
 
 static void kick(struct rnic_conn *conn)
 {
@@ -82,6 +86,17 @@ static void leave_lobby(struct rnic_conn *conn)
 	list_del(&conn->lobby_node);
 }
 
+/* One user's crowd must not cost another its data. */
+static struct rnic_conn *oldest_like(const struct rnic_conn *conn, struct rnic_lobby *lobby)
+{
+	struct rnic_conn *other;
+
+	list_for_each_entry(other, &lobby->conns, lobby_node)
+		if (other->payer == conn->payer)
+			return other;
+	return list_first_entry(&lobby->conns, struct rnic_conn, lobby_node);
+}
+
 /* The oldest gives way, so that silent peers can neither keep others out nor fill the memory. */
 static void join_lobby(struct rnic_conn *conn, struct rnic_lobby *lobby)
 {
@@ -91,8 +106,7 @@ static void join_lobby(struct rnic_conn *conn, struct rnic_lobby *lobby)
 	if (lobby->count == lobby->limit) {
 		if (lobby == &conn->device->half_open)
 			rnic_count(conn->device, RNIC_HALF_OPEN_DROPS, 1);
-		rnic_conn_close(list_first_entry(&lobby->conns, struct rnic_conn, lobby_node),
-				false);
+		rnic_conn_close(oldest_like(conn, lobby), false);
 	}
 	list_add_tail(&conn->lobby_node, &lobby->conns);
 	lobby->count++;
@@ -107,17 +121,23 @@ void rnic_conn_adopt(struct rnic_conn *conn, struct rnicpi_cm_end *end)
 	end->transport = conn;
 }
 
-/* A QP has one connection at a time, so its owner pays for one from the first to its end. */
-int rnic_conn_make_buffers(struct rnic_conn *conn, struct rnic_qp *qp)
+/* The QP's owner pays until the connection is freed, which may be long after the QP. */
+int rnic_conn_make_buffers(struct rnic_conn *conn, struct rnicpi_qp *qp)
 {
-	if (!qp->charged && rnicpi_charge(qp->soft.base.object.context, RNIC_BUFFERS_SIZE))
+	struct rnicpi_account *payer;
+
+	if (conn->out)
+		return 0;
+	payer = rnicpi_charge_owner(qp->object.context, BUFFERS_SIZE);
+	if (IS_ERR(payer))
+		return PTR_ERR(payer);
+	conn->out = __vmalloc(BUFFERS_SIZE, GFP_KERNEL_ACCOUNT | __GFP_NOWARN);
+	if (!conn->out) {
+		rnicpi_uncharge_owner(payer, BUFFERS_SIZE);
 		return -ENOMEM;
-	qp->charged = true;
-	if (!conn->out)
-		conn->out = __vmalloc(RNIC_BUFFERS_SIZE, GFP_KERNEL_ACCOUNT | __GFP_NOWARN);
-	if (!conn->out)
-		return -ENOMEM;
-	conn->in = conn->out + RNIC_OUT_ROOM;
+	}
+	conn->payer = payer;
+	conn->in = conn->out + OUT_ROOM;
 	return 0;
 }
 
@@ -213,6 +233,7 @@ static void conn_free(struct rnic_conn *conn)
 	leave_lobby(conn);
 	list_del(&conn->node);
 	vfree(conn->out);
+	rnicpi_uncharge_owner(conn->payer, BUFFERS_SIZE);
 	kfree(conn);
 	if (device->closing && list_empty(&device->conns))
 		complete(&device->conns_gone);

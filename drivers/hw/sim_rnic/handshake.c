@@ -390,7 +390,7 @@ static int rnic_connect(struct rnicpi_cm_end *end, const struct rnicpi_cm_params
 		return rnicpi_cm_refuse(end, PTR_ERR(sock), "TCP cannot connect: %pe", sock);
 
 	conn = rnic_conn_create(rnic_device(id->device), sock, CONN_DIALING, terms->timeout_ms);
-	if (!conn || rnic_conn_make_buffers(conn, rnic_qp(end->qp))) {
+	if (!conn || rnic_conn_make_buffers(conn, end->qp)) {
 		if (conn)
 			rnic_conn_close(conn, false);
 		else
@@ -410,7 +410,7 @@ static int rnic_accept(struct rnicpi_cm_end *end, const struct rnicpi_cm_params 
 	struct rnic_conn *conn = end->transport;
 	int err;
 
-	if (rnic_conn_make_buffers(conn, rnic_qp(end->qp)))
+	if (rnic_conn_make_buffers(conn, end->qp))
 		return rnicpi_cm_refuse(end, -ENOMEM, "no memory for the connection");
 	conn->terms = *terms;
 	/* MPA_NO_DEPTH is above any of ours. */

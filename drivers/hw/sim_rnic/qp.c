@@ -224,8 +224,6 @@ void rnic_destroy_qp(struct rnicpi_qp *base)
 
 	rnicpi_table_remove(&qp_device(qp)->qps, &qp->number);
 	qp_stop(qp);
-	if (qp->charged)
-		rnicpi_uncharge(base->object.context, RNIC_BUFFERS_SIZE);
 }
 
 /* Takes the ID's QP to RTS, on the agreed terms. It stays quiet until rnic_qp_take(). */

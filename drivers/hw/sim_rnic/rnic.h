@@ -31,8 +31,6 @@
 /* Frames are made here, and wait for TCP to take them. A Terminate always fits after them. */
 #define RNIC_OUT_SIZE		SZ_64K
 #define RNIC_TERMINATE_ROOM	128
-#define RNIC_OUT_ROOM		(RNIC_OUT_SIZE + RNIC_TERMINATE_ROOM)
-#define RNIC_BUFFERS_SIZE	(RNIC_OUT_ROOM + MPA_MAX_FRAME)
 
 #define RNIC_QUESTIONS \
 	(BIT(RNICPI_WR_READ) | BIT(RNICPI_WR_COMPARE_SWAP) | BIT(RNICPI_WR_FETCH_ADD))
@@ -104,6 +102,7 @@ struct rnic_conn {
 	enum rnic_conn_state state;
 	struct rnicpi_cm_end *end; /* or NULL */
 	struct rnic_qp *qp; /* while that has it; under the lock of the socket's wait queue */
+	struct rnicpi_account *payer; /* for its buffers; or NULL */
 	bool by_service;
 	bool streamed;
 	bool shut_down;
@@ -169,7 +168,6 @@ struct rnic_qp {
 	struct rnicpi_table_entry number;
 	struct rnic_conn *conn;
 	bool admitted; /* a connection is taking it to RTS */
-	bool charged; /* for a connection's buffers; under the CM's mutex */
 	struct rnic_sender tx;
 	struct rnic_receiver rx;
 	struct tasklet_struct tasklet;
@@ -284,7 +282,7 @@ struct rnic_conn *rnic_conn_create(struct rnic_device *device, struct socket *so
 				   enum rnic_conn_state state, u32 timeout_ms);
 void rnic_conn_enter(struct rnic_conn *conn, enum rnic_conn_state state, u32 timeout_ms);
 void rnic_conn_adopt(struct rnic_conn *conn, struct rnicpi_cm_end *end);
-int rnic_conn_make_buffers(struct rnic_conn *conn, struct rnic_qp *qp);
+int rnic_conn_make_buffers(struct rnic_conn *conn, struct rnicpi_qp *qp);
 void rnic_conn_set_qp(struct rnic_conn *conn, struct rnic_qp *qp);
 void rnic_conn_close(struct rnic_conn *conn, bool gently);
 void rnic_conn_fail(struct rnic_conn *conn, int err, const char *why);

@@ -30,6 +30,7 @@ struct worker {
 	struct rnicpi_soft_job_queue queues[SOFT_PRIORITIES];
 	struct timer_list watchdog; /* notices a real-time task that came after the job */
 	struct hrtimer timer;
+	struct tasklet_struct tasklet; /* does the timer's work */
 	ktime_t rest_until;
 	bool timer_running;
 	bool starved; /* the thread has not run since the timer last stood in for it */
@@ -48,7 +49,7 @@ static void guard_against_starvation(struct worker *worker)
 		return;
 	if (cpu == smp_processor_id() && current->prio < MAX_RT_PRIO) {
 		WRITE_ONCE(worker->starved, true);
-		hrtimer_start(&worker->timer, worker->rest_until, HRTIMER_MODE_ABS_PINNED_SOFT);
+		hrtimer_start(&worker->timer, worker->rest_until, HRTIMER_MODE_ABS_PINNED);
 	} else if (!timer_pending(&worker->watchdog)) {
 		worker->watchdog.expires = jiffies + 1;
 		add_timer_on(&worker->watchdog, cpu);
@@ -184,14 +185,22 @@ static void watchdog_expired(struct timer_list *watchdog)
 	spin_unlock_irq(&worker->lock);
 }
 
+/* Linux 6.1 leaves a timer's softirq to ksoftirqd, which is starved too, but never a tasklet. */
 static enum hrtimer_restart timer_expired(struct hrtimer *timer)
 {
 	struct worker *worker = container_of(timer, struct worker, timer);
-	ktime_t start = ktime_get(), end;
 
-	spin_lock_irq(&worker->lock);
+	spin_lock(&worker->lock);
 	worker->timer_running = true;
-	spin_unlock_irq(&worker->lock);
+	spin_unlock(&worker->lock);
+	tasklet_hi_schedule(&worker->tasklet);
+	return HRTIMER_NORESTART;
+}
+
+static void worker_tasklet(struct tasklet_struct *tasklet)
+{
+	struct worker *worker = from_tasklet(worker, tasklet, tasklet);
+	ktime_t start = ktime_get(), end;
 
 	for (int priority = 0; priority < SOFT_PRIORITIES; priority++)
 		run_first_job(&worker->queues[priority]);
@@ -202,7 +211,6 @@ static enum hrtimer_restart timer_expired(struct hrtimer *timer)
 	worker->rest_until = end + ktime_divns(end - start, REST_DIVISOR);
 	guard_waiting_jobs(worker);
 	spin_unlock_irq(&worker->lock);
-	return HRTIMER_NORESTART;
 }
 
 static void worker_init(struct worker *worker, unsigned int cpu)
@@ -210,7 +218,8 @@ static void worker_init(struct worker *worker, unsigned int cpu)
 	spin_lock_init(&worker->lock);
 	worker->cpu = cpu;
 	timer_setup(&worker->watchdog, watchdog_expired, TIMER_PINNED);
-	hrtimer_setup(&worker->timer, timer_expired, CLOCK_MONOTONIC, HRTIMER_MODE_ABS_PINNED_SOFT);
+	hrtimer_setup(&worker->timer, timer_expired, CLOCK_MONOTONIC, HRTIMER_MODE_ABS_PINNED);
+	tasklet_setup(&worker->tasklet, worker_tasklet);
 	for (int priority = 0; priority < SOFT_PRIORITIES; priority++) {
 		struct rnicpi_soft_job_queue *queue = &worker->queues[priority];
 
@@ -248,6 +257,7 @@ void soft_workers_exit(void)
 	for_each_possible_cpu(cpu) {
 		timer_delete_sync(&per_cpu(workers, cpu).watchdog);
 		hrtimer_cancel(&per_cpu(workers, cpu).timer);
+		tasklet_kill(&per_cpu(workers, cpu).tasklet);
 	}
 	for (int priority = 0; priority < SOFT_PRIORITIES; priority++)
 		destroy_workqueue(workqueues[priority]);

@@ -97,14 +97,7 @@ static struct frame *dequeue(struct sim_long_haul *link)
 
 static void send_frame(struct sim_long_haul *link, struct frame *frame)
 {
-	struct msghdr message = {
-		.msg_name = &link->peer,
-		.msg_namelen = sizeof(link->peer),
-		.msg_flags = MSG_DONTWAIT,
-	};
-	struct kvec whole = { frame->bytes, frame->size };
-
-	if (kernel_sendmsg(link->sock, &message, &whole, 1, frame->size) > 0) {
+	if (sim_udp_send(link->sock->sk, &link->peer, frame->bytes, frame->size)) {
 		sim_port_count(link->port, RNICPI_SIM_XMIT_PACKETS, 1);
 		sim_port_count(link->port, RNICPI_SIM_XMIT_BYTES, frame->size - SIM_VCRC_BYTES);
 	} else {
@@ -239,7 +232,6 @@ static int open_socket(struct sim_long_haul *link, struct net *net)
 	/* The link keeps its namespace, as a program's socket would. */
 	sk_net_refcnt_upgrade(link->sock->sk);
 	link->sock->sk->sk_ipv6only = link->local.any.sa_family == AF_INET6;
-	link->sock->sk->sk_allocation = GFP_ATOMIC;
 	rcu_assign_sk_user_data(link->sock->sk, link);
 	udp_sk(link->sock->sk)->encap_type = 1;
 	udp_sk(link->sock->sk)->encap_rcv = receive_frame;

@@ -235,6 +235,9 @@ void sim_routing_cleanup(struct sim_fabric *fabric);
 void sim_routing_changed(struct sim_fabric *fabric, bool say_all);
 void sim_routing_settle(struct sim_fabric *fabric);
 
+/* udp.c */
+bool sim_udp_send(struct sock *sk, const union rnicpi_sockaddr *to, const void *data, u32 size);
+
 /* long_haul.c; without the fabric's lock, but for the last */
 int sim_long_haul_open(struct sim_port *port, struct net *net, const union rnicpi_sockaddr *local,
 		       const union rnicpi_sockaddr *peer);
