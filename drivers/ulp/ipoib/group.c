@@ -70,17 +70,25 @@ static void remove_group(struct ipoib_group *group, struct list_head *doomed)
 	ipoib_remove_dest(&group->dest, doomed);
 }
 
-static bool is_outdated(const struct ipoib_group *group)
-{
-	return !group->listed && group->refused &&
-	       time_after(jiffies, group->dest.asked + ABSENT_TIME);
-}
-
 static struct ipoib_addr routers_of(struct ipoib_addr addr)
 {
 	memset(&addr.gid.raw[GID_PREFIX_SIZE], 0, sizeof(addr.gid) - GID_PREFIX_SIZE);
 	addr.gid.raw[sizeof(addr.gid) - 1] = ALL_ROUTERS;
 	return addr;
+}
+
+/* No sender makes or keeps this one, since it shows whether there are routers. */
+static bool is_all_routers(const struct ipoib_group *group)
+{
+	const struct ipoib_addr all_routers = routers_of(group->dest.addr);
+
+	return ipoib_same_gid(&group->dest.addr.gid, &all_routers.gid);
+}
+
+static bool is_outdated(const struct ipoib_group *group)
+{
+	return !group->listed && (group->refused || (group->joined && is_all_routers(group))) &&
+	       time_after(jiffies, group->dest.asked + ABSENT_TIME);
 }
 
 static bool may_be_routed(const struct sk_buff *skb)
@@ -136,8 +144,7 @@ static bool send_or_fall_back(struct ipoib_group *group, struct sk_buff *skb)
 	const struct ipoib_addr all_routers = routers_of(group->dest.addr);
 	struct ipoib_group *routers;
 
-	/* No sender makes this one, since it shows whether there are routers. */
-	if (ipoib_same_gid(&group->dest.addr.gid, &all_routers.gid))
+	if (is_all_routers(group))
 		return try_group(group, skb, false);
 	if (may_be_routed(skb)) {
 		if (try_group(group, skb, false))
@@ -359,7 +366,7 @@ static void tend_group(struct ipoib_group *group, struct list_head *doomed)
 	u16 lid;
 
 	spin_lock_bh(&link->lock);
-	group->kept |= group->joined;
+	group->kept |= group->joined && !is_all_routers(group);
 	join_state = wanted_state(group);
 	over = is_unwanted(group);
 	due = group != link->broadcast && (group->renew || !group->membership ||

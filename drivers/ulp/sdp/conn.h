@@ -91,6 +91,7 @@ struct sdp_tx {
 	enum sdp_offer_state offer;
 	u32 offer_mseq;
 	u32 offer_left;
+	bool withdrawing; /* the offer's rest may yet become a clone, so no DisConn may pass it */
 	struct rnicpi_mr *clone; /* of an offer whose writer has returned; it precedes all writes */
 	struct list_head reserve; /* buffers for what the peer leaves of that */
 

@@ -95,6 +95,7 @@ static int dissolve(struct socket *sock, struct sockaddr_unsized *name, int size
 
 	if (ssk->phase == SDP_PHASE_CONNECTED) {
 		sdp_conn_abort(ssk->conn, ECONNABORTED, "its socket was disconnected");
+		ssk->connect_returned = true;
 		return 0;
 	}
 	if (ssk->phase == SDP_PHASE_DIALING)

@@ -4,6 +4,7 @@
  * the SYN-ACK, which go no further. Anything but a plain yes is a no: the client
  * then calls by TCP, and the filters decide for real.
  */
+#include <linux/bpf-cgroup.h>
 #include <linux/filter.h>
 #include <linux/netfilter.h>
 #include <net/dst_metadata.h>
@@ -87,6 +88,37 @@ static bool passes_hook(struct sk_buff **segment, u8 family, unsigned int hook, 
 
 #endif /* CONFIG_NETFILTER */
 
+#ifdef CONFIG_CGROUP_BPF
+
+static bool cgroup_lets_out(struct sock *sk, struct sk_buff *skb)
+{
+	return !cgroup_bpf_enabled(CGROUP_INET_EGRESS) ||
+	       !__cgroup_bpf_run_filter_skb(sk, skb, CGROUP_INET_EGRESS);
+}
+
+/* Such a program may change the socket as well as the address, so only TCP may run it. */
+static bool cgroup_steers_connect(struct sock *sk)
+{
+	struct cgroup_bpf *programs = &sock_cgroup_ptr(&sk->sk_cgrp_data)->bpf;
+	int type = sk->sk_family == AF_INET ? CGROUP_INET4_CONNECT : CGROUP_INET6_CONNECT;
+
+	return READ_ONCE(rcu_dereference(programs->effective[type])->items[0].prog);
+}
+
+#else
+
+static bool cgroup_lets_out(struct sock *sk, struct sk_buff *skb)
+{
+	return true;
+}
+
+static bool cgroup_steers_connect(struct sock *sk)
+{
+	return false;
+}
+
+#endif /* CONFIG_CGROUP_BPF */
+
 static u8 family_of(const struct sk_buff *skb)
 {
 	return sdp_segment_is_ipv4(skb) ? NFPROTO_IPV4 : NFPROTO_IPV6;
@@ -105,7 +137,8 @@ static bool leaves(struct sk_buff **segment, const struct sdp_party *from)
 		return false;
 	/* A rule may have chosen another route. */
 	if (skb_dst(skb)->dev != skb->dev || dst_xfrm(skb_dst(skb)) ||
-	    !passes_hook(segment, family_of(skb), NF_INET_POST_ROUTING, true))
+	    !passes_hook(segment, family_of(skb), NF_INET_POST_ROUTING, true) ||
+	    !cgroup_lets_out(from->sk, skb))
 		return false;
 
 	sdp_segment_frame(skb, from->next_hop, true);
@@ -212,9 +245,15 @@ static bool tcp_has_connection(const struct sdp_party *own, const struct rnicpi_
 	return alive;
 }
 
-/* SDP cannot sign. */
-static bool has_keys(const struct sock *sk)
+/* SDP cannot sign, and has no TTL to show how near its peer is. */
+static bool needs_tcp_headers(const struct sock *sk)
 {
+	if (READ_ONCE(inet_sk(sk)->min_ttl))
+		return true;
+#if IS_ENABLED(CONFIG_IPV6)
+	if (sk->sk_family == AF_INET6 && READ_ONCE(inet6_sk(sk)->min_hopcount))
+		return true;
+#endif
 #ifdef CONFIG_TCP_MD5SIG
 	if (rcu_access_pointer(tcp_sk(sk)->md5sig_info))
 		return true;
@@ -237,9 +276,10 @@ static int prepare(struct sdp_party *own, const struct sdp_party *other)
 	/* Any peer can claim an address of this host, which rules trust. */
 	if (!!(own->indev->flags & IFF_LOOPBACK) != !!other->sk)
 		return -EPERM;
-	if (!other->sk && own->addr->ifindex)
-		own->indev = dev_get_by_index_rcu(sock_net(own->sk), own->addr->ifindex);
-	if (!own->indev || has_keys(own->sk) || tcp_has_connection(own, other->addr))
+	/* Nor would TCP's answer reach one that claims an address behind another interface. */
+	if (!other->sk && own->addr->ifindex && own->addr->ifindex != own->indev->ifindex)
+		return -EPERM;
+	if (needs_tcp_headers(own->sk) || tcp_has_connection(own, other->addr))
 		return -EPERM;
 	return sdp_find_next_hop(own, other->addr) ? 0 : -EAGAIN;
 }
@@ -264,7 +304,7 @@ int sdp_ask_firewall(struct sock *client, const struct rnicpi_cm_addr *from,
 	local_bh_disable();
 	rcu_read_lock();
 	err = prepare(&active, &passive) ?: prepare(&passive, &active);
-	if (!err && !shake_hands(&active, &passive))
+	if (!err && ((client && cgroup_steers_connect(client)) || !shake_hands(&active, &passive)))
 		err = -EPERM;
 	rcu_read_unlock();
 	local_bh_enable();

@@ -131,8 +131,14 @@ int sdp_bind(struct socket *sock, struct sockaddr_unsized *name, int size)
 	return err == -ENOENT ? -EADDRNOTAVAIL : err;
 }
 
-/* Returns a socket that is dialing from one port number to the other, with a hold; or NULL. */
-struct sock *sdp_find_caller(const struct net *net, u16 from, u16 to)
+static bool is_dialing(const struct sdp_sock *ssk, const struct rnicpi_cm_addr *to)
+{
+	return sdp_phase(ssk) == SDP_PHASE_DIALING && ssk->peer.port == to->port &&
+	       !memcmp(ssk->peer.raw, to->raw, sizeof(to->raw));
+}
+
+/* Returns a socket that is dialing from that port to that address, with a hold; or NULL. */
+struct sock *sdp_find_caller(const struct net *net, u16 from, const struct rnicpi_cm_addr *to)
 {
 	struct sdp_sock *other;
 	struct sock *sk = NULL;
@@ -140,8 +146,7 @@ struct sock *sdp_find_caller(const struct net *net, u16 from, u16 to)
 	mutex_lock(&ports_lock);
 	/* It cannot dial another name before sdp_port_rest(), which waits for this mutex. */
 	for_each_claimant(other, net, from) {
-		if (has_number(other, net, from) && sdp_phase(other) == SDP_PHASE_DIALING &&
-		    other->dial.name.ipv4.sin_port == htons(to)) {
+		if (has_number(other, net, from) && is_dialing(other, to)) {
 			sk = other->sk;
 			sock_hold(sk);
 			break;

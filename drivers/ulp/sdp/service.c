@@ -85,7 +85,7 @@ static int ask_firewall(struct sdp_sock *ssk, const struct rnicpi_cm_id *id)
 	int err;
 
 	if (sdp_is_own_address(id->net, &id->peer))
-		client = sdp_find_caller(id->net, id->peer.port, id->local.port);
+		client = sdp_find_caller(id->net, id->peer.port, &id->local);
 	err = sdp_ask_firewall(client, &id->peer, ssk->sk, &id->local);
 	if (client)
 		sock_put(client);
@@ -105,7 +105,8 @@ static void admit(struct sdp_sock *ssk, struct rnicpi_cm_id *id,
 	if (!err)
 		conn = sdp_conn_create(&ssk->listener.entry.owner, sdp_first_receives(ssk->sk));
 	if (!conn) {
-		sdp_turn_away(id, err != -EPERM);
+		/* With no memory for SDP, TCP can serve at once. */
+		sdp_turn_away(id, err == -EAGAIN || (!err && !both));
 		return;
 	}
 	conn->timeout_ms = HANDSHAKE_MS;

@@ -113,7 +113,7 @@ int sdp_probe_address(struct net *net, const struct rnicpi_cm_addr *addr);
 
 /* port.c; all but the first two want the socket's lock held */
 int sdp_bind(struct socket *sock, struct sockaddr_unsized *name, int size);
-struct sock *sdp_find_caller(const struct net *net, u16 from, u16 to);
+struct sock *sdp_find_caller(const struct net *net, u16 from, const struct rnicpi_cm_addr *to);
 int sdp_port_prepare(struct socket *sock, bool listening);
 void sdp_port_inherit(struct sdp_sock *child, const struct sdp_sock *parent);
 void sdp_port_rest(struct sdp_sock *ssk);

@@ -121,7 +121,8 @@ static bool send_control(struct sdp_conn *conn)
 	} else if (tx->offer == SDP_OFFER_WITHDRAWN) {
 		post_bare(conn, SDP_SRC_AVAIL_CANCEL);
 		tx->offer = SDP_OFFER_CANCELLED;
-	} else if (tx->state == SDP_TX_SHUT && !sdp_unsent_bytes(conn) && !sdp_offer_is_out(conn)) {
+	} else if (tx->state == SDP_TX_SHUT && !sdp_unsent_bytes(conn) && !sdp_offer_is_out(conn) &&
+		   !tx->withdrawing) {
 		send_disconn(conn);
 	} else {
 		return false;

@@ -213,9 +213,11 @@ static void withdraw(struct sdp_conn *conn, struct pin *pin)
 	struct sdp_tx *tx = &conn->tx;
 
 	tx->offer = SDP_OFFER_WITHDRAWN;
+	tx->withdrawing = true;
 	while (!wait_for_peer(conn, sdp_offer_is_out) &&
 	       !leave_clone(conn, pin, &tx->clone, tx->offer_left))
 		reset_if_killed(conn);
+	tx->withdrawing = false;
 }
 
 static void await_answer(struct sdp_conn *conn, struct pin *pin, long *timeout)

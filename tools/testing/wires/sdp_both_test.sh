@@ -165,6 +165,21 @@ obeys_ipsec_policy()
 	ends 'unanswered sdp' wait=0.1
 }
 
+obeys_a_cgroup()
+{
+	ends unanswered cgroup=egress wait=0.1 $FAR
+	ends EPERM cgroup=connect $FAR
+}
+
+# near's requests for far arrive on ib0, but far routes TCP's answers into another interface.
+an_address_from_elsewhere_is_not_believed()
+{
+	trap 'ip -n far link del decoy' EXIT
+	ip -n far link add decoy up type veth
+	ip -n far route add $NEAR/32 dev decoy
+	ends unanswered wait=0.1 $FAR
+}
+
 sdp_alone_is_not_filtered()
 {
 	rules near inet "$INPUT" 'meta l4proto tcp drop'
@@ -243,6 +258,7 @@ REFUSED='ECONNREFUSED ECONNREFUSED'
 
 add_hosts mode datagram || exit
 try 'InfiniBand: rules by interface' picks_by_interface ib0
+try 'an address from elsewhere is not believed' an_address_from_elsewhere_is_not_believed
 delete_hosts
 fresh_hosts iwarp || exit
 try 'iWARP: rules by interface' picks_by_interface eth0
@@ -268,6 +284,8 @@ try 'a limit is spent once' spends_a_limit_once
 try 'iptables-nft' by_iptables nft
 try 'iptables-legacy' by_iptables legacy
 try 'an IPsec policy' obeys_ipsec_policy
+try "a cgroup's programs" obeys_a_cgroup
+try 'a least TTL' ends unanswered min_ttl=255 wait=0.1 $FAR
 try 'a listener for SDP alone is not filtered' sdp_alone_is_not_filtered
 try 'a silent host is remembered, until it answers' a_silent_host_is_remembered
 try 'SDP wins while TCP waits' late_sdp_wins drop

@@ -7,6 +7,8 @@ Prints how each call ended: sdp, tcp, an errno's name, or unanswered if TCP's SY
 client=, server=  tcp, sdp or both (the default)
 host=             the client's host
 port=             the client's port
+cgroup=           egress or connect: the client's cgroup has a program there that refuses all
+min_ttl=          the listener's IP_MINTTL
 wait=             how many seconds a SYN has for its answer
 """
 import ctypes
@@ -14,6 +16,7 @@ import errno
 import os
 import select
 import socket
+import struct
 import sys
 import time
 
@@ -25,6 +28,32 @@ SOL_SDP = 27
 SDP_USE = 100
 SDP_INFO = 101
 USES = {"sdp": 1, "both": 2}
+IP_MINTTL = 21
+SYS_BPF = 321
+BPF_PROG_LOAD = 5
+BPF_PROG_ATTACH = 8
+# The types of the program and of its hook.
+HOOKS = {"egress": (8, 1), "connect": (18, 10)}
+RETURN_ZERO = bytes.fromhex("b700000000000000 9500000000000000")
+
+
+def bpf(command: int, attr: bytes) -> int:
+    result = ctypes.CDLL(None).syscall(SYS_BPF, command, attr, len(attr))
+    assert result >= 0
+    return result
+
+
+def join_refusing_cgroup(hook: str) -> None:
+    """Sockets made from now on belong to it."""
+    path = f"/sys/fs/cgroup/refusing-{hook}"
+    program_type, attach_type = HOOKS[hook]
+    code, licence = ctypes.create_string_buffer(RETURN_ZERO), ctypes.create_string_buffer(b"GPL")
+    program = bpf(BPF_PROG_LOAD, struct.pack("IIQQ44xI", program_type, 2, ctypes.addressof(code),
+                                             ctypes.addressof(licence), attach_type))
+    os.makedirs(path, exist_ok=True)
+    bpf(BPF_PROG_ATTACH, struct.pack("III", os.open(path, os.O_RDONLY), program, attach_type))
+    with open(f"{path}/cgroup.procs", "w", encoding="ascii") as members:
+        members.write("0")
 
 
 def open_socket(host: str, family: int, use: str) -> socket.socket:
@@ -36,6 +65,12 @@ def open_socket(host: str, family: int, use: str) -> socket.socket:
         made.setsockopt(socket.SOL_TCP, TCP_ULP, b"sdp")
         made.setsockopt(SOL_SDP, SDP_USE, USES[use])
     return made
+
+
+def open_client(family: int, settings: dict[str, str]) -> socket.socket:
+    if settings["cgroup"]:
+        join_refusing_cgroup(settings["cgroup"])
+    return open_socket(settings["host"], family, settings["client"])
 
 
 def protocol(end: socket.socket) -> str:
@@ -84,7 +119,8 @@ def call(client: socket.socket, listener: socket.socket, name: tuple, wait: floa
 def meet(address: str, settings: dict[str, str]) -> str:
     family = socket.AF_INET6 if ":" in address else socket.AF_INET
     with open_socket("far", socket.AF_INET6, settings["server"]) as listener, \
-            open_socket(settings["host"], family, settings["client"]) as client:
+            open_client(family, settings) as client:
+        listener.setsockopt(socket.SOL_IP, IP_MINTTL, int(settings["min_ttl"]))
         listener.bind(("::", PORT))
         listener.listen()
         if settings["port"]:
@@ -96,7 +132,8 @@ def meet(address: str, settings: dict[str, str]) -> str:
 
 
 def main() -> None:
-    settings = {"client": "both", "server": "both", "host": "near", "port": "", "wait": "30"}
+    settings = {"client": "both", "server": "both", "host": "near", "port": "", "wait": "30",
+                "cgroup": "", "min_ttl": "0"}
     settings.update(word.split("=", 1) for word in sys.argv[1:] if "=" in word)
     print(*(meet(word, settings) for word in sys.argv[1:] if "=" not in word))
 
