@@ -21,13 +21,21 @@ runs()
 	equal "$(drops) drops" "$before drops"
 }
 
+# once_listening PORT COMMAND...
+once_listening()
+{
+	eventually listens "$1"
+	exec "${@:2}"
+}
+
 # Each side waits to see the other's data, and has no lkey with which to send its own.
 writes_inline()
 {
 	way=(env "LD_PRELOAD=$RNICPI_BUILD/tests/known_adapter.so" "${way[@]}")
 	runs 40000 write_lat -s 200 -I 220 -n 100
-	exits 1 server_and_client ib_write_lat -F -s 200 -I 0 -n 100
-	grep 'Failed status 4' "$scratch/client"
+	# The server writes first, and the client would wait for ever.
+	helper client once_listening 18515 "${way[@]}" ib_write_lat -F -s 200 -I 0 -d sim0 127.0.0.1
+	fails_with 1 'Failed status 4' timeout 60 "${way[@]}" ib_write_lat -F -s 200 -I 0 -d sim1
 }
 
 # An atomic's operands are in its headers, and count as no data.
