@@ -2,6 +2,8 @@
 /*
  * Commands about protection domains, regions and windows.
  */
+#include <linux/pagemap.h>
+
 #include "user.h"
 
 int rnicpi_cmd_alloc_pd(struct rnicpi_call *call)
@@ -85,6 +87,39 @@ int rnicpi_cmd_query_mr(struct rnicpi_call *call)
 		return -ENOENT;
 	rnicpi_query_mr(mr, &cmd->attr);
 	return rnicpi_call_reply(call);
+}
+
+static int compare_pages(struct rnicpi_call *call)
+{
+	const struct rnicpi_cmd_check_mr *cmd = &call->cmd.check_mr;
+	struct rnicpi_mr *mr = rnicpi_call_find(call, cmd->mr, RNICPI_OBJECT_MR);
+	const struct rnicpi_mem *mem;
+
+	if (!mr)
+		return -ENOENT;
+	mem = mr->attr.mem;
+	if (!mem || !rnicpi_range_within(cmd->addr, cmd->length, mem->addr, mem->length))
+		return rnicpi_call_refuse(call, -EINVAL, "the range is not within the region");
+	return rnicpi_mem_compare(mem, cmd->addr, cmd->length);
+}
+
+int rnicpi_cmd_check_mr(struct rnicpi_call *call)
+{
+	const struct rnicpi_cmd_check_mr *cmd = &call->cmd.check_mr;
+	int err = compare_pages(call);
+
+	/* Linux may take even a pinned page out of the page tables. */
+	if (err == -EFAULT) {
+		rnicpi_context_begin_faults(call->context);
+		fault_in_readable(u64_to_user_ptr(cmd->addr), cmd->length);
+		rnicpi_context_end_faults(call->context);
+		err = call->context->released ? rnicpi_refuse_removed(call->context) :
+						compare_pages(call);
+	}
+	if (err == -EFAULT || err == -ESTALE)
+		return rnicpi_call_refuse(call, -ESTALE, "the memory has been %s",
+					  err == -EFAULT ? "unmapped" : "replaced");
+	return err;
 }
 
 int rnicpi_cmd_alloc_mw(struct rnicpi_call *call)

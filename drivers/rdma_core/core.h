@@ -104,6 +104,7 @@ struct rnicpi_mem *rnicpi_mem_alloc(struct rnicpi_context *context, unsigned lon
 struct rnicpi_mem *rnicpi_mem_pin(struct rnicpi_context *context, void __user *addr, u64 length,
 				  bool writable);
 struct rnicpi_mem *rnicpi_mem_describe(struct rnicpi_context *context, void *addr, size_t length);
+int rnicpi_mem_compare(const struct rnicpi_mem *mem, unsigned long addr, u32 length);
 void rnicpi_mem_free(struct rnicpi_context *context, struct rnicpi_mem *mem);
 
 /* mr.c */

@@ -47,7 +47,7 @@ struct rnicpi_cq *rnicpi_cq_create(struct rnicpi_context *context,
 				   struct rnicpi_channel *channel)
 {
 	bool stamps = rnicpi_device_can(context->device, RNICPI_DEVICE_CAP_TIMESTAMP);
-	u32 unknown = init->flags & ~(stamps ? RNICPI_CQ_TIMESTAMP : 0);
+	u32 unknown = init->flags & ~(RNICPI_CQ_EXACT | (stamps ? RNICPI_CQ_TIMESTAMP : 0));
 	struct rnicpi_cq *cq;
 	int err;
 

@@ -36,14 +36,15 @@ static const struct rnicpi_command device_commands[] = {
 	COMMAND(QUERY_MR, query_mr, query_key, RESERVED(query_key)),
 	COMMAND(QUERY_MW, query_mw, query_key, RESERVED(query_key)),
 	COMMAND(CREATE_CHANNEL, create_channel, create_channel),
-	COMMAND(CREATE_CQ, create_cq, create_cq, RESERVED(create_cq), .flags = RNICPI_CQ_TIMESTAMP),
+	COMMAND(CREATE_CQ, create_cq, create_cq, RESERVED(create_cq),
+		.flags = RNICPI_CQ_TIMESTAMP | RNICPI_CQ_EXACT),
 	COMMAND(QUERY_CQ, query_cq, query_cq, RESERVED(query_cq)),
 	COMMAND(RESIZE_CQ, resize_cq, resize, .flags = RNICPI_RESIZE_COMMIT),
 	COMMAND(RESIZE_SRQ, resize_srq, resize, .flags = RNICPI_RESIZE_COMMIT),
 	COMMAND(CREATE_SRQ, create_srq, create_srq),
 	COMMAND(ARM_SRQ, arm_srq, arm_srq),
 	COMMAND(QUERY_SRQ, query_srq, query_srq, RESERVED(query_srq)),
-	COMMAND(CREATE_QP, create_qp, create_qp, .flags = RNICPI_QP_SIGNAL_ALL),
+	COMMAND(CREATE_QP, create_qp, create_qp, .flags = RNICPI_QP_SIGNAL_ALL | RNICPI_QP_PROMPT),
 	COMMAND(MODIFY_QP, modify_qp, modify_qp),
 	COMMAND(QUERY_QP, query_qp, query_qp, RESERVED(query_qp)),
 	COMMAND(CREATE_AH, create_ah, ah, RESERVED(ah)),
@@ -52,6 +53,7 @@ static const struct rnicpi_command device_commands[] = {
 	COMMAND(DETACH_MCAST, detach_mcast, mcast),
 	COMMAND(OPEN_CM, open_cm, open_cm, RESERVED(open_cm), .needs = NEEDS_NOTHING),
 	COMMAND(RESOLVE_AV, resolve_av, resolve_av, RESERVED(resolve_av)),
+	COMMAND(CHECK_MR, check_mr, check_mr),
 };
 
 /* Like rnicpi_refuse(), but it needs no context. */

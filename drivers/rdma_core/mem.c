@@ -15,6 +15,7 @@
 
 /* Pages pinned or unpinned between chances to reschedule. */
 #define MEM_BATCH 4096UL
+#define COMPARE_BATCH 32UL
 
 struct rnicpi_mem *rnicpi_mem_alloc(struct rnicpi_context *context, unsigned long npages)
 {
@@ -157,6 +158,33 @@ struct rnicpi_mem *rnicpi_mem_pin(struct rnicpi_context *context, void __user *a
 		return mem;
 	rnicpi_mem_free(context, mem);
 	return ERR_PTR(rnicpi_refuse_removed(context));
+}
+
+/*
+ * Does the calling process map a range within @mem to the same pages? This takes no page
+ * fault. Returns 0, -ESTALE if it has others, or -EFAULT if it has none at present.
+ */
+int rnicpi_mem_compare(const struct rnicpi_mem *mem, unsigned long addr, u32 length)
+{
+	struct page *const *own = mem->pages + PFN_DOWN(addr) - PFN_DOWN(mem->addr);
+	unsigned long left = mem_count_pages(addr, length);
+	struct page *pages[COMPARE_BATCH];
+	int err = 0;
+
+	for (addr &= PAGE_MASK; left && !err; cond_resched()) {
+		int count = get_user_pages_fast_only(addr, min(left, COMPARE_BATCH), 0, pages);
+
+		if (count <= 0)
+			return -EFAULT;
+		for (int i = 0; i < count; i++) {
+			if (pages[i] != *own++)
+				err = -ESTALE;
+			put_page(pages[i]);
+		}
+		addr += count * PAGE_SIZE;
+		left -= count;
+	}
+	return err;
 }
 
 /* List the pages of kernel memory. It may be slab memory, so they get no reference. */

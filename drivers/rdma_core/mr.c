@@ -6,7 +6,7 @@
 
 #define MR_ACCESS                                                                   \
 	(RNICPI_ACCESS_LOCAL_WRITE | RNICPI_ACCESS_REMOTE | RNICPI_ACCESS_MW_BIND | \
-	 RNICPI_ACCESS_ZERO_BASED)
+	 RNICPI_ACCESS_ZERO_BASED | RNICPI_ACCESS_RELAXED_ORDERING)
 /* As in Linux, the right to bind windows counts as one to write. */
 #define MR_WRITES (RNICPI_ACCESS_LOCAL_WRITE | RNICPI_ACCESS_MW_BIND)
 #define MR_REREG_MASK (RNICPI_REREG_RANGE | RNICPI_REREG_PD | RNICPI_REREG_ACCESS)

@@ -33,7 +33,7 @@ static int qp_check_cap(struct rnicpi_context *context, const struct rnicpi_qp_c
 
 static int qp_check_init(struct rnicpi_context *context, const struct rnicpi_qp_init *init)
 {
-	if (init->flags & ~RNICPI_QP_SIGNAL_ALL)
+	if (init->flags & ~(RNICPI_QP_SIGNAL_ALL | RNICPI_QP_PROMPT))
 		return rnicpi_refuse(context, -EOPNOTSUPP, "unknown QP flags %#x", init->flags);
 	if (!rnicpi_any_port_can(context->device, rnicpi_qp_type_cap(init->type)))
 		return rnicpi_refuse(context, -EOPNOTSUPP, "%s has no QPs of type %u",
@@ -222,9 +222,9 @@ EXPORT_SYMBOL_GPL(rnicpi_post_recv);
  * rnicpi_kick() - do a QP's posted work now, on this CPU, for a bounded time
  * @qp: the QP
  *
- * This only saves the switch to a worker. Handlers of any consumer may run
- * before it returns. Called from within a provider's own work, as when RoCE is
- * tunnelled over IPoIB, it leaves the work to a worker.
+ * This only saves the switch to a worker, and hurries no late request. Handlers of
+ * any consumer may run before it returns. Called from within a provider's own work,
+ * as when RoCE is tunnelled over IPoIB, it leaves the work to a worker.
  *
  * Context: process or softirq context, with interrupts on.
  */

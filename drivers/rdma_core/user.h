@@ -45,6 +45,7 @@ struct rnicpi_call {
 		struct rnicpi_cmd_map_mr map_mr;
 		struct rnicpi_cmd_alloc_mw alloc_mw;
 		struct rnicpi_cmd_query_key query_key;
+		struct rnicpi_cmd_check_mr check_mr;
 		struct rnicpi_cmd_create_channel create_channel;
 		struct rnicpi_cmd_create_cq create_cq;
 		struct rnicpi_cmd_query_cq query_cq;
@@ -127,6 +128,7 @@ int rnicpi_cmd_alloc_mr(struct rnicpi_call *call);
 int rnicpi_cmd_map_mr(struct rnicpi_call *call);
 int rnicpi_cmd_query_mr(struct rnicpi_call *call);
 int rnicpi_cmd_alloc_mw(struct rnicpi_call *call);
+int rnicpi_cmd_check_mr(struct rnicpi_call *call);
 int rnicpi_cmd_query_mw(struct rnicpi_call *call);
 
 /* cmd_queue.c */

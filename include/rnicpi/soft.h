@@ -6,14 +6,15 @@
  * the two headers that this includes at its end.
  *
  * Lock order: a poller's lock, rnicpi_soft_qp.lock, then one of a key's, an
- * SRQ's or a CQ's lock, then a post, poll or worker's lock. Only the last three are
- * taken with interrupts off. No two QPs' locks of one class are ever held together.
+ * SRQ's, a CQ's or a late queue's lock, then a post, poll or worker's lock. Only the last
+ * three are taken with interrupts off. No two QPs' locks of one class are ever held together.
  */
 #ifndef _RNICPI_SOFT_H
 #define _RNICPI_SOFT_H
 
 #include <linux/percpu.h>
 #include <linux/sizes.h>
+#include <linux/timerqueue.h>
 #include <linux/wait_bit.h>
 #include <rnicpi/provider.h>
 #include <rnicpi/table.h>
@@ -33,6 +34,7 @@
 
 struct rnicpi_soft_engine;
 struct rnicpi_soft_job_queue;
+struct rnicpi_soft_late_queue;
 struct rnicpi_soft_poller;
 struct rnicpi_soft_qp;
 
@@ -184,7 +186,10 @@ struct rnicpi_soft_recv {
 	struct rnicpi_sge sge[];
 };
 
-/* Requests from @done up to @fetched are in flight, and have copies in @window. */
+/*
+ * Requests from @done up to @fetched are in flight, and have copies in @window.
+ * Those up to @tail may be fetched, and those from there up to @posted are late.
+ */
 struct rnicpi_soft_sq {
 	struct rnicpi_soft_ring ring;
 	void *window;
@@ -193,9 +198,29 @@ struct rnicpi_soft_sq {
 	u32 slot_size;
 	u32 done;
 	u32 fetched;
-	u32 tail; /* as last seen */
+	u32 tail;
+	u32 posted; /* the ring's tail, as last seen */
+	u32 late_at; /* the next request that will be late */
 	u32 polled; /* how far a kernel consumer has seen completions */
 	spinlock_t post_lock; /* a kernel consumer's side */
+};
+
+struct rnicpi_soft_late {
+	struct timerqueue_node node;
+	struct rnicpi_soft_late_queue *queue; /* from the start of a wait until the release */
+	u32 end; /* of the present run of late requests */
+	u32 delay_ns;
+	bool twice; /* another wait follows this one */
+	bool sampling; /* its first requests are over */
+};
+
+/* Bytes of a WRITE that have yet to land in a region with relaxed ordering. */
+struct rnicpi_soft_straggler {
+	u32 length;
+	u32 rkey;
+	u64 addr;
+	u64 messages;
+	u8 data[64];
 };
 
 /**
@@ -259,8 +284,10 @@ struct rnicpi_soft_qp {
 	struct rnicpi_soft_job urgent_job;
 
 	struct rnicpi_soft_sq sq ____cacheline_aligned_in_smp;
+	struct rnicpi_soft_late late;
 	char why[RNICPI_REASON_SIZE];
 	struct rnicpi_soft_rq rq ____cacheline_aligned_in_smp;
+	struct rnicpi_soft_straggler straggler;
 	struct rnicpi_wc held;
 };
 

@@ -32,6 +32,9 @@ enum rnicpi_soft_fault_kind rnicpi_soft_classify(struct rnicpi_soft_fault fault)
 void rnicpi_soft_copy_pages(const struct rnicpi_soft_span *to,
 			    const struct rnicpi_soft_payload *from);
 void *rnicpi_soft_span_address(const struct rnicpi_soft_span *span);
+void rnicpi_soft_place_relaxed(struct rnicpi_soft_qp *qp, const struct rnicpi_soft_span *to,
+			       const struct rnicpi_soft_payload *from);
+void rnicpi_soft_land_straggler(struct rnicpi_soft_qp *qp);
 
 static inline void rnicpi_soft_end_copy(struct rnicpi_soft_key *key, bool writable)
 {
@@ -195,6 +198,33 @@ static inline void rnicpi_soft_copy(const struct rnicpi_soft_span *to,
 		}
 	}
 	rnicpi_soft_copy_pages(to, from);
+}
+
+/**
+ * rnicpi_soft_place_write() - copy a segment of a peer's WRITE into its memory
+ * @qp: the QP
+ * @to: borrowed through the WRITE's key
+ * @from: the segment
+ * @ends: it ends a message that makes no completion
+ *
+ * With relaxed ordering, some bytes may be left in rnicpi_soft_qp.straggler. Until they
+ * land the transport acknowledges nothing. The QP then gets a turn.
+ */
+static inline void rnicpi_soft_place_write(struct rnicpi_soft_qp *qp,
+					   const struct rnicpi_soft_span *to,
+					   const struct rnicpi_soft_payload *from, bool ends)
+{
+	if (unlikely(to->key->access & RNICPI_ACCESS_RELAXED_ORDERING) && ends)
+		rnicpi_soft_place_relaxed(qp, to, from);
+	else
+		rnicpi_soft_copy(to, from);
+}
+
+/* Finish the last WRITE, before anything that comes after it is executed. */
+static inline void rnicpi_soft_land(struct rnicpi_soft_qp *qp)
+{
+	if (unlikely(qp->straggler.length))
+		rnicpi_soft_land_straggler(qp);
 }
 
 /*

@@ -10,6 +10,7 @@
 #define RNICPI_SOFT_SEND_INVALIDATE_SINK BIT(7)
 
 bool rnicpi_soft_widen_window(struct rnicpi_soft_qp *qp);
+void rnicpi_soft_hold(struct rnicpi_soft_qp *qp);
 void rnicpi_soft_report_send(struct rnicpi_soft_qp *qp, const struct rnicpi_soft_send *send,
 			     enum rnicpi_wc_status status);
 
@@ -42,17 +43,23 @@ static inline struct rnicpi_soft_send *rnicpi_soft_send_at(struct rnicpi_soft_qp
 /* Returns whether rnicpi_soft_fetch_send() may find anything, at less cost. */
 static inline bool rnicpi_soft_sends_wait(const struct rnicpi_soft_qp *qp)
 {
-	return qp->sq.fetched != qp->sq.tail || READ_ONCE(qp->sq.ring.shared->tail) != qp->sq.tail;
+	const struct rnicpi_soft_sq *sq = &qp->sq;
+
+	return sq->fetched != sq->tail || READ_ONCE(sq->ring.shared->tail) != sq->posted;
 }
 
 /* Look at the producer's index. Returns false if it is impossible. */
-static inline bool rnicpi_soft_refresh_sq(struct rnicpi_soft_sq *sq)
+static inline bool rnicpi_soft_refresh_sq(struct rnicpi_soft_qp *qp)
 {
+	struct rnicpi_soft_sq *sq = &qp->sq;
 	u32 tail = smp_load_acquire(&sq->ring.shared->tail); /* (A) */
 
 	if (unlikely(tail - sq->fetched > sq->ring.desc.entries - (sq->fetched - sq->done)))
 		return false;
+	sq->posted = tail;
 	sq->tail = tail;
+	if (unlikely((s32)(tail - sq->late_at) > 0))
+		rnicpi_soft_hold(qp);
 	return true;
 }
 
@@ -128,7 +135,8 @@ static inline enum rnicpi_wc_status rnicpi_soft_copy_request(struct rnicpi_soft_
  *
  * The copies of earlier requests may move, so nothing may still point into them.
  *
- * Return: the copy, or NULL if none waits or too many are in flight.
+ * Return: the copy, or NULL if none waits, too many are in flight, or the next is late.
+ * The QP gets a turn when that is due.
  */
 static inline struct rnicpi_soft_send *rnicpi_soft_fetch_send(struct rnicpi_soft_engine *engine,
 							      struct rnicpi_soft_qp *qp)
@@ -137,7 +145,7 @@ static inline struct rnicpi_soft_send *rnicpi_soft_fetch_send(struct rnicpi_soft
 	const struct rnicpi_send_wqe *entry;
 	struct rnicpi_soft_send *send;
 
-	if (sq->fetched == sq->tail && !rnicpi_soft_refresh_sq(sq))
+	if (sq->fetched == sq->tail && !rnicpi_soft_refresh_sq(qp))
 		rnicpi_soft_qp_fatal(engine, qp, "the send ring's tail is corrupt");
 	if (sq->fetched == sq->tail ||
 	    (unlikely(sq->fetched - sq->done > sq->window_mask) && !rnicpi_soft_widen_window(qp)))

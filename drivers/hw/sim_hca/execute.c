@@ -174,7 +174,8 @@ static bool execute_write(struct sim_pass *pass, struct sim_qp *qp, const struct
 					   qp->soft.recv_taken && sim_qp_is_reliable(qp) ?
 						   RNICPI_WC_LOC_ACCESS_ERR : 0,
 					   fault);
-		rnicpi_soft_copy(&span, &packet->payload);
+		rnicpi_soft_place_write(&qp->soft, &span, &packet->payload,
+					(flags & (SIM_OP_LAST | SIM_OP_IMMEDIATE)) == SIM_OP_LAST);
 		rnicpi_soft_return_span(&span);
 	}
 	if (flags & SIM_OP_IMMEDIATE && packet->count > 1 && !take_recv(pass, qp))
@@ -257,6 +258,7 @@ bool sim_execute(struct sim_pass *pass, struct sim_qp *qp, const struct sim_pack
 	u16 flags = sim_operation(packet->opcode)->flags;
 	struct sim_responder *resp = &qp->resp;
 
+	rnicpi_soft_land(&qp->soft);
 	if (unlikely(flags & SIM_OP_FIRST ? resp->message : !(flags & resp->message)))
 		return refuse_invalid(pass, qp, "a packet's opcode is out of place");
 	if (unlikely(!lengths_are_right(qp, packet, flags)))

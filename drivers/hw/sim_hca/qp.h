@@ -131,9 +131,14 @@ static inline bool sim_owes_reply(const struct sim_qp *qp)
 	return qp->resp.to_send || qp->resp.syndrome;
 }
 
-/* Answers wait for room on a timed link, and what follows them waits too. Room wakes the QP. */
+/*
+ * Answers wait for room on a timed link, and what follows them waits too. All
+ * replies wait for the last WRITE to land. The end of either wait wakes the QP.
+ */
 static inline bool sim_may_reply(struct sim_qp *qp)
 {
+	if (unlikely(qp->soft.straggler.length))
+		return false;
 	return !qp->resp.to_send || sim_port_has_room(qp->port, sim_attr(qp)->av.sl, &qp->waiter);
 }
 

@@ -115,7 +115,11 @@ void sim_receive_request(struct sim_pass *pass, struct sim_qp *qp, struct sim_pa
 	/* When an ACK that nobody asked for would go depends on timing, so a seed allows none. */
 	if (unlikely(labelled) && !packet->ack_request && qp->resp.syndrome == SIM_ACK)
 		qp->resp.syndrome = 0;
-	/* An ACK that was not asked for waits for the QP's turn, and so may cover more. */
+	/*
+	 * A reply that was not asked for waits for the QP's turn. So an ACK may cover more, and
+	 * a request with no fence passes the READ before it.
+	 */
 	if (sim_owes_reply(qp))
-		sim_reply_soon(pass, qp, packet->ack_request || qp->resp.syndrome != SIM_ACK);
+		sim_reply_soon(pass, qp, packet->ack_request ||
+			       (qp->resp.syndrome && qp->resp.syndrome != SIM_ACK));
 }

@@ -46,7 +46,7 @@ static void receive_write(struct rnicpi_soft_engine *engine, struct rnic_qp *qp,
 		rnic_refuse_key(engine, qp, frame, fault);
 		return;
 	}
-	rnicpi_soft_copy(&span, &frame->payload);
+	rnicpi_soft_place_write(&qp->soft, &span, &frame->payload, is_last(frame));
 	rnicpi_soft_return_span(&span);
 }
 
@@ -393,6 +393,7 @@ bool rnic_receive(struct rnicpi_soft_engine *engine, struct rnic_qp *qp, struct 
 	enum ddp_queue queue = rdmap_queue(opcode_of(frame));
 	int err;
 
+	rnicpi_soft_land(&qp->soft);
 	if (unlikely(!check_headers(engine, qp, frame)))
 		return true;
 	err = queue == DDP_QUEUE_SEND ? rnicpi_soft_take_recv(engine, &qp->soft, 0) : 0;

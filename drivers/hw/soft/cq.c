@@ -8,6 +8,12 @@
 
 #define ARM_HOW_MASK	3U
 
+static void cq_take_ring(struct rnicpi_soft_cq *cq, u32 entries)
+{
+	cq->base.ring = cq->ring.desc;
+	cq->base.entries = cq->base.flags & RNICPI_CQ_EXACT ? entries : cq->ring.desc.entries;
+}
+
 int rnicpi_soft_create_cq(struct rnicpi_cq *base)
 {
 	struct rnicpi_soft_cq *cq = soft_cq(base);
@@ -21,8 +27,7 @@ int rnicpi_soft_create_cq(struct rnicpi_cq *base)
 	cq->tail = RNICPI_RING_START;
 	err = soft_ring_alloc(base->object.context, &cq->ring, base->entries,
 			      sizeof(struct rnicpi_wc));
-	base->ring = cq->ring.desc;
-	base->entries = base->ring.entries;
+	cq_take_ring(cq, base->entries);
 	return err;
 }
 EXPORT_SYMBOL_GPL(rnicpi_soft_create_cq);
@@ -82,8 +87,7 @@ int rnicpi_soft_commit_cq_resize(struct rnicpi_cq *base, u32 entries)
 				     cq->tail);
 	if (!err) {
 		cq->head = head;
-		base->ring = cq->ring.desc;
-		base->entries = base->ring.entries;
+		cq_take_ring(cq, entries);
 	}
 	spin_unlock_irq(&cq->poll_lock);
 	spin_unlock_bh(&cq->lock);
@@ -123,12 +127,12 @@ EXPORT_SYMBOL_GPL(rnicpi_soft_cq_fatal);
 /* A head that makes no sense is an overrun too. */
 static bool cq_has_room(struct rnicpi_soft_cq *cq)
 {
-	if (likely(cq->tail - cq->head < cq->ring.desc.entries))
+	if (likely(cq->tail - cq->head < cq->base.entries))
 		return true;
 	if (cq->failure)
 		return false;
 	cq->head = smp_load_acquire(&cq->ring.shared->head); /* (B) */
-	if (cq->tail - cq->head < cq->ring.desc.entries)
+	if (cq->tail - cq->head < cq->base.entries)
 		return true;
 
 	cq_fail(cq, "its CQ overran");

@@ -48,6 +48,7 @@ static int __init soft_init(void)
 
 	if (err)
 		return err;
+	soft_late_init();
 	err = soft_poller_init();
 	if (err)
 		soft_workers_exit();
@@ -57,6 +58,7 @@ static int __init soft_init(void)
 static void __exit soft_exit(void)
 {
 	soft_poller_exit();
+	soft_late_exit();
 	soft_workers_exit();
 }
 

@@ -112,6 +112,7 @@ void rnicpi_soft_cleanup_qp(struct rnicpi_soft_qp *qp)
 		qp_flush_whole(qp);
 	/* A program that outlives its device then kicks, and so learns of it. */
 	qp_set_state(qp, RNICPI_QPS_ERR);
+	soft_late_cancel(qp);
 	spin_unlock_bh(&qp->lock);
 	qp_purge_completions(qp);
 	qp_free_queues(qp);
@@ -196,7 +197,8 @@ void soft_failure_job_init(struct rnicpi_soft_failure_job *failure, struct rnicp
 
 static void qp_reset(struct rnicpi_soft_qp *qp)
 {
-	soft_sq_reset(&qp->sq);
+	soft_sq_reset(qp);
+	qp->straggler.length = 0;
 	if (!qp->base.srq)
 		soft_rq_reset(&qp->rq);
 	qp->recv_taken = false;
@@ -212,6 +214,7 @@ static int qp_modify_locked(struct rnicpi_soft_qp *qp, enum rnicpi_qp_state from
 
 	if (qp->base.state != from && attr->state != RNICPI_QPS_RESET)
 		return -EAGAIN;
+	rnicpi_soft_land(qp);
 	/* What was posted in SQE must not be sent, even if its flush has had no turn yet. */
 	if (from == RNICPI_QPS_SQE && attr->state == RNICPI_QPS_RTS)
 		qp_flush_whole(qp);

@@ -119,8 +119,17 @@ bool soft_qp_flush(struct rnicpi_soft_qp *qp, long *budget);
 /* sq.c */
 int soft_sq_init(struct rnicpi_soft_qp *qp);
 void soft_sq_cleanup(struct rnicpi_soft_qp *qp);
-void soft_sq_reset(struct rnicpi_soft_sq *sq);
+void soft_sq_reset(struct rnicpi_soft_qp *qp);
 bool soft_sq_flush(struct rnicpi_soft_qp *qp, long *budget);
+
+/* late.c */
+void soft_late_init(void);
+void soft_late_exit(void);
+void soft_late_reset(struct rnicpi_soft_qp *qp);
+void soft_late_cancel(struct rnicpi_soft_qp *qp);
+u32 soft_late_ns(void);
+void soft_release_at(struct rnicpi_soft_qp *qp, ktime_t deadline);
+void soft_release_sends(struct rnicpi_soft_qp *qp);
 
 /* rq.c */
 int soft_rq_init(struct rnicpi_context *context, struct rnicpi_soft_rq *rq, u32 *max_wr,

@@ -64,7 +64,8 @@ int soft_sq_init(struct rnicpi_soft_qp *qp)
 		return -ENOMEM;
 
 	spin_lock_init(&sq->post_lock);
-	soft_sq_reset(sq);
+	timerqueue_init(&qp->late.node);
+	soft_sq_reset(qp);
 	cap->max_send_wr = sq->ring.desc.entries;
 	cap->max_send_sge = min_t(u32, room / sizeof(struct rnicpi_sge), limits->max_sge);
 	cap->max_inline = min(room, limits->max_inline);
@@ -80,11 +81,15 @@ void soft_sq_cleanup(struct rnicpi_soft_qp *qp)
 	soft_ring_free(qp->base.object.context, &qp->sq.ring);
 }
 
-void soft_sq_reset(struct rnicpi_soft_sq *sq)
+void soft_sq_reset(struct rnicpi_soft_qp *qp)
 {
+	struct rnicpi_soft_sq *sq = &qp->sq;
+
 	sq->done = RNICPI_RING_START;
 	sq->fetched = RNICPI_RING_START;
 	sq->tail = RNICPI_RING_START;
+	sq->posted = RNICPI_RING_START;
+	soft_late_reset(qp);
 	spin_lock_irq(&sq->post_lock);
 	WRITE_ONCE(sq->polled, RNICPI_RING_START);
 	soft_ring_restart(&sq->ring);
@@ -170,7 +175,8 @@ bool soft_sq_flush(struct rnicpi_soft_qp *qp, long *budget)
 {
 	struct rnicpi_soft_sq *sq = &qp->sq;
 
-	rnicpi_soft_refresh_sq(sq);
+	rnicpi_soft_refresh_sq(qp);
+	soft_release_sends(qp);
 	for (; sq->done != sq->tail && *budget > 0; *budget -= SOFT_FLUSH_COST) {
 		if (sq->done == sq->fetched) {
 			struct rnicpi_send_wqe *entry = rnicpi_soft_entry(&sq->ring, sq->fetched);

@@ -91,7 +91,7 @@ int ipoib_equip_conn(struct ipoib_conn *conn, u32 send_depth, struct rnicpi_cm_p
 		.cookie = (uintptr_t)&conn->sender,
 		.cap = { .max_send_wr = send_depth, .max_send_sge = ipoib_max_pieces(link) },
 		.type = RNICPI_QP_RC,
-		.flags = RNICPI_QP_SIGNAL_ALL,
+		.flags = RNICPI_QP_SIGNAL_ALL | RNICPI_QP_PROMPT,
 	};
 	struct rnicpi_qp *qp = rnicpi_create_qp(link->pd, &init);
 

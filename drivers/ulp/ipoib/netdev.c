@@ -125,7 +125,7 @@ static int create_verbs(struct ipoib_link *link)
 			.max_recv_sge = 1 + DIV_ROUND_UP(IPOIB_MAX_DATAGRAM_MTU, PAGE_SIZE),
 		},
 		.type = RNICPI_QP_UD,
-		.flags = RNICPI_QP_SIGNAL_ALL,
+		.flags = RNICPI_QP_SIGNAL_ALL | RNICPI_QP_PROMPT,
 	};
 
 	link->pd = rnicpi_alloc_pd(link->context);

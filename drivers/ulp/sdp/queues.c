@@ -115,6 +115,7 @@ static int create_objects(struct sdp_conn *conn, struct rnicpi_context *context)
 	};
 	struct rnicpi_qp_init qp_init = {
 		.type = RNICPI_QP_RC,
+		.flags = RNICPI_QP_PROMPT,
 		.persistent = true,
 		.cap = {
 			.max_send_wr = SDP_SEND_QUEUE,

@@ -615,4 +615,22 @@ struct rnicpi_cmd_resolve_av {
 
 #define RNICPI_IOC_RESOLVE_AV RNICPI_IOC(34)
 
+/**
+ * struct rnicpi_cmd_check_mr - ask whether the caller still has a region's pages
+ * @cmd: header
+ * @addr: within the memory that was registered, by the caller's own addresses
+ * @length: in bytes
+ * @mr: the region
+ *
+ * It gives ESTALE if that range is now unmapped, or has other pages.
+ */
+struct rnicpi_cmd_check_mr {
+	struct rnicpi_cmd cmd;
+	__aligned_u64 addr;
+	__u32 length;
+	__u32 mr;
+};
+
+#define RNICPI_IOC_CHECK_MR RNICPI_IOC(35)
+
 #endif /* _UAPI_RNICPI_ABI_H */

@@ -143,6 +143,8 @@ enum rnicpi_access {
 	RNICPI_ACCESS_REMOTE_ATOMIC = 1 << 3,
 	RNICPI_ACCESS_MW_BIND = 1 << 4,
 	RNICPI_ACCESS_ZERO_BASED = 1 << 5,
+	/* For a region: a WRITE's last byte says nothing of its others. */
+	RNICPI_ACCESS_RELAXED_ORDERING = 1 << 20,
 };
 
 /* What a re-registration changes. */
@@ -159,6 +161,8 @@ enum rnicpi_mw_type {
 
 enum rnicpi_cq_flags {
 	RNICPI_CQ_TIMESTAMP = 1 << 0,
+	/* Its capacity is not rounded up. */
+	RNICPI_CQ_EXACT = 1 << 1,
 };
 
 enum rnicpi_arm {
@@ -175,6 +179,8 @@ enum rnicpi_qp_type {
 
 enum rnicpi_qp_flags {
 	RNICPI_QP_SIGNAL_ALL = 1 << 0,
+	/* No request is made late on purpose, so its owner's mistakes may not show. */
+	RNICPI_QP_PROMPT = 1 << 1,
 };
 
 enum rnicpi_qp_state {

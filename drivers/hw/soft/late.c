@@ -1,0 +1,219 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+/*
+ * Late work. An adapter carries a request out after the post has returned, and a
+ * program that forgets this must fail here too. So some requests are held in the
+ * ring until a timer expires: a QP's first ones, and after those a sample.
+ *
+ * The timer's tasklet does the work itself, since the program is likely to be spinning.
+ */
+#include <linux/hash.h>
+#include <linux/hrtimer.h>
+#include <linux/moduleparam.h>
+
+#include "soft.h"
+
+#define FIRST_REQUESTS	100
+/* Two in a row, since many mistakes take two requests and lie in only one. */
+#define SAMPLE_REQUESTS	2
+/* There are this many requests between samples, and up to 2^GAP_BITS more. */
+#define MIN_GAP		1280
+#define GAP_BITS	9
+/* A sample waits for this fraction of the time since the last, so any machine loses as little. */
+#define SAMPLE_DIVISOR	128
+#define RELEASE_BATCH	256
+#define MAX_LATE_US	USEC_PER_SEC
+
+static int set_late_us(const char *text, const struct kernel_param *param)
+{
+	return param_set_uint_minmax(text, param, 0, MAX_LATE_US);
+}
+
+static unsigned int late_us = 150;
+module_param_call(late_us, set_late_us, param_get_uint, &late_us, 0644);
+MODULE_PARM_DESC(late_us, "Microseconds for which a late request waits; 0 makes none late");
+
+struct rnicpi_soft_late_queue {
+	spinlock_t lock; /* @qps; after a QP's lock */
+	struct timerqueue_head qps;
+	struct hrtimer timer;
+	struct tasklet_struct tasklet;
+};
+
+static DEFINE_PER_CPU(struct rnicpi_soft_late_queue, late_queues);
+
+u32 soft_late_ns(void)
+{
+	return READ_ONCE(late_us) * NSEC_PER_USEC;
+}
+
+/* Have the QP released at @deadline, unless it waits for that already. Under its lock. */
+void soft_release_at(struct rnicpi_soft_qp *qp, ktime_t deadline)
+{
+	struct rnicpi_soft_late_queue *queue = this_cpu_ptr(&late_queues);
+
+	if (qp->late.queue)
+		return;
+	qp->late.queue = queue;
+	qp->late.node.expires = deadline;
+	spin_lock(&queue->lock);
+	if (timerqueue_add(&queue->qps, &qp->late.node))
+		hrtimer_start(&queue->timer, deadline, HRTIMER_MODE_ABS_PINNED);
+	spin_unlock(&queue->lock);
+}
+
+/* A change of keys takes longer, so that another QP can use the key too soon. */
+static bool changes_keys(const struct rnicpi_soft_qp *qp, u32 index)
+{
+	const struct rnicpi_send_wqe *entry = rnicpi_soft_entry(&qp->sq.ring, index);
+	u8 opcode = READ_ONCE(entry->opcode);
+
+	return opcode < 32 && BIT(opcode) & RNICPI_WRS_LOCAL;
+}
+
+/**
+ * rnicpi_soft_hold() - keep back a late request and those behind it, for rnicpi_soft_fetch_send()
+ * @qp: a QP whose next late request has been posted
+ */
+void rnicpi_soft_hold(struct rnicpi_soft_qp *qp)
+{
+	struct rnicpi_soft_late *late = &qp->late;
+	ktime_t now;
+
+	if (qp->base.flags & RNICPI_QP_PROMPT || !soft_late_ns()) {
+		qp->sq.late_at = qp->sq.posted + MIN_GAP;
+		return;
+	}
+	qp->sq.tail = qp->sq.late_at;
+	if (late->queue)
+		return;
+
+	now = ktime_get();
+	/* The program gets no time from a wait that its CPU misses, as a guest's may. */
+	late->twice = !late->sampling;
+	if (late->twice)
+		late->delay_ns = soft_late_ns() / 2;
+	else if (late->end - qp->sq.late_at == SAMPLE_REQUESTS)
+		late->delay_ns = min_t(u64, ktime_divns(now - late->node.expires, SAMPLE_DIVISOR),
+				       soft_late_ns());
+	soft_release_at(qp, now + ((u64)late->delay_ns << 2 * changes_keys(qp, qp->sq.late_at)));
+}
+EXPORT_SYMBOL_GPL(rnicpi_soft_hold);
+
+/* Let all that has been seen go ahead, and choose the next late request. Under the QP's lock. */
+void soft_release_sends(struct rnicpi_soft_qp *qp)
+{
+	struct rnicpi_soft_late *late = &qp->late;
+	struct rnicpi_soft_sq *sq = &qp->sq;
+
+	if (sq->tail == sq->posted)
+		return;
+	sq->tail = sq->posted;
+	sq->late_at = sq->posted;
+	if ((s32)(late->end - sq->posted) > 0)
+		return;
+	sq->late_at += MIN_GAP + hash_32(late->end + qp->doorbell.number, GAP_BITS);
+	late->end = sq->late_at + SAMPLE_REQUESTS;
+	late->sampling = true;
+}
+
+/* A release that is still to come only makes a request less late. */
+void soft_late_reset(struct rnicpi_soft_qp *qp)
+{
+	qp->sq.late_at = qp->sq.posted;
+	qp->late.end = qp->sq.posted + FIRST_REQUESTS;
+	qp->late.sampling = false;
+}
+
+/* For a halted QP. A tasklet that has taken it already is in an RCU section. */
+void soft_late_cancel(struct rnicpi_soft_qp *qp)
+{
+	struct rnicpi_soft_late_queue *queue = qp->late.queue;
+
+	lockdep_assert_held(&qp->lock);
+	if (!queue)
+		return;
+	spin_lock(&queue->lock);
+	if (!RB_EMPTY_NODE(&qp->late.node.node))
+		timerqueue_del(&queue->qps, &qp->late.node);
+	spin_unlock(&queue->lock);
+}
+
+/* Returns NULL, having set the timer for the next QP, if none is due by @now. */
+static struct rnicpi_soft_qp *take_due(struct rnicpi_soft_late_queue *queue, ktime_t now)
+{
+	struct timerqueue_node *first;
+
+	spin_lock(&queue->lock);
+	first = timerqueue_getnext(&queue->qps);
+	if (first && first->expires > now) {
+		hrtimer_start(&queue->timer, first->expires, HRTIMER_MODE_ABS_PINNED);
+		first = NULL;
+	} else if (first) {
+		timerqueue_del(&queue->qps, first);
+	}
+	spin_unlock(&queue->lock);
+	return first ? container_of(first, struct rnicpi_soft_qp, late.node) : NULL;
+}
+
+static void end_wait(struct rnicpi_soft_engine *engine, struct rnicpi_soft_qp *qp)
+{
+	qp->late.queue = NULL;
+	if (qp->late.twice && !qp->halted) {
+		qp->late.twice = false;
+		soft_release_at(qp, ktime_get() + qp->late.delay_ns);
+		return;
+	}
+	rnicpi_soft_land(qp);
+	soft_release_sends(qp);
+	rnicpi_soft_wake(engine, qp);
+}
+
+static void release_due(struct tasklet_struct *tasklet)
+{
+	struct rnicpi_soft_late_queue *queue = from_tasklet(queue, tasklet, tasklet);
+	struct rnicpi_soft_engine engine;
+	struct rnicpi_soft_qp *qp;
+	ktime_t now = ktime_get();
+	unsigned int count = 0;
+
+	rnicpi_soft_engine_start(&engine);
+	while ((qp = take_due(queue, count++ < RELEASE_BATCH ? now : 0))) {
+		rnicpi_soft_lock(qp);
+		end_wait(&engine, qp);
+		rnicpi_soft_unlock(qp);
+	}
+	rnicpi_soft_engine_finish(&engine);
+}
+
+/* Linux 6.1 leaves a timer's softirq to ksoftirqd, which a program can starve, but not this. */
+static enum hrtimer_restart timer_expired(struct hrtimer *timer)
+{
+	tasklet_hi_schedule(&container_of(timer, struct rnicpi_soft_late_queue, timer)->tasklet);
+	return HRTIMER_NORESTART;
+}
+
+void soft_late_init(void)
+{
+	unsigned int cpu;
+
+	for_each_possible_cpu(cpu) {
+		struct rnicpi_soft_late_queue *queue = per_cpu_ptr(&late_queues, cpu);
+
+		spin_lock_init(&queue->lock);
+		timerqueue_init_head(&queue->qps);
+		hrtimer_setup(&queue->timer, timer_expired, CLOCK_MONOTONIC,
+			      HRTIMER_MODE_ABS_PINNED);
+		tasklet_setup(&queue->tasklet, release_due);
+	}
+}
+
+/* No QP is left, so nothing starts a timer again. */
+void soft_late_exit(void)
+{
+	unsigned int cpu;
+
+	for_each_possible_cpu(cpu) {
+		hrtimer_cancel(&per_cpu(late_queues, cpu).timer);
+		tasklet_kill(&per_cpu(late_queues, cpu).tasklet);
+	}
+}
