@@ -45,7 +45,8 @@ install-modules: modules
 		$(B)/modules/last/Module.symvers
 
 install-user: user man
-	install -D -m 644 -t "$(DESTDIR)$(LIBDIR)" $(B)/lib/$(SONAME) $(PRELOAD) $(LIBSDP)
+	install -D -m 644 -t "$(DESTDIR)$(LIBDIR)" $(B)/lib/$(SONAME) $(PRELOAD) $(SANITIZER) $(LIBSDP)
+	install -t "$(DESTDIR)$(LIBDIR)" $(SANITIZE)
 	ln -sf $(SONAME) "$(DESTDIR)$(LIBDIR)/librnicpi.so"
 	install -D -m 644 -t "$(DESTDIR)$(INCLUDEDIR)/rnicpi" $(HEADERS)
 	$(call fill_in,userlib/librnicpi/librnicpi.pc.in,$(LIBDIR)/pkgconfig/librnicpi.pc)
@@ -68,8 +69,8 @@ uninstall:
 	rm -f $(foreach file,rnicpi $(notdir $(EXAMPLES)), \
 		"$(DESTDIR)$(BINDIR)/$(file)" "$(DESTDIR)$(MANDIR)/man1/$(file).1")
 	rm -f "$(DESTDIR)$(MANDIR)"/man3/rnicpi_*.3 "$(DESTDIR)$(MANDIR)"/man3/rnicpi_*.3type
-	rm -f $(foreach file,$(SONAME) librnicpi.so librnicpi-verbs.so libsdp.so \
-		pkgconfig/librnicpi.pc,"$(DESTDIR)$(LIBDIR)/$(file)")
+	rm -f $(foreach file,$(SONAME) librnicpi.so librnicpi-verbs.so librnicpi-sanitize.so \
+		rnicpi-sanitize libsdp.so pkgconfig/librnicpi.pc,"$(DESTDIR)$(LIBDIR)/$(file)")
 	rm -f "$(DESTDIR)$(COMPLETIONDIR)/rnicpi" "$(DESTDIR)$(MODPROBEDIR)/rnicpi.conf" \
 		"$(DESTDIR)$(UNITDIR)/rnicpi-fabric.service"
 	rm -rf "$(DESTDIR)$(INCLUDEDIR)/rnicpi" "$(DESTDIR)$(LIBDIR)/rnicpi" \

@@ -16,11 +16,14 @@ LINK = -pthread $(CFLAGS) $(LDFLAGS) -o $@ $(filter %.o,$^)
 RUNPATH = -Wl,-rpath,'$$ORIGIN$(if $(filter %.so,$@),,/../lib)'
 USE_LIBRARY = -L$(B)/lib -lrnicpi $(RUNPATH)
 TOOL_PACKAGES := json-c libmnl libseccomp
+SANITIZE_PACKAGES := json-c libdw
 
 objects = $(patsubst %.c,$(B)/$1/%.o,$2)
 
 LIBRARY_SOURCES := $(wildcard userlib/librnicpi/*.c)
 PRELOAD_SOURCES := $(wildcard userlib/verbs/*.c)
+SANITIZER_SOURCES := $(wildcard userlib/sanitize/*.c)
+SANITIZE_SOURCES := $(wildcard tools/sanitize/*.c)
 SDP_SOURCES := $(wildcard userlib/sdp/*.c)
 SDP_SHARED_SOURCES := $(filter-out %/preload.c,$(SDP_SOURCES))
 EXAMPLE_SOURCES := $(wildcard userlib/examples/*.c)
@@ -40,6 +43,8 @@ WIRE_SOURCES := $(wildcard tools/testing/wires/*.c tools/scenarios/*.c)
 SONAME := librnicpi.so.1
 LIBRARY := $(if $(LIBRARY_SOURCES),$(B)/lib/librnicpi.so)
 PRELOAD := $(B)/lib/librnicpi-verbs.so
+SANITIZER := $(B)/lib/librnicpi-sanitize.so
+SANITIZE := $(B)/lib/rnicpi-sanitize
 LIBSDP := $(B)/lib/libsdp.so
 EXAMPLES := $(EXAMPLE_SOURCES:userlib/examples/%.c=$(B)/bin/rnicpi-%)
 TOOL := $(if $(TOOL_SOURCES),$(B)/bin/rnicpi)
@@ -52,7 +57,7 @@ HARNESS := $(B)/harness/kselftest_harness.h
 
 .PHONY: user man tests
 man: $(B)/man/made
-user: $(LIBRARY) $(PRELOAD) $(LIBSDP) $(EXAMPLES) $(TOOL) | $(B)/bin $(B)/lib
+user: $(LIBRARY) $(PRELOAD) $(SANITIZER) $(SANITIZE) $(LIBSDP) $(EXAMPLES) $(TOOL) | $(B)/bin $(B)/lib
 tests: $(TESTS) $(SUBNET_TESTS) $(INTEROP_TESTS) $(WIRE_TESTS) \
 	$(B)/tests/traffic $(B)/tests/rnicpi-fuzz $(B)/tests/soak-worker $(B)/tests/dial \
 	$(if $(CC32),$(TESTS_32) $(B)/tests/dial32)
@@ -70,11 +75,20 @@ $(B)/obj32/%.o: %.c Makefile tools/build/user.mk | $(BUILD_TOOLS)
 	$(Q)mkdir -p $(@D)
 	$(Q)$(CC32) -D_FILE_OFFSET_BITS=64 $(COMPILE)
 
+# The preload once more, as the front of the sanitizer.
+$(B)/obj-sanitize/%.o: %.c Makefile tools/build/user.mk | $(BUILD_TOOLS)
+	$(call show,CC)
+	$(Q)mkdir -p $(@D)
+	$(Q)$(CC) -DSANITIZE $(COMPILE)
+
 $(B)/obj/userlib/librnicpi/%.o: OBJECT_FLAGS = -fPIC
 # Its structs overlay libibverbs' own.
-$(B)/obj/userlib/verbs/%.o: OBJECT_FLAGS = -fPIC -fvisibility=hidden -fno-strict-aliasing
+$(B)/obj/userlib/verbs/%.o $(B)/obj-sanitize/%.o $(B)/obj/userlib/sanitize/%.o: \
+	OBJECT_FLAGS = -fPIC -fvisibility=hidden -fno-strict-aliasing
 $(B)/obj/userlib/sdp/%.o: OBJECT_FLAGS = -fPIC -fvisibility=hidden
 $(B)/obj/tools/rnicpi/%.o: OBJECT_FLAGS = -Iuserlib $(shell $(PKG_CONFIG) --cflags $(TOOL_PACKAGES))
+$(B)/obj/tools/sanitize/%.o: OBJECT_FLAGS = -Iuserlib -Itools/rnicpi \
+	$(shell $(PKG_CONFIG) --cflags $(SANITIZE_PACKAGES))
 
 $(B)/lib/$(SONAME): $(call objects,obj,$(LIBRARY_SOURCES)) userlib/librnicpi/librnicpi.map | $(B)/lib
 	$(call show,LD)
@@ -86,6 +100,19 @@ $(B)/lib/librnicpi.so: $(B)/lib/$(SONAME)
 $(PRELOAD): $(call objects,obj,$(PRELOAD_SOURCES)) $(LIBRARY)
 	$(call show,LD)
 	$(Q)$(CC) -shared $(LINK) -Wl,-soname,$(@F),-z,defs,-Bsymbolic-functions $(USE_LIBRARY)
+
+# Its own calls of free() must reach the program's allocator, so they are not bound here.
+$(SANITIZER): $(call objects,obj-sanitize,$(PRELOAD_SOURCES)) \
+		$(call objects,obj,$(SANITIZER_SOURCES)) $(LIBRARY)
+	$(call show,LD)
+	$(Q)$(CC) -shared $(LINK) -Wl,-soname,$(@F),-z,defs $(USE_LIBRARY)
+
+# It finds the sanitizer beside librnicpi, of which it calls nothing.
+$(SANITIZE): $(call objects,obj,$(SANITIZE_SOURCES) \
+		$(addprefix tools/rnicpi/,command.c launch.c report.c)) $(LIBRARY)
+	$(call show,LD)
+	$(Q)$(CC) $(LINK) -Wl,--no-as-needed $(USE_LIBRARY) \
+		$(shell $(PKG_CONFIG) --libs $(SANITIZE_PACKAGES))
 
 $(LIBSDP): $(call objects,obj,$(SDP_SOURCES)) | $(B)/lib
 	$(call show,LD)
@@ -227,15 +254,16 @@ $(B)/obj/tools/testing/host/topology/looping.o: OBJECT_FLAGS = -Itools/rnicpi
 $(B)/obj/tools/testing/host/topology/looping.o: tools/rnicpi/netlink.h
 
 TIDY_TARGETS := $(addprefix tidy/,$(LIBRARY_SOURCES) $(PRELOAD_SOURCES) \
-	$(SDP_SOURCES) $(EXAMPLE_SOURCES) $(TOOL_SOURCES))
+	$(SANITIZER_SOURCES) $(SANITIZE_SOURCES) $(SDP_SOURCES) $(EXAMPLE_SOURCES) $(TOOL_SOURCES))
 
 .PHONY: clang-tidy $(TIDY_TARGETS)
 clang-tidy: $(TIDY_TARGETS)
 $(TIDY_TARGETS): tidy/%:
-	$(Q)clang-tidy --quiet $* -- $(USER_FLAGS) -Iuserlib -fno-caret-diagnostics \
+	$(Q)clang-tidy --quiet $* -- $(USER_FLAGS) -Iuserlib -Itools/rnicpi -fno-caret-diagnostics \
 		$(shell $(PKG_CONFIG) --cflags $(TOOL_PACKAGES))
 
 -include $(wildcard $(addprefix $(B)/obj*/,$(patsubst %.c,%.d, \
 	$(LIBRARY_SOURCES) $(EXAMPLE_SOURCES) $(TOOL_SOURCES) $(TEST_SOURCES) $(TEST_LIB_SOURCES) \
 	$(PRELOAD_SOURCES) $(SUBNET_SOURCES) $(SUBNET_LIB_SOURCES) $(FUZZER_SOURCES) \
+	$(SANITIZER_SOURCES) $(SANITIZE_SOURCES) \
 	$(INTEROP_SOURCES) $(SDP_SOURCES) $(WIRE_SOURCES) $(SOAK_SOURCES) $(TWO_HOST_SOURCES))))

@@ -14,8 +14,7 @@ static void run_bypass(int argc, char **argv)
 	if (!*command)
 		usage_error("expected a command");
 	preload("librnicpi-verbs.so");
-	/* Our ioctls' numbers name no size, and valgrind would warn of each. */
-	add_default("VALGRIND_OPTS", "--sim-hints=lax-ioctls");
+	allow_valgrind();
 	become(command);
 }
 

@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <linux/capability.h>
+#include <locale.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -16,6 +17,12 @@
 #define MAX_SECONDS 1e6
 
 static char command_name[32] = "rnicpi";
+
+/* Reports are UTF-8, whatever the locale. */
+void use_utf8(void)
+{
+	setlocale(LC_CTYPE, "C.UTF-8");
+}
 
 void set_command_name(const char *name)
 {

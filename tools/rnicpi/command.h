@@ -24,7 +24,8 @@ struct command {
 
 extern const struct command capture_command, dev_command, doctor_command, fabric_command;
 extern const struct command host_command, ipoib_command, link_command, route_command, sdp_command;
-extern const struct command bypass_command, perf_command, show_command, trace_command;
+extern const struct command bypass_command, perf_command, sanitize_command, show_command;
+extern const struct command trace_command;
 
 /* DEV:PORT or NODE:PORT on the command line. */
 struct port_name {
@@ -32,6 +33,7 @@ struct port_name {
 	uint32_t port;
 };
 
+void use_utf8(void);
 void set_command_name(const char *name);
 void notice(const char *format, ...) __attribute__((format(printf, 1, 2)));
 _Noreturn void die(const char *format, ...) __attribute__((format(printf, 1, 2)));

@@ -15,7 +15,7 @@
 #define NOT_FOUND	127
 
 /* Of a file that is installed beside librnicpi. */
-static char *installed_path(const char *name)
+char *installed_path(const char *name)
 {
 	char *own = NULL, *path;
 	Dl_info info;
@@ -31,7 +31,7 @@ static char *installed_path(const char *name)
 }
 
 /* For a list in which the last setting counts, so that the user's own do. */
-void add_default(const char *variable, const char *setting)
+static void add_default(const char *variable, const char *setting)
 {
 	char *list;
 
@@ -56,6 +56,31 @@ void preload(const char *library)
 	free(path);
 	/* The library asks for this too, but a program's own defaults would hide that. */
 	add_default("ASAN_OPTIONS", "verify_asan_link_order=0");
+}
+
+/* An outer command may have preloaded @rival, which would come first. */
+void preload_instead(const char *library, const char *rival)
+{
+	char *list = allocated(strdup(getenv("LD_PRELOAD") ?: ""));
+	char *kept = allocated(calloc(1, strlen(list) + 2)), *end = kept, *rest = list;
+
+	for (const char *path; (path = strtok_r(rest, " :", &rest));) {
+		const char *name = strrchr(path, '/') ? strrchr(path, '/') + 1 : path;
+
+		if (strcmp(name, rival) != 0)
+			end += sprintf(end, "%s%s", end == kept ? "" : " ", path);
+	}
+	if (*kept ? setenv("LD_PRELOAD", kept, 1) : unsetenv("LD_PRELOAD"))
+		die("out of memory");
+	free(list);
+	free(kept);
+	preload(library);
+}
+
+/* Our ioctls' numbers name no size, and valgrind would warn of each. */
+void allow_valgrind(void)
+{
+	add_default("VALGRIND_OPTS", "--sim-hints=lax-ioctls");
 }
 
 void become(char **command)

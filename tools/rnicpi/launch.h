@@ -3,8 +3,10 @@
 #ifndef LAUNCH_H
 #define LAUNCH_H
 
-void add_default(const char *variable, const char *setting);
+char *installed_path(const char *name);
 void preload(const char *library);
+void preload_instead(const char *library, const char *rival);
+void allow_valgrind(void);
 _Noreturn void become(char **command);
 
 #endif /* LAUNCH_H */

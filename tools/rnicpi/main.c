@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* The rnicpi command: picks a subcommand. */
-#include <locale.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -13,6 +12,7 @@ static const struct command *const commands[] = {
 	&doctor_command,
 	&perf_command,
 	&bypass_command,
+	&sanitize_command,
 	&sdp_command,
 	&host_command,
 	&ipoib_command,
@@ -65,8 +65,7 @@ static void run_command(int argc, char **argv)
 
 int main(int argc, char **argv)
 {
-	/* Reports are UTF-8, whatever the locale. */
-	setlocale(LC_CTYPE, "C.UTF-8");
+	use_utf8();
 	if (argc < 2)
 		usage_error("no command given");
 	if (asks_for_help(argv[1]))

@@ -29,7 +29,7 @@ struct json_object *new_report(void)
 	return report;
 }
 
-void print_json(struct json_object *report)
+void write_json(FILE *file, struct json_object *report)
 {
 	int flags = JSON_C_TO_STRING_PRETTY | JSON_C_TO_STRING_SPACED |
 		    JSON_C_TO_STRING_NOSLASHESCAPE;
@@ -37,7 +37,12 @@ void print_json(struct json_object *report)
 
 	if (!text)
 		die("out of memory");
-	puts(text);
+	fprintf(file, "%s\n", text);
+}
+
+void print_json(struct json_object *report)
+{
+	write_json(stdout, report);
 }
 
 struct json_object *put_object(struct json_object *parent, const char *key)

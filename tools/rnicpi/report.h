@@ -9,6 +9,7 @@
 #include <json.h>
 #include <stdbool.h>
 #include <stdint.h>
+#include <stdio.h>
 
 /* The start of a line of text that gives one fact. */
 #define LABEL "    %-14s"
@@ -19,6 +20,7 @@
 	     item##_index++)
 
 struct json_object *new_report(void);
+void write_json(FILE *file, struct json_object *report);
 void print_json(struct json_object *report);
 void print_counts(const char *label, struct json_object *counts);
 void print_words(const char *label, struct json_object *words);

@@ -88,11 +88,13 @@ int rnicpi_arm_cq(struct rnicpi_cq *cq, uint32_t how, bool *missed)
  */
 int rnicpi_resize_cq(struct rnicpi_cq *cq, uint32_t entries)
 {
+	struct rnicpi_cq_attr attr;
 	int error;
 
 	rnicpi_fast_lock(&cq->queue);
 	error = rn_queue_resize(cq, &cq->queue, RNICPI_IOC_RESIZE_CQ, cq->handle, entries);
-	cq->entries = cq->queue.mask + 1;
+	if (!error)
+		cq->entries = rnicpi_query_cq(cq, &attr) ? entries : attr.entries;
 	rnicpi_fast_unlock(&cq->queue);
 	return error;
 }

@@ -175,6 +175,27 @@ int rnicpi_query_mr(struct rnicpi_mr *mr, struct rnicpi_key_attr *attr)
 }
 
 /**
+ * rnicpi_check_mr() - ask whether this process still has a region's pages
+ * @mr: the region
+ * @addr: within its memory
+ * @length: in bytes
+ *
+ * A region keeps the pages that it pinned, whatever is mapped at their address later.
+ *
+ * Return: 0, ESTALE if the range is now unmapped or has other pages, or EINVAL.
+ */
+int rnicpi_check_mr(struct rnicpi_mr *mr, const void *addr, uint32_t length)
+{
+	struct rnicpi_cmd_check_mr cmd = {
+		.addr = (uintptr_t)addr,
+		.length = length,
+		.mr = mr->handle,
+	};
+
+	return rn_command(mr->pd->context->fd, RNICPI_IOC_CHECK_MR, &cmd);
+}
+
+/**
  * rnicpi_dereg_mr() - free a region; its memory is not touched afterwards
  * @mr: the region
  *

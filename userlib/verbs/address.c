@@ -2,7 +2,6 @@
 /* Address vectors and handles. */
 #include <endian.h>
 #include <netinet/ip.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "bypass.h"
@@ -85,7 +84,7 @@ EXPORT struct ibv_ah *ibv_create_ah(struct ibv_pd *pd, struct ibv_ah_attr *attr)
 	if (!is_ours(pd->context))
 		return NEXT(ibv_create_ah)(pd, attr);
 	av = av_from_ibv(attr);
-	ah = result(resolve_av(pd->context, &av)) ? NULL : calloc(1, sizeof(*ah));
+	ah = result(resolve_av(pd->context, &av)) ? NULL : NEW(ah, pd->context, create_ah);
 	if (!ah)
 		return NULL;
 	ah->own = rnicpi_create_ah(OWN(pd, pd), &av);
@@ -99,7 +98,7 @@ EXPORT int ibv_destroy_ah(struct ibv_ah *ah)
 {
 	if (!is_ours(ah->context))
 		return NEXT(ibv_destroy_ah)(ah);
-	return finish(ah, rnicpi_destroy_ah(OWN(ah, ah)));
+	return finish(ah, fails(destroy_ah) ?: rnicpi_destroy_ah(OWN(ah, ah)));
 }
 
 static bool is_ipv4(const union ibv_gid *gid)

@@ -13,6 +13,11 @@
 #include <rnicpi/verbs.h>
 
 #include "next.h"
+#ifdef SANITIZE
+#include "../sanitize/seam.h"
+#else
+#include "seam.h"
+#endif
 
 /* Where both have a constant it has the same value, which the file that relies on that asserts. */
 #define SAME(ours, theirs) _Static_assert((long long)(ours) == (long long)(theirs), #ours)
@@ -88,8 +93,12 @@ struct bypass_qp {
 	uint8_t sgid_index; /* as the program gave it */
 };
 
+/* Gives a zeroed object for @verb to fill in, or NULL with errno set. */
+#define NEW(type, context, verb) \
+	(fails(verb) ? NULL : new_object(bypass_context(context), sizeof(struct bypass_##type)))
+
 /* Gives the librnicpi object behind a program's. */
-#define OWN(type, object) (((const struct bypass_##type *)(object))->own)
+#define OWN(type, object) (((const struct bypass_##type *)live(object, #type))->own)
 
 static inline struct bypass_context *bypass_context(struct ibv_context *context)
 {
@@ -98,7 +107,7 @@ static inline struct bypass_context *bypass_context(struct ibv_context *context)
 
 static inline struct rnicpi_context *own_context(struct ibv_context *context)
 {
-	return bypass_context(context)->own;
+	return OWN(context, bypass_context(context));
 }
 
 static inline bool port_can(struct ibv_context *context, enum rnicpi_port_cap cap)

@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* Completion channels, and their events. */
-#include <stdlib.h>
-
 #include "bypass.h"
 
 EXPORT struct ibv_comp_channel *ibv_create_comp_channel(struct ibv_context *context)
@@ -10,7 +8,7 @@ EXPORT struct ibv_comp_channel *ibv_create_comp_channel(struct ibv_context *cont
 
 	if (!is_ours(context))
 		return NEXT(ibv_create_comp_channel)(context);
-	channel = calloc(1, sizeof(*channel));
+	channel = NEW(comp_channel, context, create_comp_channel);
 	if (!channel)
 		return NULL;
 	channel->own = rnicpi_create_channel(own_context(context));
@@ -24,7 +22,8 @@ EXPORT int ibv_destroy_comp_channel(struct ibv_comp_channel *channel)
 {
 	if (!is_ours(channel->context))
 		return NEXT(ibv_destroy_comp_channel)(channel);
-	return finish(channel, rnicpi_destroy_channel(OWN(comp_channel, channel)));
+	return finish(channel, fails(destroy_comp_channel) ?:
+			       rnicpi_destroy_channel(OWN(comp_channel, channel)));
 }
 
 EXPORT int ibv_get_cq_event(struct ibv_comp_channel *channel, struct ibv_cq **cq, void **cq_context)
@@ -34,7 +33,7 @@ EXPORT int ibv_get_cq_event(struct ibv_comp_channel *channel, struct ibv_cq **cq
 
 	if (!is_ours(channel->context))
 		return NEXT(ibv_get_cq_event)(channel, cq, cq_context);
-	error = rnicpi_get_cq_event(OWN(comp_channel, channel), &own);
+	error = fails(get_cq_event) ?: rnicpi_get_cq_event(OWN(comp_channel, channel), &own);
 	if (!error) {
 		*cq = (struct ibv_cq *)(uintptr_t)own->cookie;
 		*cq_context = (*cq)->cq_context;

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* Opening and closing a device, and its asynchronous events. */
-#include <stdlib.h>
 #include <unistd.h>
 
 #include "bypass.h"
@@ -18,7 +17,7 @@ EXPORT struct ibv_context *ibv_open_device(struct ibv_device *device)
 
 	if (!find_own_device(device, &attr))
 		return NEXT(ibv_open_device)(device);
-	context = calloc(1, sizeof(*context));
+	context = fails(open_device) ? NULL : new_object(NULL, sizeof(*context));
 	if (!context)
 		return NULL;
 	context->own = rnicpi_open(attr.name);
@@ -53,7 +52,7 @@ EXPORT int ibv_close_device(struct ibv_context *ibv)
 
 	if (!is_ours(ibv))
 		return NEXT(ibv_close_device)(ibv);
-	rnicpi_close(context->own);
+	rnicpi_close(own_context(ibv));
 	if (context->list)
 		release_list(context->list);
 	return finish(context, 0);
@@ -71,7 +70,7 @@ EXPORT int ibv_get_async_event(struct ibv_context *context, struct ibv_async_eve
 
 	if (!is_ours(context))
 		return NEXT(ibv_get_async_event)(context, event);
-	error = rnicpi_get_async_event(own_context(context), &own);
+	error = fails(get_async_event) ?: rnicpi_get_async_event(own_context(context), &own);
 	if (error)
 		return minus_one_if(error);
 	*event = (struct ibv_async_event){ .event_type = own.type };

@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* Completion queues. */
-#include <stdlib.h>
-
 #include "bypass.h"
 
 #define POLL_BATCH	16
@@ -29,7 +27,7 @@ static struct ibv_cq_ex *create_cq_ex(struct ibv_context *context, struct ibv_cq
 	if (attr->comp_vector >= (uint32_t)context->num_comp_vectors ||
 	    (attr->channel && attr->channel->context != context))
 		return no_object(EINVAL);
-	cq = calloc(1, sizeof(*cq));
+	cq = NEW(cq, context, create_cq);
 	if (!cq)
 		return NULL;
 	init.channel = attr->channel ? OWN(comp_channel, attr->channel) : NULL;
@@ -69,7 +67,7 @@ EXPORT int ibv_resize_cq(struct ibv_cq *cq, int entries)
 
 	if (!is_ours(cq->context))
 		return NEXT(ibv_resize_cq)(cq, entries);
-	error = rnicpi_resize_cq(OWN(cq, cq), entries);
+	error = fails(resize_cq) ?: rnicpi_resize_cq(OWN(cq, cq), entries);
 	cq->cqe = (int)OWN(cq, cq)->entries;
 	return result(error);
 }
@@ -78,7 +76,7 @@ EXPORT int ibv_destroy_cq(struct ibv_cq *cq)
 {
 	if (!is_ours(cq->context))
 		return NEXT(ibv_destroy_cq)(cq);
-	return finish(cq, rnicpi_destroy_cq(OWN(cq, cq)));
+	return finish(cq, fails(destroy_cq) ?: rnicpi_destroy_cq(OWN(cq, cq)));
 }
 
 static void convert(struct ibv_wc *wc, const struct rnicpi_wc *own)
@@ -103,6 +101,8 @@ static __attribute__((noinline)) int take_completions(struct ibv_cq *cq, int max
 	struct rnicpi_wc own[POLL_BATCH];
 	int done = 0, count;
 
+	if (fails(poll_cq))
+		return -errno;
 	do {
 		int room = max - done < POLL_BATCH ? max - done : POLL_BATCH;
 
@@ -124,10 +124,13 @@ static int poll_cq(struct ibv_cq *cq, int max, struct ibv_wc *wc)
 /* With no channel nobody can hear the event, but libibverbs allows the call. */
 static int req_notify_cq(struct ibv_cq *cq, int solicited_only)
 {
-	if (!cq->channel)
-		return 0;
-	return result(rnicpi_arm_cq(OWN(cq, cq),
-				    solicited_only ? RNICPI_ARM_SOLICITED : RNICPI_ARM_ALL, NULL));
+	struct rnicpi_cq *own = OWN(cq, cq);
+	int error = fails(req_notify_cq);
+
+	if (error || !cq->channel)
+		return error;
+	return result(rnicpi_arm_cq(own, solicited_only ? RNICPI_ARM_SOLICITED : RNICPI_ARM_ALL,
+				    NULL));
 }
 
 void set_cq_ops(struct verbs_context *verbs)

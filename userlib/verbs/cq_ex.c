@@ -28,9 +28,9 @@ static void end_poll(struct ibv_cq_ex *ex)
 
 static int start_poll(struct ibv_cq_ex *ex, struct ibv_poll_cq_attr *attr)
 {
-	int error = attr && attr->comp_mask ? EINVAL : 0;
+	int error = attr && attr->comp_mask ? EINVAL : fails(poll_cq);
 
-	if (error || rnicpi_fast_cq_is_idle(&cq_of(ex)->own->queue))
+	if (error || rnicpi_fast_cq_is_idle(&OWN(cq, ex)->queue))
 		return error ?: ENOENT;
 	pthread_mutex_lock(&cq_of(ex)->poll_lock);
 	error = next_poll(ex);

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* Protection domains, regions and windows. */
-#include <stdlib.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
@@ -15,6 +14,7 @@
 
 SAME(RNICPI_ACCESS_LOCAL_WRITE, IBV_ACCESS_LOCAL_WRITE);
 SAME(RNICPI_ACCESS_ZERO_BASED, IBV_ACCESS_ZERO_BASED);
+SAME(RNICPI_ACCESS_RELAXED_ORDERING, IBV_ACCESS_RELAXED_ORDERING);
 SAME(RNICPI_REREG_RANGE, IBV_REREG_MR_CHANGE_TRANSLATION);
 SAME(RNICPI_REREG_ACCESS, IBV_REREG_MR_CHANGE_ACCESS);
 SAME(RNICPI_MW_TYPE_2, IBV_MW_TYPE_2);
@@ -25,7 +25,7 @@ EXPORT struct ibv_pd *ibv_alloc_pd(struct ibv_context *context)
 
 	if (!is_ours(context))
 		return NEXT(ibv_alloc_pd)(context);
-	pd = calloc(1, sizeof(*pd));
+	pd = NEW(pd, context, alloc_pd);
 	if (!pd)
 		return NULL;
 	pd->own = rnicpi_alloc_pd(own_context(context));
@@ -39,7 +39,12 @@ EXPORT int ibv_dealloc_pd(struct ibv_pd *pd)
 {
 	if (!is_ours(pd->context))
 		return NEXT(ibv_dealloc_pd)(pd);
-	return finish(pd, rnicpi_dealloc_pd(OWN(pd, pd)));
+	return finish(pd, fails(dealloc_pd) ?: rnicpi_dealloc_pd(OWN(pd, pd)));
+}
+
+static uint32_t own_access(unsigned int access)
+{
+	return access & (HINTS_TAKEN | ~HINTS);
 }
 
 static void describe_mr(struct bypass_mr *mr, struct ibv_pd *pd)
@@ -73,10 +78,10 @@ struct ibv_mr *reg_own_mr(struct ibv_pd *pd, void *addr, size_t length, uint64_t
 	/* An adapter translates whole pages. */
 	if (((uintptr_t)addr ^ iova) % getpagesize() || access & ~KNOWN_ACCESS)
 		return no_object(EINVAL);
-	mr = calloc(1, sizeof(*mr));
+	mr = NEW(mr, pd->context, reg_mr);
 	if (!mr)
 		return NULL;
-	mr->own = rnicpi_reg_mr_iova(OWN(pd, pd), addr, length, iova, access & ~HINTS);
+	mr->own = rnicpi_reg_mr_iova(OWN(pd, pd), addr, length, iova, own_access(access));
 	if (!mr->own) {
 		errno = pinning_error(errno);
 		return abandon(mr);
@@ -127,8 +132,9 @@ EXPORT int ibv_rereg_mr(struct ibv_mr *mr, int flags, struct ibv_pd *pd, void *a
 	if (!(flags & IBV_REREG_MR_CHANGE_PD))
 		pd = mr->pd;
 	if (pd && pd->context == mr->context && is_sound_change(flags, addr, length, access))
-		error = rnicpi_rereg_mr(OWN(mr, mr), flags, OWN(pd, pd), addr, length,
-					(uintptr_t)addr, access & ~HINTS);
+		error = fails(rereg_mr) ?:
+			rnicpi_rereg_mr(OWN(mr, mr), flags, OWN(pd, pd), addr, length,
+					(uintptr_t)addr, own_access(access));
 	if (result(pinning_error(error)))
 		return IBV_REREG_MR_ERR_INPUT;
 	describe_mr((struct bypass_mr *)mr, pd);
@@ -139,12 +145,12 @@ EXPORT int ibv_dereg_mr(struct ibv_mr *mr)
 {
 	if (!is_ours(mr->context))
 		return NEXT(ibv_dereg_mr)(mr);
-	return finish(mr, rnicpi_dereg_mr(OWN(mr, mr)));
+	return finish(mr, fails(dereg_mr) ?: rnicpi_dereg_mr(OWN(mr, mr)));
 }
 
 static struct ibv_mw *alloc_mw(struct ibv_pd *pd, enum ibv_mw_type type)
 {
-	struct bypass_mw *mw = calloc(1, sizeof(*mw));
+	struct bypass_mw *mw = NEW(mw, pd->context, alloc_mw);
 
 	if (!mw)
 		return NULL;
@@ -181,7 +187,7 @@ static int bind_mw(struct ibv_qp *qp, struct ibv_mw *mw, struct ibv_mw_bind *bin
 
 static int dealloc_mw(struct ibv_mw *mw)
 {
-	return finish(mw, rnicpi_dealloc_mw(OWN(mw, mw)));
+	return finish(mw, fails(dealloc_mw) ?: rnicpi_dealloc_mw(OWN(mw, mw)));
 }
 
 void set_memory_ops(struct verbs_context *verbs)

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* Reaching libibverbs, and the two ends of a wrapper's life. */
 #include <dlfcn.h>
-#include <stdlib.h>
 
 #include "bypass.h"
 
@@ -31,14 +30,14 @@ void *abandon(void *object)
 {
 	int error = errno;
 
-	free(object);
+	free_object(object);
 	return no_object(error);
 }
 
 int finish(void *object, int error)
 {
 	if (!error)
-		free(object);
+		free_object(object);
 	return result(error);
 }
 

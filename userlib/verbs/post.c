@@ -55,6 +55,13 @@ static inline enum rnicpi_refusal put_one(const struct rnicpi_qp *qp, const stru
 	return put_send(qp, &own, index);
 }
 
+static int refuse_send(int error, struct ibv_send_wr *wr, struct ibv_send_wr **bad_wr)
+{
+	if (bad_wr)
+		*bad_wr = wr;
+	return result(error);
+}
+
 int bypass_post_send(struct ibv_qp *ibv, struct ibv_send_wr *first, struct ibv_send_wr **bad_wr)
 {
 	enum rnicpi_refusal refusal = RNICPI_ACCEPTED;
@@ -63,6 +70,8 @@ int bypass_post_send(struct ibv_qp *ibv, struct ibv_send_wr *first, struct ibv_s
 	uint32_t tail;
 	int error;
 
+	if (fails(post_send))
+		return refuse_send(errno, first, bad_wr);
 	rnicpi_fast_lock(&qp->sq);
 	for (tail = qp->sq.tail; wr; wr = wr->next, tail++) {
 		refusal = put_one(qp, wr, tail);
@@ -72,9 +81,7 @@ int bypass_post_send(struct ibv_qp *ibv, struct ibv_send_wr *first, struct ibv_s
 	error = publish(qp, tail);
 	if (!error && !refusal)
 		return 0;
-	if (bad_wr)
-		*bad_wr = error ? first : wr;
-	return result(error ?: rnicpi_slow_refuse(refusal));
+	return refuse_send(error ?: rnicpi_slow_refuse(refusal), error ? first : wr, bad_wr);
 }
 
 static inline struct rnicpi_recv_wr convert_recv(const struct ibv_recv_wr *wr)
@@ -95,6 +102,8 @@ static int refuse_recv(int error, struct ibv_recv_wr *wr, struct ibv_recv_wr **b
 
 static int post_recv(struct ibv_qp *qp, struct ibv_recv_wr *wr, struct ibv_recv_wr **bad_wr)
 {
+	if (fails(post_recv))
+		return refuse_recv(errno, wr, bad_wr);
 	for (; wr; wr = wr->next) {
 		struct rnicpi_recv_wr own = convert_recv(wr);
 		int error = rnicpi_post_recv(OWN(qp, qp), &own, NULL);
@@ -107,6 +116,8 @@ static int post_recv(struct ibv_qp *qp, struct ibv_recv_wr *wr, struct ibv_recv_
 
 static int post_srq_recv(struct ibv_srq *srq, struct ibv_recv_wr *wr, struct ibv_recv_wr **bad_wr)
 {
+	if (fails(post_srq_recv))
+		return refuse_recv(errno, wr, bad_wr);
 	for (; wr; wr = wr->next) {
 		struct rnicpi_recv_wr own = convert_recv(wr);
 		int error = rnicpi_post_srq_recv(OWN(srq, srq), &own, NULL);

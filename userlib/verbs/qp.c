@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* Queue pairs. */
 #include <linux/capability.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -96,7 +95,7 @@ static uint64_t send_ops(const struct rnicpi_qp *own)
 static struct ibv_qp *create_qp_ex(struct ibv_context *context, struct ibv_qp_init_attr_ex *attr)
 {
 	bool extended = attr->comp_mask & IBV_QP_INIT_ATTR_SEND_OPS_FLAGS;
-	struct bypass_qp *qp = check_init(context, attr) ? NULL : calloc(1, sizeof(*qp));
+	struct bypass_qp *qp = check_init(context, attr) ? NULL : NEW(qp, context, create_qp);
 
 	if (!qp)
 		return NULL;
@@ -158,7 +157,7 @@ EXPORT int ibv_destroy_qp(struct ibv_qp *qp)
 {
 	if (!is_ours(qp->context))
 		return NEXT(ibv_destroy_qp)(qp);
-	return finish(qp, rnicpi_destroy_qp(OWN(qp, qp)));
+	return finish(qp, fails(destroy_qp) ?: rnicpi_destroy_qp(OWN(qp, qp)));
 }
 
 /* A value that does not fit becomes one that is refused. */
@@ -222,7 +221,7 @@ EXPORT int ibv_modify_qp(struct ibv_qp *qp, struct ibv_qp_attr *attr, int mask)
 		mask |= IBV_QP_PORT;
 		own.port = own.av.port;
 	}
-	error = check_modify(qp->context, attr, mask) ?:
+	error = fails(modify_qp) ?: check_modify(qp->context, attr, mask) ?:
 		(mask & IBV_QP_AV ? resolve_av(qp->context, &own.av) : 0) ?:
 		(mask & IBV_QP_ALT_PATH ? resolve_av(qp->context, &own.alt_av) : 0) ?:
 		rnicpi_modify_qp(OWN(qp, qp), &own, mask);
@@ -273,7 +272,8 @@ EXPORT int ibv_query_qp(struct ibv_qp *qp, struct ibv_qp_attr *attr, int mask,
 
 	if (!is_ours(qp->context))
 		return NEXT(ibv_query_qp)(qp, attr, mask, init);
-	error = mask & IBV_QP_RATE_LIMIT ? EOPNOTSUPP : rnicpi_query_qp(OWN(qp, qp), &info);
+	error = mask & IBV_QP_RATE_LIMIT ? EOPNOTSUPP :
+					   fails(query_qp) ?: rnicpi_query_qp(OWN(qp, qp), &info);
 	if (error)
 		return result(error);
 	all = attr_to_ibv(&info.attr);
@@ -305,7 +305,8 @@ EXPORT int ibv_attach_mcast(struct ibv_qp *qp, const union ibv_gid *gid, uint16_
 {
 	if (!is_ours(qp->context))
 		return NEXT(ibv_attach_mcast)(qp, gid, lid);
-	return result(rnicpi_attach_mcast(OWN(qp, qp), (const struct rnicpi_gid *)gid, lid));
+	return result(fails(attach_mcast) ?:
+		      rnicpi_attach_mcast(OWN(qp, qp), (const struct rnicpi_gid *)gid, lid));
 }
 
 EXPORT int ibv_detach_mcast(struct ibv_qp *qp, const union ibv_gid *gid, uint16_t lid)
@@ -314,7 +315,8 @@ EXPORT int ibv_detach_mcast(struct ibv_qp *qp, const union ibv_gid *gid, uint16_
 
 	if (!is_ours(qp->context))
 		return NEXT(ibv_detach_mcast)(qp, gid, lid);
-	error = rnicpi_detach_mcast(OWN(qp, qp), (const struct rnicpi_gid *)gid, lid);
+	error = fails(detach_mcast) ?:
+		rnicpi_detach_mcast(OWN(qp, qp), (const struct rnicpi_gid *)gid, lid);
 	return result(error == ENOENT ? EINVAL : error);
 }
 

@@ -59,7 +59,7 @@ static int query_device(struct ibv_context *context, struct ibv_device_attr *att
 {
 	const struct rnicpi_device_attr *own = &own_context(context)->attr;
 	struct rnicpi_port_attr port;
-	int error = rnicpi_query_port(own_context(context), 1, &port);
+	int error = fails(query_device) ?: rnicpi_query_port(own_context(context), 1, &port);
 
 	if (error)
 		return result(error);
@@ -148,7 +148,7 @@ static int query_port(struct ibv_context *context, uint8_t number, struct ibv_po
 	static const uint32_t widths[] = { 1, 4, 8, 12, 2 };
 	struct rnicpi_port_attr own;
 	struct ibv_port_attr all;
-	int error = rnicpi_query_port(own_context(context), number, &own);
+	int error = fails(query_port) ?: rnicpi_query_port(own_context(context), number, &own);
 
 	if (error)
 		return result(error);

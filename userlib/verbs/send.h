@@ -22,17 +22,6 @@ static inline enum rnicpi_refusal put_send(const struct rnicpi_qp *qp,
 				    __atomic_load_n(&qp->sq.ring->state, __ATOMIC_RELAXED));
 }
 
-/* Let go of the send queue's lock, having posted all before @tail. Returns the errno. */
-static inline int publish(struct rnicpi_qp *qp, uint32_t tail)
-{
-	bool any = tail != qp->sq.tail;
-
-	qp->sq.tail = tail;
-	__atomic_store_n(&qp->sq.ring->tail, tail, __ATOMIC_RELEASE); /* (A) */
-	rnicpi_fast_unlock(&qp->sq);
-	return any ? rnicpi_fast_ring_doorbell(qp) : 0;
-}
-
 /* Another device's objects become none, and so are refused. */
 static inline const struct rnicpi_ah *own_ah(const struct ibv_ah *ah)
 {

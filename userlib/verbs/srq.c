@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* Shared receive queues. */
-#include <stdlib.h>
-
 #include "bypass.h"
 
 EXPORT struct ibv_srq *ibv_create_srq(struct ibv_pd *pd, struct ibv_srq_init_attr *attr)
@@ -14,7 +12,7 @@ EXPORT struct ibv_srq *ibv_create_srq(struct ibv_pd *pd, struct ibv_srq_init_att
 
 	if (!is_ours(pd->context))
 		return NEXT(ibv_create_srq)(pd, attr);
-	srq = calloc(1, sizeof(*srq));
+	srq = NEW(srq, pd->context, create_srq);
 	if (!srq)
 		return NULL;
 	init.cookie = (uintptr_t)srq;
@@ -48,6 +46,8 @@ EXPORT int ibv_modify_srq(struct ibv_srq *srq, struct ibv_srq_attr *attr, int ma
 {
 	if (!is_ours(srq->context))
 		return NEXT(ibv_modify_srq)(srq, attr, mask);
+	if (fails(modify_srq))
+		return errno;
 	switch (mask) {
 	case 0:
 		return 0;
@@ -69,7 +69,7 @@ EXPORT int ibv_query_srq(struct ibv_srq *srq, struct ibv_srq_attr *attr)
 
 	if (!is_ours(srq->context))
 		return NEXT(ibv_query_srq)(srq, attr);
-	error = rnicpi_query_srq(OWN(srq, srq), &own);
+	error = fails(query_srq) ?: rnicpi_query_srq(OWN(srq, srq), &own);
 	if (!error)
 		*attr = (struct ibv_srq_attr){ own.max_wr, own.max_sge, own.limit };
 	return result(error);
@@ -79,5 +79,5 @@ EXPORT int ibv_destroy_srq(struct ibv_srq *srq)
 {
 	if (!is_ours(srq->context))
 		return NEXT(ibv_destroy_srq)(srq);
-	return finish(srq, rnicpi_destroy_srq(OWN(srq, srq)));
+	return finish(srq, fails(destroy_srq) ?: rnicpi_destroy_srq(OWN(srq, srq)));
 }

@@ -26,7 +26,7 @@ EXPORT int ibv_query_gid(struct ibv_context *context, uint8_t port, int index, u
 {
 	if (!is_ours(context))
 		return NEXT(ibv_query_gid)(context, port, index, gid);
-	return minus_one_if(query_gid(context, port, index, gid));
+	return minus_one_if(fails(query_gid) ?: query_gid(context, port, index, gid));
 }
 
 EXPORT int ibv_query_gid_type(struct ibv_context *context, uint8_t port, unsigned int index,
@@ -100,7 +100,7 @@ EXPORT int ibv_query_pkey(struct ibv_context *context, uint8_t port, int index, 
 
 	if (!is_ours(context))
 		return NEXT(ibv_query_pkey)(context, port, index, pkey);
-	error = rnicpi_query_pkey(own_context(context), port, index, &own);
+	error = fails(query_pkey) ?: rnicpi_query_pkey(own_context(context), port, index, &own);
 	if (!error)
 		*pkey = htobe16(own);
 	return minus_one_if(error);

@@ -83,7 +83,7 @@ static void wr_start(struct ibv_qp_ex *ex)
 {
 	struct bypass_qp *qp = qp_of(ex);
 
-	rnicpi_fast_lock(&qp->own->sq);
+	rnicpi_fast_lock(&OWN(qp, qp)->sq);
 	qp->batch.tail = qp->own->sq.tail;
 	qp->batch.refusal = RNICPI_ACCEPTED;
 	qp->batch.open = false;
@@ -98,13 +98,15 @@ static int wr_complete(struct ibv_qp_ex *ex)
 {
 	struct bypass_qp *qp = qp_of(ex);
 	enum rnicpi_refusal refusal;
+	int error;
 
 	close_request(qp);
 	refusal = qp->batch.refusal;
-	if (!refusal)
+	error = refusal ? rnicpi_slow_refuse(refusal) : fails(post_send);
+	if (!error)
 		return result(publish(qp->own, qp->batch.tail));
 	wr_abort(ex);
-	return result(rnicpi_slow_refuse(refusal));
+	return result(error);
 }
 
 static void wr_send(struct ibv_qp_ex *ex)

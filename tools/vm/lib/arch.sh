@@ -5,7 +5,8 @@
 
 # The host's programs cannot run in an arm64 guest, so these are laid over them.
 ARM64_PACKAGES=(bash busybox-static coreutils dash diffutils findutils grep iproute2 jq kmod
-	libc6-dev libibverbs-dev libjson-c-dev libmnl-dev libseccomp-dev mawk procps sed util-linux)
+	libc6-dev libdw-dev libibverbs-dev libjson-c-dev libmnl-dev libseccomp-dev mawk procps sed
+	util-linux)
 
 arm64_root_recipe()
 {

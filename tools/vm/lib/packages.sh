@@ -4,7 +4,7 @@
 
 # shellcheck disable=SC2034 # for the scripts that source this one
 BUILD_PACKAGES=(gcc libc6-dev make perl binutils libelf1 kmod pkgconf libjson-c-dev libmnl-dev
-	libseccomp-dev libibverbs-dev)
+	libseccomp-dev libibverbs-dev libdw-dev)
 # shellcheck disable=SC2034
 KERNEL_BUILD_PACKAGES=(gcc libc6-dev make bc bison flex kmod libelf-dev libssl-dev perl)
 NEXT_DEBIAN=trixie

@@ -366,6 +366,7 @@ int rnicpi_rereg_mr(struct rnicpi_mr *mr, uint32_t mask, struct rnicpi_pd *pd, v
 struct rnicpi_mr *rnicpi_alloc_mr(struct rnicpi_pd *pd, uint32_t max_pages);
 int rnicpi_map_mr(struct rnicpi_mr *mr, void *addr, size_t length, uint32_t access);
 int rnicpi_query_mr(struct rnicpi_mr *mr, struct rnicpi_key_attr *attr);
+int rnicpi_check_mr(struct rnicpi_mr *mr, const void *addr, uint32_t length);
 int rnicpi_dereg_mr(struct rnicpi_mr *mr);
 
 struct rnicpi_mw *rnicpi_alloc_mw(struct rnicpi_pd *pd, uint32_t type);

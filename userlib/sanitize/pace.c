@@ -1,0 +1,202 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+/*
+ * When the adapter gets the requests that are held: once the program has polled in
+ * vain a few times, or goes to wait for an event, or else when a thread's timer expires.
+ * The QPs that were posted to last mostly go first.
+ */
+#include <signal.h>
+#include <sys/prctl.h>
+
+#include "sanitizer.h"
+
+#define MAX_EMPTY_POLLS	8
+/* One choice in this many takes the QPs in the order of their posts. */
+#define IN_ORDER_ODDS	32
+#define DELAY_NS	1000000ULL
+#define MIN_DELAY_NS	30000ULL
+#define MAX_WAIT_NS	(20 * DELAY_NS)
+/* The timer's delay halves after this many releases in a row. */
+#define HALVING		16
+/* A program that never polls would crawl, so after its first requests only a sample is held. */
+#define FIRST_HOLDS	128
+#define SAMPLE_ODDS	64
+/* Another thread's polls do not show that the poster is waiting. */
+#define BYSTANDER_NS	(DELAY_NS / 4)
+/* A thread that is ticking needs no system call to wake it. */
+#define IDLE_TICKS	20
+
+static TAILQ_HEAD(held_list, qp) held = TAILQ_HEAD_INITIALIZER(held);
+static uint32_t held_count;
+static uint32_t polls_left;
+static uint64_t due_ns;
+
+static pthread_cond_t wake_up = PTHREAD_COND_INITIALIZER;
+static uint64_t wake_ns; /* of the thread; 0 if it sleeps until it is woken */
+static bool thread_runs;
+
+void unhold(struct qp *qp)
+{
+	if (!qp->first_held)
+		return;
+	qp->first_held = NULL;
+	TAILQ_REMOVE(&held, qp, held_link);
+	__atomic_store_n(&held_count, held_count - 1, __ATOMIC_RELAXED);
+}
+
+/* Returns the errno of the kick. */
+int release(struct qp *qp)
+{
+	struct rnicpi_qp *own = qp->own;
+
+	if (!qp->first_held)
+		return 0;
+	for (struct request *request = qp->first_held; request; request = TAILQ_NEXT(request, link))
+		note_release(request);
+	unhold(qp);
+	__atomic_store_n(&own->sq.ring->tail, own->sq.tail, __ATOMIC_RELEASE); /* (A) */
+	return rnicpi_slow_kick(own);
+}
+
+static uint64_t delay_for(const struct qp *qp)
+{
+	uint64_t delay = DELAY_NS >> qp->unpolled / HALVING;
+
+	return delay > MIN_DELAY_NS ? delay : MIN_DELAY_NS;
+}
+
+static void release_by(struct qp *qp, bool timer)
+{
+	qp->unpolled = timer ? qp->unpolled + (qp->unpolled < FIRST_HOLDS) : 0;
+	release(qp);
+}
+
+/* Half of the QPs go, so that the program can see the others lag. */
+static void release_some(bool timer, uint64_t now)
+{
+	bool in_order = !choose(IN_ORDER_ODDS);
+
+	for (uint32_t count = (held_count + 1) / 2; count; count--)
+		release_by(in_order ? TAILQ_FIRST(&held) : TAILQ_LAST(&held, held_list), timer);
+	while (held_count && now - TAILQ_FIRST(&held)->held_ns >= MAX_WAIT_NS)
+		release_by(TAILQ_FIRST(&held), timer);
+	if (held_count)
+		due_ns = now + delay_for(TAILQ_FIRST(&held));
+	polls_left = 1 + choose(MAX_EMPTY_POLLS);
+}
+
+/* It must be able to interrupt a real-time thread that spins, whose policy it has. */
+static void outrank(pthread_t thread)
+{
+	struct sched_param param;
+	int policy;
+
+	if (!pthread_getschedparam(pthread_self(), &policy, &param) && param.sched_priority)
+		pthread_setschedprio(thread, param.sched_priority + 1);
+}
+
+static void *keep_time(void *data)
+{
+	unsigned int idle_ticks = 0;
+
+	prctl(PR_SET_NAME, "rnicpi-sanitize");
+	prctl(PR_SET_TIMERSLACK, 1UL);
+	enter();
+	for (;;) {
+		uint64_t now = now_ns();
+
+		if (held_count && now >= due_ns)
+			release_some(true, now);
+		idle_ticks = held_count || now < due_ns ? 0 : idle_ticks + 1;
+		wake_ns = held_count ? due_ns : idle_ticks < IDLE_TICKS ? now + DELAY_NS : 0;
+		sleep_until(&wake_up, wake_ns);
+	}
+	return data;
+}
+
+static void start_thread(void)
+{
+	pthread_attr_t attr;
+	pthread_t thread;
+	sigset_t all;
+
+	sigfillset(&all);
+	if (pthread_attr_init(&attr) || pthread_attr_setsigmask_np(&attr, &all) ||
+	    pthread_create(&thread, &attr, keep_time, NULL))
+		give_up("cannot start a thread");
+	pthread_attr_destroy(&attr);
+	outrank(thread);
+	pthread_detach(thread);
+	thread_runs = true;
+}
+
+/* Holds the QP's requests from @first on. Returns the errno of a kick, if one was due. */
+int hold(struct qp *qp, struct request *first)
+{
+	uint64_t now, latest;
+
+	if (!thread_runs)
+		start_thread();
+	now = now_ns();
+	if (!qp->first_held) {
+		qp->first_held = first;
+		qp->held_ns = now;
+		qp->holds++;
+		TAILQ_INSERT_TAIL(&held, qp, held_link);
+		__atomic_store_n(&held_count, held_count + 1, __ATOMIC_RELAXED);
+	}
+	/* Only a kick tells that the device has gone, and its QPs are then in ERR. */
+	if (qp_state(qp) == RNICPI_QPS_ERR ||
+	    (qp->first_held == first && qp->unpolled == FIRST_HOLDS && choose(SAMPLE_ODDS)))
+		return release(qp);
+
+	qp->poster = pthread_self();
+	polls_left = 1 + choose(MAX_EMPTY_POLLS);
+	latest = TAILQ_FIRST(&held)->held_ns + MAX_WAIT_NS;
+	due_ns = now + delay_for(qp) < latest ? now + delay_for(qp) : latest;
+	if (!wake_ns || due_ns < wake_ns) {
+		wake_ns = due_ns;
+		pthread_cond_signal(&wake_up);
+	}
+	return 0;
+}
+
+static bool is_bystander(const struct qp *qp, uint64_t now)
+{
+	return qp->holds <= FIRST_HOLDS && !pthread_equal(qp->poster, pthread_self()) &&
+	       now - qp->held_ns < BYSTANDER_NS;
+}
+
+/* Without the lock. The poll that leads to a release has still found nothing. */
+void note_empty_poll(void)
+{
+	if (!__atomic_load_n(&held_count, __ATOMIC_RELAXED))
+		return;
+	enter();
+	if (held_count && polls_left > 1) {
+		polls_left--;
+	} else if (held_count) {
+		uint64_t now = now_ns();
+
+		if (!is_bystander(TAILQ_LAST(&held, held_list), now))
+			release_some(false, now);
+	}
+	leave();
+}
+
+/* Without the lock. */
+void release_all(void)
+{
+	enter();
+	while (held_count)
+		release_some(false, now_ns());
+	leave();
+}
+
+/* In the child, which has no thread. Its parent releases what is held. */
+void pace_after_fork(void)
+{
+	while (held_count)
+		unhold(TAILQ_FIRST(&held));
+	pthread_cond_init(&wake_up, NULL);
+	thread_runs = false;
+}

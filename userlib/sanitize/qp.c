@@ -1,0 +1,177 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+/*
+ * Queue pairs. The lock is not held over a reset, which takes the send queue's, nor over
+ * a destruction, which may wait for another thread to acknowledge an event.
+ */
+#include <stdlib.h>
+
+#include "sanitizer.h"
+
+static void attach(struct qp *qp, struct rnicpi_qp *own)
+{
+	qp->own = own;
+	qp->qpn = own->qpn;
+	qp->type = own->type;
+	qp->device = &own->context->attr;
+	qp->send_cq = RECORD(cq, own->send_cq);
+	qp->recv_cq = RECORD(cq, own->recv_cq);
+	qp->srq = own->srq ? RECORD(srq, own->srq) : NULL;
+	TAILQ_INIT(&qp->sends);
+	TAILQ_INIT(&qp->receives);
+	object_of(own->cookie)->record = qp;
+	LIST_INSERT_HEAD(&all_qps, qp, link);
+	qp->send_cq->qps++;
+	qp->recv_cq->qps++;
+	if (!qp->srq)
+		return;
+	qp->srq->qps++;
+	if (!qp->srq->smallest_cq || own->recv_cq->entries < qp->srq->smallest_cq->own->entries)
+		qp->srq->smallest_cq = qp->recv_cq;
+}
+
+/* The sanitizer decides when a request goes, so the kernel is to add no delay. */
+struct rnicpi_qp *checked_create_qp(struct rnicpi_pd *pd, const struct rnicpi_qp_init *init)
+{
+	struct rnicpi_qp_init prompt = *init;
+	struct rnicpi_qp *own;
+	struct qp *qp;
+
+	prompt.flags |= RNICPI_QP_PROMPT;
+	own = UNWATCHED(rnicpi_create_qp(pd, &prompt));
+	if (!own)
+		return NULL;
+	own->cap.max_send_wr = init->cap.max_send_wr;
+	own->cap.max_send_sge = init->cap.max_send_sge;
+	own->cap.max_inline = init->cap.max_inline;
+	if (!own->srq) {
+		own->cap.max_recv_wr = init->cap.max_recv_wr;
+		own->cap.max_recv_sge = init->cap.max_recv_sge;
+	}
+	own->sq.max_sge = own->cap.max_send_sge;
+	own->rq.max_sge = own->cap.max_recv_sge;
+
+	qp = must_have(calloc(1, sizeof(*qp)));
+	qp->signals_all = init->flags & RNICPI_QP_SIGNAL_ALL;
+	enter();
+	attach(qp, own);
+	leave();
+	return own;
+}
+
+int checked_query_qp(struct rnicpi_qp *own, struct rnicpi_qp_info *info)
+{
+	int error = rnicpi_query_qp(own, info);
+
+	if (!error)
+		info->cap = own->cap;
+	return error;
+}
+
+/* Returns the requests that were held, for resume(). */
+static struct request *begin_end(struct qp *qp, const char *end)
+{
+	struct request *held = qp->first_held;
+
+	unhold(qp);
+	check_unpolled(qp->send_cq, qp, end);
+	if (qp->recv_cq != qp->send_cq)
+		check_unpolled(qp->recv_cq, qp, end);
+	qp->ending = true;
+	return held;
+}
+
+static void resume(struct qp *qp, struct request *held)
+{
+	qp->ending = false;
+	if (held)
+		hold(qp, held);
+}
+
+static void drop_requests(struct qp *qp)
+{
+	drop_sends(qp);
+	drop_receives(&qp->receives, NULL);
+	if (qp->has_taken)
+		drop_receives(&qp->srq->receives, qp);
+	qp->has_taken = false;
+}
+
+static int reset(struct qp *qp, const struct rnicpi_qp_attr *attr, uint32_t mask)
+{
+	struct request *held;
+	int error;
+
+	enter();
+	held = begin_end(qp, "its QP was reset");
+	leave();
+	error = rnicpi_modify_qp(qp->own, attr, mask);
+	enter();
+	if (!error) {
+		drop_requests(qp);
+		qp->peer = NULL;
+		qp->depths_known = false;
+	}
+	resume(qp, error ? held : NULL);
+	leave();
+	return error;
+}
+
+int checked_modify_qp(struct rnicpi_qp *own, const struct rnicpi_qp_attr *attr, uint32_t mask)
+{
+	struct qp *qp = RECORD(qp, own);
+	struct place *place;
+	int error;
+
+	if (mask & RNICPI_QP_STATE && attr->state == RNICPI_QPS_RESET)
+		return reset(qp, attr, mask);
+	error = rnicpi_modify_qp(own, attr, mask);
+	if (error)
+		return error;
+	place = mask & RNICPI_QP_MAX_RD_ATOMIC ? here() : NULL;
+	enter();
+	if (mask & RNICPI_QP_AV)
+		qp->peer = find_peer(&attr->av);
+	if (place)
+		compare_depths(qp, place);
+	/* What is held is flushed, as if the adapter had not got to it. */
+	if (mask & RNICPI_QP_STATE && attr->state == RNICPI_QPS_ERR)
+		release(qp);
+	leave();
+	return 0;
+}
+
+/* The adapter has let go of it. */
+void forget_qp(struct qp *qp)
+{
+	drop_requests(qp);
+	qp->send_cq->qps--;
+	qp->recv_cq->qps--;
+	if (qp->srq) {
+		qp->srq->qps--;
+		if (qp->srq->smallest_cq == qp->recv_cq && !qp->recv_cq->qps)
+			qp->srq->smallest_cq = NULL;
+	}
+	LIST_REMOVE(qp, link);
+	free(qp);
+}
+
+int checked_destroy_qp(struct rnicpi_qp *own)
+{
+	struct qp *qp = RECORD(qp, own);
+	struct place *place = here();
+	struct request *held;
+	int error;
+
+	enter();
+	settle_events(own->cookie, &(struct rnicpi_async_event){ .qp = own }, place);
+	held = begin_end(qp, "its QP was destroyed");
+	leave();
+	error = UNWATCHED(rnicpi_destroy_qp(own));
+	enter();
+	if (error)
+		resume(qp, held);
+	else
+		forget_qp(qp);
+	leave();
+	return error;
+}

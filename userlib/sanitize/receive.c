@@ -1,0 +1,117 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+/* Receives. In the ring, each has the address of its record for a wr_id. */
+#include <stdlib.h>
+
+#include "sanitizer.h"
+
+/* The poison must be in place before the adapter can take the receive. */
+static struct request *add_receive(struct request_list *list, struct request like,
+				   const struct rnicpi_recv_wr *wr, struct rnicpi_recv_wr *copy)
+{
+	struct request *request = new_request(like.place, wr->num_sge);
+
+	*request = like;
+	request->opcode = WR_RECEIVE;
+	request->wr_id = wr->wr_id;
+	TAILQ_INSERT_TAIL(list, request, link);
+	if (like.qp) {
+		like.qp->posted++;
+		like.qp->recv_cq->receives++;
+	} else {
+		like.srq->posted++;
+	}
+	track_buffers(request, wr->sg_list, wr->num_sge,
+		      like.qp ? like.qp->own->context : like.srq->own->pd->context);
+	*copy = *wr;
+	copy->wr_id = (uintptr_t)request;
+	return request;
+}
+
+static void free_receive(struct request *request, uint32_t start, uint32_t end)
+{
+	struct qp *qp = request->qp;
+
+	end_request(request, start, end);
+	if (qp) {
+		qp->posted--;
+		qp->recv_cq->receives--;
+	} else {
+		request->srq->posted--;
+	}
+	TAILQ_REMOVE(qp ? &qp->receives : &request->srq->receives, request, link);
+	free(request);
+}
+
+/* As on an adapter, a receive keeps its slot until its completion is polled. */
+int checked_post_recv(struct rnicpi_qp *own, const struct rnicpi_recv_wr *wr)
+{
+	struct request like = { .place = here(), .qp = RECORD(qp, own) }, *request;
+	struct rnicpi_recv_wr copy;
+	int error;
+
+	if (own->srq || wr->num_sge > own->rq.max_sge)
+		return rnicpi_post_recv(own, wr, NULL);
+	enter();
+	if (like.qp->posted >= own->cap.max_recv_wr && qp_state(like.qp) != RNICPI_QPS_RESET) {
+		leave();
+		return rnicpi_slow_refuse(RNICPI_REFUSED_RECV_FULL);
+	}
+	request = add_receive(&like.qp->receives, like, wr, &copy);
+	error = rnicpi_post_recv(own, &copy, NULL);
+	if (error)
+		free_receive(request, 0, 0);
+	else
+		check_cq_room(like.qp->recv_cq, request, 0);
+	leave();
+	return error;
+}
+
+/* The ring tells how full it is, since a QP that goes can take a receive with it. */
+int checked_post_srq_recv(struct rnicpi_srq *own, const struct rnicpi_recv_wr *wr)
+{
+	struct request like = { .place = here(), .srq = RECORD(srq, own) }, *request;
+	struct rnicpi_recv_wr copy;
+	int error;
+
+	if (wr->num_sge > own->queue.max_sge)
+		return rnicpi_post_srq_recv(own, wr, NULL);
+	enter();
+	if (own->queue.tail - __atomic_load_n(&own->queue.ring->head, __ATOMIC_RELAXED) >=
+	    own->max_wr) {
+		leave();
+		return rnicpi_slow_refuse(RNICPI_REFUSED_RECV_FULL);
+	}
+	request = add_receive(&like.srq->receives, like, wr, &copy);
+	error = rnicpi_post_srq_recv(own, &copy, NULL);
+	if (error)
+		free_receive(request, 0, 0);
+	else if (like.srq->smallest_cq)
+		check_cq_room(like.srq->smallest_cq, request, like.srq->posted);
+	leave();
+	return error;
+}
+
+/* Gives the completion the program's own wr_id. */
+void complete_receive(struct rnicpi_wc *wc)
+{
+	struct request *request = (struct request *)(uintptr_t)wc->wr_id;
+	const struct qp *qp = object_of(wc->qp_cookie)->record;
+	bool has_data = !wc->status && wc->opcode == RNICPI_WC_RECV;
+	bool lacks_grh = qp->type == RNICPI_QP_UD && !(wc->flags & RNICPI_WC_GRH);
+
+	wc->wr_id = request->wr_id;
+	if (!wc->status)
+		note_reply();
+	free_receive(request, has_data && lacks_grh ? RNICPI_GRH_SIZE : 0,
+		     has_data ? wc->byte_len : 0);
+}
+
+/* The adapter has let go of all of them, or of those that one QP has taken. */
+void drop_receives(struct request_list *list, const struct qp *taken_by)
+{
+	for (struct request *request = TAILQ_FIRST(list), *next; request; request = next) {
+		next = TAILQ_NEXT(request, link);
+		if (!taken_by || request->taken_by == taken_by)
+			free_receive(request, 0, 0);
+	}
+}

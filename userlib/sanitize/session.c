@@ -1,0 +1,186 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+/* This process's part in the session: the lock, the seed's choices, faults and findings. */
+#include <fcntl.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "sanitizer.h"
+
+#define NS_PER_S 1000000000ULL
+
+/* Set while the thread is in our code, whose own calls of free() are not the program's. */
+PER_THREAD bool inside;
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static struct session *session;
+static uint64_t choices;
+
+void enter(void)
+{
+	inside = true;
+	pthread_mutex_lock(&lock);
+}
+
+void leave(void)
+{
+	pthread_mutex_unlock(&lock);
+	inside = false;
+}
+
+/* Waits without the lock, for ever if there is no deadline. Returns whether that has passed. */
+bool sleep_until(pthread_cond_t *condition, uint64_t deadline_ns)
+{
+	const struct timespec deadline = { deadline_ns / NS_PER_S, deadline_ns % NS_PER_S };
+
+	if (!deadline_ns)
+		return pthread_cond_wait(condition, &lock);
+	return pthread_cond_clockwait(condition, &lock, CLOCK_MONOTONIC, &deadline);
+}
+
+uint64_t now_ns(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	return now.tv_sec * NS_PER_S + now.tv_nsec;
+}
+
+/* Returns the seed's next number below @bound, by SplitMix64. */
+uint32_t choose(uint32_t bound)
+{
+	uint64_t mixed = choices += 0x9e3779b97f4a7c15;
+
+	mixed = (mixed ^ mixed >> 30) * 0xbf58476d1ce4e5b9;
+	mixed = (mixed ^ mixed >> 27) * 0x94d049bb133111eb;
+	return (mixed >> 32) * bound >> 32;
+}
+
+/* To go on unchecked would be a false pass. */
+void give_up(const char *format, ...)
+{
+	char message[512];
+	va_list args;
+
+	va_start(args, format);
+	vsnprintf(message, sizeof(message), format, args);
+	va_end(args);
+	dprintf(STDERR_FILENO, "rnicpi sanitize: %s\n", message);
+	_exit(EXIT_FAILURE);
+}
+
+void *must_have(void *memory)
+{
+	if (!memory)
+		give_up("out of memory");
+	return memory;
+}
+
+static void map_session(void)
+{
+	const char *path = getenv(SESSION_VARIABLE);
+	int fd;
+
+	if (!path)
+		give_up("%s is not set: keep it in the environment", SESSION_VARIABLE);
+	fd = open(path, O_RDWR | O_CLOEXEC);
+	if (fd < 0)
+		give_up("cannot open %s: %m; has the command ended?", path);
+	session = mmap(NULL, sizeof(*session), PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+	if (session == MAP_FAILED)
+		give_up("cannot map %s: %m", path);
+	close(fd);
+	choices = session->seed;
+}
+
+/* Most processes under a script use no verbs, so this waits for the first. */
+static struct session *get_session(void)
+{
+	static pthread_once_t once = PTHREAD_ONCE_INIT;
+
+	pthread_once(&once, map_session);
+	return session;
+}
+
+void join_session(void)
+{
+	__atomic_fetch_add(&get_session()->opened, 1, __ATOMIC_RELAXED);
+}
+
+#define VERB_ERROR(name, error) error,
+
+int injected_error(enum verb verb)
+{
+	static const int errors[] = { FOR_EACH_VERB(VERB_ERROR) };
+	static uint64_t calls[VERBS];
+	uint32_t count = (session ?: get_session())->fault_count;
+	uint64_t call = count ? __atomic_add_fetch(&calls[verb], 1, __ATOMIC_RELAXED) : 0;
+
+	for (uint32_t i = 0; i < count && i < MAX_FAULTS; i++) {
+		if (session->faults[i].verb == verb && session->faults[i].call == call) {
+			session->faults[i].struck = true;
+			errno = errors[verb];
+			return errors[verb];
+		}
+	}
+	return 0;
+}
+
+static void write_stack(struct session_stack *stack, const struct place *place, const char *label)
+{
+	snprintf(stack->label, sizeof(stack->label), "%s", label);
+	stack->depth = place->depth;
+	for (uint32_t i = 0; i < place->depth; i++) {
+		const struct frame *frame = &place->frames[i];
+
+		stack->frames[i].address = frame->pc - 1 - frame->base;
+		snprintf(stack->frames[i].path, sizeof(stack->frames[i].path), "%s", frame->path);
+	}
+}
+
+static void describe(struct session_finding *record, const struct finding *finding)
+{
+	const struct request *request = finding->request;
+	const struct qp *qp = finding->qp ?: request ? request->qp : NULL;
+
+	record->kind = finding->kind;
+	record->severity = finding->severity;
+	record->pid = getpid();
+	record->has_wr_id = !!request;
+	record->wr_id = request ? request->wr_id : 0;
+	if (qp) {
+		record->qpn = qp->qpn;
+		snprintf(record->device, sizeof(record->device), "%s", qp->device->name);
+	}
+	if (finding->other_place)
+		write_stack(&record->stacks[1], finding->other_place, finding->other_label);
+}
+
+/* Under the lock. */
+void report(const struct finding *finding, const char *format, ...)
+{
+	struct place *place = finding->place ?: finding->request->place;
+	struct session_finding **record = &place->findings[finding->kind][finding->severity];
+	uint32_t index;
+	va_list args;
+
+	if (!*record) {
+		index = __atomic_fetch_add(&session->finding_count, 1, __ATOMIC_RELAXED);
+		if (index >= MAX_FINDINGS) {
+			__atomic_store_n(&session->finding_count, MAX_FINDINGS, __ATOMIC_RELAXED);
+			__atomic_store_n(&session->unrecorded[finding->severity], true,
+					 __ATOMIC_RELAXED);
+			return;
+		}
+		*record = &session->findings[index];
+		describe(*record, finding);
+		write_stack(&(*record)->stacks[0], place, finding->label ?: "posted");
+		va_start(args, format);
+		vsnprintf((*record)->text, sizeof((*record)->text), format, args);
+		va_end(args);
+	}
+	__atomic_fetch_add(&(*record)->count, 1, __ATOMIC_RELEASE);
+}
