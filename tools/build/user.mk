@@ -198,14 +198,17 @@ $(B)/tests/dial32: $(B)/obj32/tools/testing/interop/dial.o | $(B)/tests
 	$(call show,LD32)
 	$(Q)$(CC32) -static $(LINK)
 
-# For the tests of AddressSanitizer and valgrind.
-EXCHANGE_SOURCES := $(addprefix tools/testing/interop/,exchange.c end.c)
-$(B)/tests/exchange $(B)/tests/exchange-asan: $(EXCHANGE_SOURCES) tools/testing/interop/end.h
-$(B)/tests/dial-asan: tools/testing/interop/dial.c
-$(addprefix $(B)/tests/,exchange exchange-asan dial-asan): | $(B)/tests
+# For the tests of the sanitizers and valgrind. Unoptimised, each statement keeps its line.
+WATCHED_PROGRAMS := $(addprefix $(B)/tests/,careless dial-asan exchange exchange-asan mistakes \
+	mistakes-asan)
+$(filter-out %/dial-asan,$(WATCHED_PROGRAMS)): $(addprefix tools/testing/interop/,end.c end.h)
+$(foreach program,$(WATCHED_PROGRAMS), \
+	$(eval $(program): tools/testing/interop/$(subst -asan,,$(notdir $(program))).c))
+$(WATCHED_PROGRAMS): | $(B)/tests
 	$(call show,LD)
-	$(Q)$(CC) $(USER_FLAGS) $(CFLAGS) $(if $(filter %-asan,$@),-fsanitize=address) -o $@ \
-		$(filter %.c,$^) -Wl,--as-needed -libverbs
+	$(Q)$(CC) $(USER_FLAGS) $(CFLAGS) $(if $(findstring /mistakes,$@),-O0) -o $@ \
+		$(if $(filter %-asan,$@),-fsanitize=address) $(filter %.c,$^) \
+		-Wl,--as-needed -lrdmacm -libverbs
 
 $(B)/tests/known_adapter.so: tools/testing/interop/known_adapter.c | $(B)/tests
 	$(call show,LD)

@@ -33,6 +33,8 @@ uint32_t pick_access(struct step *step)
 {
 	uint8_t choice = take(step);
 
+	if (choice >= 128 && choice < 160)
+		return ACCESS_ALL | RNICPI_ACCESS_RELAXED_ORDERING;
 	return choice < 160 ? ACCESS_ALL : choice % (2 * RNICPI_ACCESS_ZERO_BASED);
 }
 

@@ -50,6 +50,8 @@ static void query_object(struct step *step)
 	switch (type) {
 	case RNICPI_OBJECT_MR:
 		COMMAND(step, context, QUERY_MR, &key);
+		COMMAND(step, context, CHECK_MR, &(struct rnicpi_cmd_check_mr){
+			.mr = handle, .addr = object->iova, .length = object->length });
 		break;
 	case RNICPI_OBJECT_MW:
 		COMMAND(step, context, QUERY_MW, &key);

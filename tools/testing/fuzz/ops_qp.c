@@ -50,7 +50,9 @@ struct object *make_qp(struct step *step, struct context *context)
 			  RNICPI_QP_UD);
 	if (sometimes(step))
 		qp.srq = pick_object(PLAIN, context, RNICPI_OBJECT_SRQ);
-	cmd.cmd.flags = sometimes(step) ? RNICPI_QP_SIGNAL_ALL : 0;
+	/* A late request is done in an interrupt, where it earns no coverage. */
+	cmd.cmd.flags = CHOOSE(step, RNICPI_QP_PROMPT, RNICPI_QP_PROMPT, 0);
+	cmd.cmd.flags |= sometimes(step) ? RNICPI_QP_SIGNAL_ALL : 0;
 	cmd.cap.max_send_wr = CHOOSE(step, 16, 128, 1, 4, 128);
 	cmd.cap.max_recv_wr = CHOOSE(step, 32, 128, 0, 4);
 	cmd.cap.max_send_sge = CHOOSE(step, 4, 30, 0, 8);

@@ -8,7 +8,6 @@
 
 #include "end.h"
 
-#define DEPTH		16
 #define PATIENCE_S	20
 
 void give_up(const char *file, int line, const char *condition)
@@ -37,8 +36,9 @@ void end_open(struct end *end, const char *device)
 	struct ibv_port_attr port;
 
 	*end = (struct end){ .context = open_by_name(device), .buffer = calloc(1, BUFFER_SIZE) };
+	end->cap = (struct ibv_qp_cap){ END_DEPTH, END_DEPTH, 2, 1, 64 };
 	end->pd = ibv_alloc_pd(end->context);
-	end->cq = ibv_create_cq(end->context, 2 * DEPTH, NULL, NULL, 0);
+	end->cq = ibv_create_cq(end->context, 2 * END_DEPTH, NULL, NULL, 0);
 	MUST(end->buffer && end->pd && end->cq);
 	end->mr = ibv_reg_mr(end->pd, end->buffer, BUFFER_SIZE,
 			     IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_MW_BIND | REMOTE_ACCESS);
@@ -77,7 +77,7 @@ void end_add_qp(struct end *end, enum ibv_qp_type type, uint64_t operations)
 		.send_cq = end->cq,
 		.recv_cq = end->cq,
 		.srq = end->srq,
-		.cap = { DEPTH, DEPTH, 2, 1, 64 },
+		.cap = end->cap,
 		.qp_type = type,
 		.comp_mask = IBV_QP_INIT_ATTR_PD |
 			     (operations ? IBV_QP_INIT_ATTR_SEND_OPS_FLAGS : 0),
@@ -101,8 +101,8 @@ static void connect_to(struct end *end, const struct end *peer)
 		.ah_attr = peer->address,
 		.dest_qp_num = peer->qp->qp_num,
 		.path_mtu = IBV_MTU_1024,
-		.max_rd_atomic = 1,
-		.max_dest_rd_atomic = 1,
+		.max_rd_atomic = 1 + end->extra_reads,
+		.max_dest_rd_atomic = 1 + end->extra_reads,
 		.min_rnr_timer = 12,
 		.timeout = 16,
 		.retry_cnt = 7,

@@ -6,6 +6,7 @@
 #include <infiniband/verbs.h>
 
 #define BUFFER_SIZE	8192
+#define END_DEPTH	16
 #define QKEY		0x1234
 #define REMOTE_ACCESS	(IBV_ACCESS_REMOTE_READ | IBV_ACCESS_REMOTE_WRITE | \
 			 IBV_ACCESS_REMOTE_ATOMIC)
@@ -21,6 +22,8 @@ struct end {
 	struct ibv_mr *mr;
 	struct ibv_ah_attr address;
 	char *buffer;
+	struct ibv_qp_cap cap; /* for its next QP */
+	uint8_t extra_reads; /* in flight, besides one */
 };
 
 __attribute__((noreturn)) void give_up(const char *file, int line, const char *condition);

@@ -28,6 +28,8 @@ unpack && add_hosts mode datagram || exit
 check "with no preload" behaves bridge
 way=(rnicpi bypass)
 check "with the preload" behaves preload
+way=(rnicpi sanitize --suppressions "$here/pyverbs_mistakes")
+check "under rnicpi sanitize" behaves preload
 way=()
 check "the preload passes all that rxe passes, but for RoCE" passes_what_rxe_passes
 echo 0 >/proc/sys/vm/nr_hugepages

@@ -38,6 +38,7 @@ union any_command {
 	struct rnicpi_cmd_mcast mcast;
 	struct rnicpi_cmd_open_cm open_cm;
 	struct rnicpi_cmd_resolve_av resolve_av;
+	struct rnicpi_cmd_check_mr check_mr;
 	uint8_t bytes[512];
 };
 
@@ -121,7 +122,8 @@ static const struct command commands[] = {
 	  .reserved = { AT(query_key.reserved) } },
 	{ COMMAND(CREATE_CHANNEL, create_channel), .new_handle = AT(create_channel.handle) },
 	{ COMMAND(CREATE_CQ, create_cq), .valid.create_cq.entries = 4,
-	  .known_flags = RNICPI_CQ_TIMESTAMP, .handles = { { AT(create_cq.channel), CHANNEL } },
+	  .known_flags = RNICPI_CQ_TIMESTAMP | RNICPI_CQ_EXACT,
+	  .handles = { { AT(create_cq.channel), CHANNEL } },
 	  .reserved = { AT(create_cq.reserved) }, .new_handle = AT(create_cq.handle) },
 	{ COMMAND(QUERY_CQ, query_cq), .handles = { { AT(query_cq.cq), CQ } },
 	  .reserved = { AT(query_cq.reserved) } },
@@ -137,7 +139,7 @@ static const struct command commands[] = {
 	  .reserved = { AT(query_srq.reserved) } },
 	{ COMMAND(CREATE_QP, create_qp),
 	  .valid.create_qp = { .type = RNICPI_QP_UD, .cap = { 1, 1, 1, 1, 0 } },
-	  .known_flags = RNICPI_QP_SIGNAL_ALL,
+	  .known_flags = RNICPI_QP_SIGNAL_ALL | RNICPI_QP_PROMPT,
 	  .handles = { { AT(create_qp.pd), PD },
 		       { AT(create_qp.send_cq), CQ },
 		       { AT(create_qp.recv_cq), CQ },
@@ -166,6 +168,8 @@ static const struct command commands[] = {
 	  .needs_no_context = true },
 	{ COMMAND(RESOLVE_AV, resolve_av), .valid.resolve_av.attr = { .dlid = 1, .port = 1 },
 	  .reserved = { AT(resolve_av.reserved), AT(resolve_av.attr.reserved[0]) } },
+	{ COMMAND(CHECK_MR, check_mr), .valid.check_mr.length = 1, .address = AT(check_mr.addr),
+	  .handles = { { AT(check_mr.mr), MR } }, .has_no_reply = true },
 };
 
 static const struct {

@@ -250,7 +250,8 @@ TEST_PAIR(abi, a_mapping_may_not_wrap_or_exceed_its_region)
 TEST_PAIR(abi, unknown_access_bits_are_refused)
 {
 	for (uint32_t bit = RNICPI_ACCESS_ZERO_BASED << 1; bit; bit <<= 1)
-		CHECK_REFUSED(EOPNOTSUPP, rnicpi_reg_mr(a->pd, a->buf, PAGE, bit));
+		if (bit != RNICPI_ACCESS_RELAXED_ORDERING)
+			CHECK_REFUSED(EOPNOTSUPP, rnicpi_reg_mr(a->pd, a->buf, PAGE, bit));
 }
 
 /* Tries 0, 1, the limit and values past it in one field of a command. */

@@ -204,9 +204,9 @@ TEST_PAIR(retry, a_resend_checks_its_lkey_again)
 	struct rnicpi_mr *mr = region_with(a, 0);
 
 	post(a, RNICPI_WR_SEND, .length = 64, .lkey = mr->lkey);
+	WAIT_FOR(counted(a, "rnr_naks_received"));
 	CHECK_OK(rnicpi_dereg_mr(mr));
 	expect_send(a, 0, RNICPI_WC_LOC_PROT_ERR);
-	CHECK(counted(a, "rnr_naks_received"));
 }
 
 TEST_PAIR(retry, a_gap_gets_one_sequence_nak_which_brings_the_resend)

@@ -168,7 +168,7 @@ static void a_post_alone_makes_progress(void)
 
 static void a_kick_does_the_work_at_once(void)
 {
-	struct endpoint *a = open_pair();
+	struct endpoint *a = open_pair(.qp_flags = RNICPI_QP_PROMPT);
 	struct request *write = new_request(a, RNICPI_WR_WRITE, 0, BUFFER_SIZE);
 	struct rnicpi_wc wc;
 	int err, polled;

@@ -6,7 +6,7 @@
 
 const struct test_case *const test_lists[] = {
 	allocation_cases, any_context_cases, client_cases, connect_cases, drain_cases,
-	fast_reg_cases, handler_cases, provider_cases, query_cases, queue_cases,
+	fast_reg_cases, handler_cases, late_cases, provider_cases, query_cases, queue_cases,
 	region_cases, transfer_cases, user_cases, window_cases, NULL
 };
 

@@ -15,6 +15,7 @@ extern const struct test_case connect_cases[];
 extern const struct test_case drain_cases[];
 extern const struct test_case fast_reg_cases[];
 extern const struct test_case handler_cases[];
+extern const struct test_case late_cases[];
 extern const struct test_case provider_cases[];
 extern const struct test_case query_cases[];
 extern const struct test_case queue_cases[];

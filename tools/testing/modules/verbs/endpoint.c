@@ -99,6 +99,7 @@ struct rnicpi_qp *create_qp_on(struct endpoint *ep, enum rnicpi_qp_type type)
 		.cookie = get_random_u64(),
 		.cap = { QUEUE_DEPTH, QUEUE_DEPTH, MAX_PIECES, MAX_PIECES, MAX_INLINE },
 		.type = type,
+		.flags = ep->qp_flags,
 	};
 
 	return OWNED(rnicpi_create_qp(ep->pd, &init));
@@ -118,6 +119,7 @@ static void create_queues(struct endpoint *ep, const struct endpoint_opts *opts)
 	ep->recv_cq = OWNED(rnicpi_create_cq(ep->context, &cq));
 	if (opts->srq)
 		ep->srq = OWNED(rnicpi_create_srq(ep->pd, &srq));
+	ep->qp_flags = opts->qp_flags;
 	ep->qp = create_qp_on(ep, opts->type ?: RNICPI_QP_RC);
 }
 

@@ -26,6 +26,7 @@ struct endpoint_opts {
 	enum rnicpi_qp_type type; /* 0 is RC */
 	u32 cq_entries; /* 0 is enough for both queues */
 	u32 cq_flags;
+	u32 qp_flags;
 	bool srq;
 	bool for_user; /* the caller's process opens the context, and there is no @mr */
 };
@@ -42,6 +43,7 @@ struct endpoint {
 	struct rnicpi_ah *ah; /* to the peer, on a UD QP */
 	struct rnicpi_ah_attr address; /* of this endpoint */
 	struct endpoint *peer;
+	u32 qp_flags;
 	u8 *buf; /* starts out random */
 	u8 *expected; /* what @buf should hold */
 

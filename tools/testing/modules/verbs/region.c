@@ -61,7 +61,7 @@ static void bad_registrations_are_refused(void)
 	CHECK_REFUSED(-EINVAL,
 		      rnicpi_reg_kernel_mr(a->pd, a->buf, 8, 0, RNICPI_ACCESS_REMOTE_WRITE));
 	expect_refusal(a->context, "need local write");
-	CHECK_REFUSED(-EOPNOTSUPP, rnicpi_reg_kernel_mr(a->pd, a->buf, 8, 0, BIT(20)));
+	CHECK_REFUSED(-EOPNOTSUPP, rnicpi_reg_kernel_mr(a->pd, a->buf, 8, 0, BIT(19)));
 	CHECK_REFUSED(-EINVAL, rnicpi_reg_kernel_mr(a->pd, a->buf, 8, U64_MAX - 3, 0));
 	CHECK_REFUSED(-EINVAL, rnicpi_reg_kernel_mr(a->pd, a->buf, SIZE_MAX, 0, 0));
 	CHECK_REFUSED(-EFAULT, rnicpi_reg_kernel_mr(a->pd, (void *)PAGE_SIZE, 8, 0, 0));

@@ -1,0 +1,84 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+# rnicpi sanitize raises no false alarm on stock programs. An error would be their status.
+# shellcheck source=tools/testing/interop/hosts.sh
+. "$(dirname "$0")/hosts.sh"
+
+way=(rnicpi sanitize)
+
+# is_clean COMMAND...: and its server was checked.
+is_clean()
+{
+	"$@"
+	grep 'rnicpi sanitize: 0 errors' "$scratch/server"
+}
+
+pings()
+{
+	is_clean carries 400000 server_and_client "ibv_$1_pingpong" -n 300 -s 1001 -c "${@:2}"
+	lacks 'invalid data' "$scratch/server"
+}
+
+perftests()
+{
+	is_clean server_and_client "ib_$1" -F -n 300 "${@:2}"
+}
+
+# ucx TRANSPORTS OPTION...
+ucx()
+{
+	local port=$((10000 + RANDOM % 20000))
+
+	export UCX_TLS=$1
+	UCX_NET_DEVICES=sim1:1 helper server "${way[@]}" ucx_perftest -p $port
+	eventually listens $port
+	UCX_NET_DEVICES=sim0:1 timeout 300 "${way[@]}" ucx_perftest -p $port 127.0.0.1 -n 200 -w 2 "${@:2}"
+	server_succeeds
+}
+
+listens_afar()
+{
+	[[ $(on far ss -ltn) =~ :47592 ]]
+}
+
+# libfabric ENDPOINT
+libfabric()
+{
+	local command=("${way[@]}" fi_pingpong -p verbs -e "$1" -I 200 -S 4096 -c)
+
+	helper_on far server "${command[@]}"
+	eventually listens_afar
+	carries 1600000 on near timeout 200 "${command[@]}" $FAR
+	server_succeeds
+}
+
+# shellcheck disable=SC2016 # for each rank's shell
+runs_mpi()
+{
+	timeout 600 "${way[@]}" mpirun --allow-run-as-root -np 4 --oversubscribe --mca btl self \
+		--mca pml ucx --mca pml_ucx_tls any --mca pml_ucx_devices any \
+		--mca mpi_yield_when_idle 1 -x UCX_TLS=rc_verbs,ud_verbs,self \
+		sh -c 'UCX_NET_DEVICES=sim$((OMPI_COMM_WORLD_RANK % 2)):1 exec "$@"' rank \
+		"$RNICPI_BUILD/tests/collectives" 2>&1 | tee "$scratch/server"
+	grep -x 'all 4 ranks agree' "$scratch/server"
+}
+
+for type in rc uc ud srq; do
+	check "the $type ping-pong" pings $type
+done
+check 'a ping-pong with events, ibv_wr_* and an extended CQ' pings rc -e -N -t
+for test in {send,write,read,atomic}_{lat,bw}; do
+	check "ib_$test" perftests "$test"
+done
+check 'perftest, both ways at once' perftests send_bw -b
+check 'perftest, with lists, an SRQ and events' perftests send_bw -s 64 -l 20 -Q 20 --use-srq -e
+check 'UCX over RC' is_clean ucx rc_verbs,ud_verbs -t tag_bw -s 100000
+check 'UCX over UD' is_clean ucx ud_verbs -t tag_lat -s 1000
+check 'Open MPI' is_clean carries 1000000 runs_mpi
+add_hosts || exit
+check 'rping' is_clean rpings $FAR
+check 'libfabric, connected' is_clean libfabric msg
+check 'libfabric, by rxm' is_clean libfabric rdm
+delete_hosts
+rmmod rnicpi_ipoib
+finish
