@@ -81,6 +81,8 @@ static void check_leftovers(const struct rnicpi_context *context, const char *en
 		if (!object)
 			continue;
 		check_events_at_end(object);
+		confirm_requests(&qp->sends);
+		confirm_requests(&qp->receives);
 		for (struct request *held = qp->first_held; held; held = TAILQ_NEXT(held, link))
 			for_each_piece(piece, held)
 				check_piece(piece);

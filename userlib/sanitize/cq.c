@@ -26,6 +26,8 @@ struct rnicpi_cq *checked_create_cq(struct rnicpi_context *context,
 
 int checked_resize_cq(struct rnicpi_cq *own, uint32_t entries)
 {
+	/* As in the kernel, it takes longer than a request does. */
+	release_all();
 	return UNWATCHED(rnicpi_resize_cq(own, entries));
 }
 
@@ -97,6 +99,7 @@ static void check_completion(const struct rnicpi_wc *wc, struct qp *qp, const ch
 		request = failed ? find_send(qp, wc) : NULL;
 	if (!request)
 		return;
+	request->reached = wc->status != RNICPI_WC_WR_FLUSH_ERR;
 	if (request->srq) {
 		request->taken_by = qp;
 		qp->has_taken = true;

@@ -31,7 +31,8 @@ static bool allocator_tells;
 
 static void *find_next(void **cache, const char *name)
 {
-	static PER_THREAD bool searching;
+	/* The compiler is told that dlsym() cannot call back. */
+	static PER_THREAD volatile bool searching;
 	void *next = __atomic_load_n(cache, __ATOMIC_RELAXED);
 
 	if (next || searching)
@@ -65,8 +66,10 @@ static void take_away(const void *memory, size_t size, const char *deed)
 	if (piece) {
 		place = here();
 		enter();
-		while ((piece = find_buffer(memory, size)))
+		while ((piece = find_buffer(memory, size))) {
+			confirm_memory(piece, true);
 			withdraw(piece, FREED, deed, place);
+		}
 		leave();
 	}
 	errno = error;

@@ -3,7 +3,8 @@
 #include "sanitizer.h"
 
 /* Streams post the same buffer many times over, so only a few of those are looked at. */
-#define MAX_CANDIDATES 4
+#define MAX_CANDIDATES	4
+#define UCX_EXCESS	512
 
 struct space {
 	struct span_tree readers;
@@ -73,7 +74,7 @@ static bool check_overlap(struct span_tree *tree, struct piece *piece)
 	struct search search = { .piece = piece };
 	const struct piece *other = find(tree, piece, ends_search, &search);
 
-	if (search.unordered)
+	if (search.unordered && !piece->request->overlaps)
 		report(&(struct finding){ .kind = OVERLAP, .severity = WARNING,
 					  .request = piece->request,
 					  .other_place = other->request->place,
@@ -82,13 +83,13 @@ static bool check_overlap(struct span_tree *tree, struct piece *piece)
 		       ", which is in flight, and nothing orders them.",
 		       role(piece), request_name(piece->request), role(other),
 		       request_name(other->request), other->request->wr_id);
+	piece->request->overlaps |= search.unordered;
 	return search.unordered || search.candidates;
 }
 
 static bool stop_comparing(struct span *span, void *data)
 {
 	(void)data;
-	check_piece(piece_of(span));
 	abandon_guard(piece_of(span));
 	return false;
 }
@@ -100,6 +101,9 @@ static bool meet_others(struct space *space, struct piece *piece)
 	bool shared;
 
 	while (space == &own_memory && (other = find(&poisoned, piece, NULL, NULL))) {
+		confirm_memory(other, true);
+		if (!other->tree)
+			continue;
 		lift_guard(other);
 		span_remove(&poisoned, &other->span);
 		add(&space->writers, other);
@@ -129,6 +133,17 @@ static void report_key(const struct request *request, const struct region *regio
 		       "region has been deregistered");
 }
 
+/*
+ * UCX, in 1.13 and other releases, counts the descriptor before a receive's buffer in its
+ * length. No message is that long, but poison would reach into the next descriptor.
+ */
+static uint32_t true_length(const struct request *request, uint32_t length)
+{
+	if (request->opcode == WR_RECEIVE && request->place->is_in_ucx && length > UCX_EXCESS)
+		return length - UCX_EXCESS;
+	return length;
+}
+
 /* A buffer that the adapter will refuse is left to it. */
 void track_buffer(struct request *request, struct piece *piece, const struct rnicpi_sge *sge,
 		  uint32_t device)
@@ -137,7 +152,7 @@ void track_buffer(struct request *request, struct piece *piece, const struct rni
 	char *addr = region_address(region, sge->addr, sge->length);
 	bool alone;
 
-	if (region && (!region->own || (addr && region_is_stale(region, addr, sge->length)))) {
+	if ((region && !region->own) || (addr && region_is_stale(region, addr, sge->length, false))) {
 		report_key(request, region, region->own);
 		return;
 	}
@@ -145,7 +160,7 @@ void track_buffer(struct request *request, struct piece *piece, const struct rni
 	if (!addr || (piece->writes && !region->writable))
 		return;
 	piece->span.start = (uintptr_t)addr;
-	piece->span.end = piece->span.start + sge->length;
+	piece->span.end = piece->span.start + true_length(request, sge->length);
 	piece->region = region;
 	LIST_INSERT_HEAD(&region->pieces, piece, link);
 	alone = meet_others(&own_memory, piece);
@@ -220,17 +235,35 @@ static bool may_yet_run(const struct request *request)
 /* The program has taken a buffer's region, or its memory, from under its request. */
 void withdraw(struct piece *piece, enum kind kind, const char *deed, struct place *place)
 {
-	const struct request *request = piece->request;
+	struct request *request = piece->request;
 	/* The program may have learnt by other means that an unsignalled send has arrived. */
 	bool certain = !request->unproven || request->signalled;
+	const struct finding finding = {
+		.kind = kind,
+		.severity = certain ? ERROR : WARNING,
+		.request = request,
+		.other_place = place,
+		.other_label = deed,
+	};
 
-	if (may_yet_run(request))
-		report(&(struct finding){ .kind = kind, .severity = certain ? ERROR : WARNING,
-					  .request = request, .other_place = place,
-					  .other_label = deed },
-		       "The %s of %s was %s while that was in flight.",
-		       kind == DEREGISTERED ? "region" : "memory", request_name(request), deed);
+	if (!request->withdrawn && may_yet_run(request))
+		request->withdrawn = report(&finding, "The %s of %s was %s while that was in flight.",
+					    kind == DEREGISTERED ? "region" : "memory",
+					    request_name(request), deed);
 	lift_guard(piece);
 	abandon_guard(piece);
 	untrack(piece);
+}
+
+/*
+ * Memory can go in ways that we do not hear of, such as shmdt(), so this comes before
+ * a guard is touched. Unless it is asked for @surely, it may not look.
+ */
+void confirm_memory(struct piece *piece, bool surely)
+{
+	if (!piece->guard || !region_is_stale(piece->region, (char *)(uintptr_t)piece->span.start,
+					      piece->span.end - piece->span.start, surely))
+		return;
+	abandon_guard(piece);
+	withdraw(piece, FREED, "unmapped", NULL);
 }

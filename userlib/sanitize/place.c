@@ -109,6 +109,7 @@ static __attribute__((noinline)) struct place *unwind(struct place **bucket, uin
 	for (uint32_t i = 0; i < place->depth; i++)
 		place->frames[i].path = "";
 	dl_iterate_phdr(name_frames, place);
+	place->is_in_ucx = place->depth && strstr(place->frames[0].path, "/libuct_ib.so");
 	while (!__atomic_compare_exchange_n(bucket, &place->next, place, false, __ATOMIC_RELEASE,
 					    __ATOMIC_RELAXED))
 		;

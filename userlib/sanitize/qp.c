@@ -73,6 +73,8 @@ static struct request *begin_end(struct qp *qp, const char *end)
 	struct request *held = qp->first_held;
 
 	unhold(qp);
+	confirm_requests(&qp->sends);
+	confirm_requests(&qp->receives);
 	check_unpolled(qp->send_cq, qp, end);
 	if (qp->recv_cq != qp->send_cq)
 		check_unpolled(qp->recv_cq, qp, end);

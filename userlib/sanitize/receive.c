@@ -31,6 +31,9 @@ static void free_receive(struct request *request, uint32_t start, uint32_t end)
 {
 	struct qp *qp = request->qp;
 
+	/* Many programs free their buffers first when they shut down, and only risk a message. */
+	if (request->withdrawn && !request->reached)
+		demote(request->place, request->withdrawn);
 	end_request(request, start, end);
 	if (qp) {
 		qp->posted--;
@@ -100,6 +103,7 @@ void complete_receive(struct rnicpi_wc *wc)
 	bool lacks_grh = qp->type == RNICPI_QP_UD && !(wc->flags & RNICPI_WC_GRH);
 
 	wc->wr_id = request->wr_id;
+	request->reached = wc->status != RNICPI_WC_WR_FLUSH_ERR;
 	if (!wc->status)
 		note_reply();
 	free_receive(request, has_data && lacks_grh ? RNICPI_GRH_SIZE : 0,

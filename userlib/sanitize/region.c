@@ -51,12 +51,12 @@ char *region_address(const struct region *region, uint64_t iova, uint32_t length
 	return (char *)mr->addr + (iova - mr->iova);
 }
 
-bool region_is_stale(struct region *region, const char *addr, uint32_t length)
+bool region_is_stale(struct region *region, const char *addr, uint32_t length, bool surely)
 {
 	uint64_t now = now_ns(), epoch = __atomic_load_n(&unmap_epoch, __ATOMIC_RELAXED);
 	bool stale;
 
-	if (region->checks >= FIRST_CHECKS && now - region->checked_ns < REST_NS &&
+	if (!surely && region->checks >= FIRST_CHECKS && now - region->checked_ns < REST_NS &&
 	    region->checked_epoch == epoch)
 		return false;
 	stale = rnicpi_check_mr(region->own, addr, length) == ESTALE;
@@ -79,6 +79,15 @@ static void withdraw_pieces(struct region *region, const char *deed, struct plac
 {
 	while (!LIST_EMPTY(&region->pieces))
 		withdraw(LIST_FIRST(&region->pieces), DEREGISTERED, deed, place);
+}
+
+/* While the region can still tell. */
+static void confirm_pieces(struct region *region)
+{
+	for (struct piece *piece = LIST_FIRST(&region->pieces), *next; piece; piece = next) {
+		next = LIST_NEXT(piece, link);
+		confirm_memory(piece, true);
+	}
 }
 
 static void keep(struct region *region, struct place *place)
@@ -129,6 +138,7 @@ int checked_rereg_mr(struct rnicpi_mr *mr, uint32_t mask, struct rnicpi_pd *pd, 
 
 	enter();
 	region = find_region(mr->pd->context->attr.index, mr->lkey);
+	confirm_pieces(region);
 	error = rnicpi_rereg_mr(mr, mask, pd, addr, length, iova, access);
 	if (!error) {
 		withdraw_pieces(region, "re-registered", place);
@@ -149,6 +159,7 @@ int checked_dereg_mr(struct rnicpi_mr *mr)
 
 	enter();
 	region = find_region(mr->pd->context->attr.index, mr->lkey);
+	confirm_pieces(region);
 	error = rnicpi_dereg_mr(mr);
 	if (!error)
 		keep(region, place);

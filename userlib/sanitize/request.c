@@ -54,12 +54,23 @@ uint32_t track_buffers(struct request *request, const struct rnicpi_sge *list, u
 void end_request(struct request *request, uint32_t start, uint32_t end)
 {
 	for_each_piece(piece, request) {
+		confirm_memory(piece, false);
 		if (piece->guard) {
 			check_piece(piece);
 			end_guard(piece, start, end);
 		}
 		untrack(piece);
 	}
+}
+
+/* Before they all end at once. A program that shuts down may have unmapped any. */
+void confirm_requests(struct request_list *list)
+{
+	struct request *request;
+
+	TAILQ_FOREACH(request, list, link)
+		for_each_piece(piece, request)
+			confirm_memory(piece, true);
 }
 
 /* In a child of fork(), which may lack the memory, or share it with its parent. */
@@ -69,6 +80,7 @@ void disown_requests(struct request_list *list)
 
 	TAILQ_FOREACH(request, list, link) {
 		request->held = false;
+		request->withdrawn = NULL;
 		for_each_piece(piece, request) {
 			abandon_guard(piece);
 			untrack(piece);

@@ -38,6 +38,7 @@ struct place {
 		const char *path;
 	} frames[MAX_FRAMES];
 	uintptr_t stack_pointer;
+	bool is_in_ucx;
 	struct place *next;
 	/* Under the lock. */
 	int64_t guarded_bytes; /* beyond what its requests have earned */
@@ -99,11 +100,14 @@ struct request {
 	struct qp *qp; /* NULL in an SRQ */
 	struct srq *srq;
 	struct qp *taken_by; /* which is ending, with the completion unpolled */
+	struct session_finding *withdrawn; /* the report that its memory or region has gone */
 	uint64_t wr_id;
 	uint32_t index; /* in the send queue */
 	uint8_t opcode;
 	bool signalled;
 	bool held;
+	bool reached; /* by a message, if it is a receive */
+	bool overlaps; /* and has been reported for that */
 	bool unproven; /* released, and nothing shows yet that the adapter has read it */
 	uint32_t count;
 	struct piece pieces[];
@@ -222,8 +226,9 @@ uint32_t choose(uint32_t bound);
 void *must_have(void *memory) __attribute__((returns_nonnull));
 _Noreturn void give_up(const char *format, ...) __attribute__((format(printf, 1, 2)));
 void join_session(void);
-void report(const struct finding *finding, const char *format, ...)
+struct session_finding *report(const struct finding *finding, const char *format, ...)
 	__attribute__((format(printf, 2, 3)));
+void demote(struct place *place, struct session_finding *error);
 
 /* place.c */
 struct place *here(void);
@@ -236,7 +241,7 @@ void check_events_at_end(struct object *object);
 extern uint64_t unmap_epoch;
 struct region *find_region(uint32_t device, uint32_t key);
 char *region_address(const struct region *region, uint64_t iova, uint32_t length);
-bool region_is_stale(struct region *region, const char *addr, uint32_t length);
+bool region_is_stale(struct region *region, const char *addr, uint32_t length, bool surely);
 void disown_regions(void);
 void forget_regions(const struct rnicpi_context *context, struct place *place);
 
@@ -255,6 +260,7 @@ void track_target(struct request *request, struct piece *piece, uint32_t rkey, u
 void untrack(struct piece *piece);
 bool any_is_tracked(void);
 struct piece *find_buffer(const void *addr, size_t length);
+void confirm_memory(struct piece *piece, bool surely);
 void withdraw(struct piece *piece, enum kind kind, const char *deed, struct place *place);
 
 /* request.c */
@@ -264,6 +270,7 @@ struct piece *add_piece(struct request *request);
 uint32_t track_buffers(struct request *request, const struct rnicpi_sge *list, uint32_t count,
 		       const struct rnicpi_context *context);
 void end_request(struct request *request, uint32_t start, uint32_t end);
+void confirm_requests(struct request_list *list);
 void disown_requests(struct request_list *list);
 
 /* send.c */

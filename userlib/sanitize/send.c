@@ -102,8 +102,10 @@ int publish(struct rnicpi_qp *own, uint32_t tail)
 /* The adapter is about to get the request. */
 void note_release(struct request *request)
 {
-	for_each_piece(piece, request)
+	for_each_piece(piece, request) {
+		confirm_memory(piece, false);
 		check_piece(piece);
+	}
 	request->held = false;
 	request->unproven = request->count && !request_is(request, WRS_ANSWERED);
 	if (request->unproven)

@@ -4,6 +4,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <time.h>
 #include <unistd.h>
@@ -159,28 +160,54 @@ static void describe(struct session_finding *record, const struct finding *findi
 		write_stack(&record->stacks[1], finding->other_place, finding->other_label);
 }
 
-/* Under the lock. */
-void report(const struct finding *finding, const char *format, ...)
+/* Returns NULL if there is no room. */
+static struct session_finding *new_record(enum severity severity)
+{
+	uint32_t index = __atomic_fetch_add(&session->finding_count, 1, __ATOMIC_RELAXED);
+
+	if (index < MAX_FINDINGS)
+		return &session->findings[index];
+	__atomic_store_n(&session->finding_count, MAX_FINDINGS, __ATOMIC_RELAXED);
+	__atomic_store_n(&session->unrecorded[severity], true, __ATOMIC_RELAXED);
+	return NULL;
+}
+
+/* Under the lock. Returns the record that counts it, if there was room for one. */
+struct session_finding *report(const struct finding *finding, const char *format, ...)
 {
 	struct place *place = finding->place ?: finding->request->place;
-	struct session_finding **record = &place->findings[finding->kind][finding->severity];
-	uint32_t index;
+	struct session_finding *record = place->findings[finding->kind][finding->severity];
 	va_list args;
 
-	if (!*record) {
-		index = __atomic_fetch_add(&session->finding_count, 1, __ATOMIC_RELAXED);
-		if (index >= MAX_FINDINGS) {
-			__atomic_store_n(&session->finding_count, MAX_FINDINGS, __ATOMIC_RELAXED);
-			__atomic_store_n(&session->unrecorded[finding->severity], true,
-					 __ATOMIC_RELAXED);
-			return;
-		}
-		*record = &session->findings[index];
-		describe(*record, finding);
-		write_stack(&(*record)->stacks[0], place, finding->label ?: "posted");
+	if (!record) {
+		record = new_record(finding->severity);
+		if (!record)
+			return NULL;
+		place->findings[finding->kind][finding->severity] = record;
+		describe(record, finding);
+		write_stack(&record->stacks[0], place, finding->label ?: "posted");
 		va_start(args, format);
-		vsnprintf((*record)->text, sizeof((*record)->text), format, args);
+		vsnprintf(record->text, sizeof(record->text), format, args);
 		va_end(args);
 	}
-	__atomic_fetch_add(&(*record)->count, 1, __ATOMIC_RELEASE);
+	__atomic_fetch_add(&record->count, 1, __ATOMIC_RELEASE);
+	return record;
+}
+
+/* One time that an error was reported at @place has turned out to be only a risk. */
+void demote(struct place *place, struct session_finding *error)
+{
+	struct session_finding **warning = &place->findings[error->kind % KINDS][WARNING];
+
+	if (!*warning) {
+		*warning = new_record(WARNING);
+		if (*warning) {
+			memcpy(&(*warning)->wr_id, &error->wr_id,
+			       sizeof(*error) - offsetof(struct session_finding, wr_id));
+			(*warning)->severity = WARNING;
+		}
+	}
+	if (*warning)
+		__atomic_fetch_add(&(*warning)->count, 1, __ATOMIC_RELEASE);
+	__atomic_fetch_sub(&error->count, 1, __ATOMIC_RELAXED);
 }

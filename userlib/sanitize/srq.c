@@ -48,6 +48,7 @@ int checked_query_srq(struct rnicpi_srq *own, struct rnicpi_srq_attr *attr)
 /* It is on no list, and the adapter has let go of it. */
 void forget_srq(struct srq *srq)
 {
+	confirm_requests(&srq->receives);
 	drop_receives(&srq->receives, NULL);
 	free(srq);
 }

@@ -21,7 +21,7 @@
 /* A sample waits for this fraction of the time since the last, so any machine loses as little. */
 #define SAMPLE_DIVISOR	128
 #define RELEASE_BATCH	256
-#define MAX_LATE_US	USEC_PER_SEC
+#define MAX_LATE_US	100000
 
 static int set_late_us(const char *text, const struct kernel_param *param)
 {

@@ -46,12 +46,16 @@ static void query_object(struct step *step)
 	const struct context *context = object->context;
 	uint32_t handle = object->handle;
 	struct rnicpi_cmd_query_key key = { .handle = handle };
+	struct rnicpi_cmd_check_mr check = {
+		.addr = object->iova,
+		.length = object->length,
+		.mr = handle,
+	};
 
 	switch (type) {
 	case RNICPI_OBJECT_MR:
 		COMMAND(step, context, QUERY_MR, &key);
-		COMMAND(step, context, CHECK_MR, &(struct rnicpi_cmd_check_mr){
-			.mr = handle, .addr = object->iova, .length = object->length });
+		COMMAND(step, context, CHECK_MR, &check);
 		break;
 	case RNICPI_OBJECT_MW:
 		COMMAND(step, context, QUERY_MW, &key);

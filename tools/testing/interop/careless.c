@@ -8,6 +8,7 @@
  */
 #include <arpa/inet.h>
 #include <rdma/rdma_cma.h>
+#include <stdbool.h>
 #include <stdio.h>
 #include <string.h>
 

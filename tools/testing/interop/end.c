@@ -50,7 +50,8 @@ void end_open(struct end *end, const char *device)
 		.port_num = 1,
 		.is_global = 1,
 		.grh.hop_limit = 1,
-		.grh.sgid_index = port.link_layer == IBV_LINK_LAYER_ETHERNET,
+		.grh.sgid_index = port.link_layer == IBV_LINK_LAYER_ETHERNET &&
+				  end->context->device->transport_type == IBV_TRANSPORT_IB,
 	};
 	MUST(!ibv_query_gid(end->context, 1, end->address.grh.sgid_index, &end->address.grh.dgid));
 }

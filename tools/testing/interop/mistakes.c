@@ -6,10 +6,12 @@
  * the unkind adapter does. A comment "<- NAME" marks the line that a report must name.
  */
 #include <errno.h>
+#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -181,6 +183,16 @@ static void deregistered_receive(void)
 	TOO_SOON(ibv_dereg_mr(mr), stop(&b));
 }
 
+static void deregistered_for_good(void)
+{
+	struct ibv_mr *mr = ibv_reg_mr(b.pd, b.buffer, LENGTH, RIGHTS);
+
+	receive(&b, whole(mr)); /* <- deregistered_for_good */
+	if (faulty)
+		ibv_dereg_mr(mr);
+	exit(0);
+}
+
 static void freed(void)
 {
 	char *memory = calloc(1, LENGTH);
@@ -209,6 +221,17 @@ static void unmapped(void)
 	post(IBV_WR_SEND, end_piece(&a, LENGTH));
 	TOO_SOON(munmap(memory, BUFFER_SIZE), finish(&b));
 	finish(&a);
+	MUST(!ibv_dereg_mr(mr));
+}
+
+/* No library hears of this. */
+static void unmapped_by_syscall(void)
+{
+	void *memory = map_page(NULL);
+	struct ibv_mr *mr = ibv_reg_mr(a.pd, memory, BUFFER_SIZE, RIGHTS);
+
+	post(IBV_WR_RDMA_READ, whole(mr)); /* <- unmapped_by_syscall */
+	TOO_SOON(syscall(SYS_munmap, memory, BUFFER_SIZE), finish(&a));
 	MUST(!ibv_dereg_mr(mr));
 }
 
@@ -454,6 +477,7 @@ int main(int argc, char **argv)
 		CASE(unmapped), CASE(stale), CASE(small_cq), CASE(small_receive_cq),
 		CASE(unsignalled), CASE(depths), CASE(destroyed), CASE(closed), CASE(dead_key),
 		CASE(unacknowledged), CASE(unacknowledged_async), CASE(unpolled), CASE(crash),
+		CASE(deregistered_for_good), CASE(unmapped_by_syscall),
 		CASE(poison), CASE(capacities), CASE(forks), CASE(choices), CASE(faults),
 	};
 	size_t i = 0;

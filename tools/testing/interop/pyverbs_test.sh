@@ -24,14 +24,27 @@ passes_what_rxe_passes()
 	named rxe pass | grep -v roce | lacks -vxFf <(named preload pass)
 }
 
+# The suite reads each message after it has posted that buffer again, and so finds poison. With
+# those two lines swapped it passes. Two of its tests change a region under a receive on purpose,
+# send into that, and never poll the receiver.
+has_only_real_mistakes()
+{
+	sed -i '/post_recv(/ { N; s/\(.*\)\n\(.*msg_received = .*\)/\2\n\1/; P; D }' \
+		"$work"/tests/{,rdmacm_}utils.py
+	way=(rnicpi sanitize --json "$scratch/json")
+	exits 3 run_suite sanitized --hosts --dev sim0
+	diff "$work/preload" "$work/sanitized"
+	holds '[.findings[] | select(.severity == "error") | .kind] | unique ==
+		["deregistered", "unpolled-failure"]' <"$scratch/json"
+}
+
 unpack && add_hosts mode datagram || exit
 check "with no preload" behaves bridge
 way=(rnicpi bypass)
 check "with the preload" behaves preload
-way=(rnicpi sanitize --suppressions "$here/pyverbs_mistakes")
-check "under rnicpi sanitize" behaves preload
 way=()
 check "the preload passes all that rxe passes, but for RoCE" passes_what_rxe_passes
+check "rnicpi sanitize finds only its real mistakes" has_only_real_mistakes
 echo 0 >/proc/sys/vm/nr_hugepages
 delete_hosts
 rmmod rnicpi_ipoib

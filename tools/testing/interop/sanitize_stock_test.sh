@@ -46,9 +46,9 @@ libfabric()
 {
 	local command=("${way[@]}" fi_pingpong -p verbs -e "$1" -I 200 -S 4096 -c)
 
-	helper_on far server "${command[@]}"
+	helper_on far server "${command[@]}" -d sim1
 	eventually listens_afar
-	carries 1600000 on near timeout 200 "${command[@]}" $FAR
+	carries 1600000 on near timeout 200 "${command[@]}" -d sim0 $FAR
 	server_succeeds
 }
 

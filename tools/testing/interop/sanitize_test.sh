@@ -168,9 +168,11 @@ live_counter         warning buffer-changed
 no_fence             warning overlap
 shared_receives      warning overlap
 deregistered         error   deregistered
-deregistered_receive error   deregistered
+deregistered_receive warning deregistered
+deregistered_for_good error  deregistered
 freed                error   freed
 unmapped             error   freed
+unmapped_by_syscall  error   freed
 stale                error   stale-region
 small_cq             error   cq-overrun
 small_receive_cq     warning cq-overrun

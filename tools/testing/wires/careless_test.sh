@@ -7,8 +7,7 @@
 # show COUNT STATUS COMMAND...: each of the first COUNT mistakes shows in 80 tries of 100.
 show()
 {
-	exits "$2" timeout 300 "${@:3}" >"$scratch/counts"
-	cat "$scratch/counts"
+	exits "$2" timeout 300 "${@:3}" | tee "$scratch/counts"
 	equal "$(head -n "$1" "$scratch/counts" | awk '$2 >= 80' | wc -l)" "$1"
 }
 
