@@ -6,6 +6,7 @@ from functools import partial
 
 import fabric_rows
 import growth_rows
+import mistake_rows
 import protocol_rows
 import verbs_rows
 from lines import Line
@@ -36,6 +37,8 @@ ALL: Rows = {
     "ping_pong_1m": partial(verbs_rows.ping_pong, "1 MiB", MIB, 50),
     "syscalls": verbs_rows.syscalls,
     "idle": verbs_rows.idle,
+    "late": mistake_rows.late,
+    "sanitize": mistake_rows.sanitize,
     "idle_qps": growth_rows.idle_qps,
     "active_qps": growth_rows.active_qps,
     "regions": growth_rows.regions,

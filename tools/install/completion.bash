@@ -40,7 +40,7 @@ _rnicpi()
 {
 	local command=${COMP_WORDS[1]} word=${COMP_WORDS[COMP_CWORD]} words
 
-	if [[ $command == @(bypass|sdp) && $COMP_CWORD -gt 1 && ${COMP_WORDS[2]} != -* ]]; then
+	if [[ $command == @(bypass|sanitize|sdp) && $COMP_CWORD -gt 1 && ${COMP_WORDS[2]} != -* ]]; then
 		_command_offset 2
 		return
 	fi

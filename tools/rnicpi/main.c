@@ -34,7 +34,7 @@ static void print_overview(void)
 	puts("Usage: rnicpi COMMAND [ARGUMENT]...\n"
 	     "       rnicpi --help | --version\n");
 	for (size_t i = 0; i < ARRAY_SIZE(commands); i++)
-		printf("  %-9s%s\n", commands[i]->name, commands[i]->summary);
+		printf("  %-10s%s\n", commands[i]->name, commands[i]->summary);
 	puts("\nEach command has its own --help. The exit status is 0 on success, 1 on a failure\n"
 	     "and 2 on a usage error.");
 }

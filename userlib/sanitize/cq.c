@@ -72,20 +72,25 @@ static void complete(struct rnicpi_wc *wc)
 		complete_sends(object_of(wc->qp_cookie)->record, wc);
 }
 
-int checked_poll_cq(struct rnicpi_cq *own, int max, struct rnicpi_wc *wc)
+static __attribute__((flatten, noinline)) int take(struct rnicpi_cq *own, int max,
+						   struct rnicpi_wc *wc)
 {
 	int count;
 
-	if (max >= 0 && rnicpi_fast_cq_is_idle(&own->queue)) {
-		note_empty_poll();
-		return 0;
-	}
 	enter();
 	count = rnicpi_poll_cq(own, max, wc);
 	for (int i = 0; i < count; i++)
 		complete(&wc[i]);
 	leave();
 	return count;
+}
+
+int checked_poll_cq(struct rnicpi_cq *own, int max, struct rnicpi_wc *wc)
+{
+	if (max < 0 || !rnicpi_fast_cq_is_idle(&own->queue))
+		return take(own, max, wc);
+	note_empty_poll();
+	return 0;
 }
 
 static void check_completion(const struct rnicpi_wc *wc, struct qp *qp, const char *end)

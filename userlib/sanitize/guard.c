@@ -79,7 +79,10 @@ void guard_piece(struct piece *piece)
 	int count;
 
 	piece->edge = deserves_whole(piece->request->place, size_of(piece)) ? 0 : EDGE;
-	piece->saved = must_have(malloc(piece->edge ? 2 * EDGE : size_of(piece)));
+	if (size_of(piece) <= sizeof(piece->room))
+		piece->saved = piece->room;
+	else
+		piece->saved = must_have(malloc(piece->edge ? 2 * EDGE : size_of(piece)));
 	piece->guard = piece->writes ? POISONED : COPIED;
 	count = get_parts(piece, parts);
 	for (const struct part *part = parts; part < parts + count; part++) {
@@ -95,7 +98,8 @@ void abandon_guard(struct piece *piece)
 {
 	if (piece->guard == POISONED && __asan_unpoison_memory_region)
 		__asan_unpoison_memory_region(start_of(piece), size_of(piece));
-	free(piece->saved);
+	if (piece->saved && piece->saved != piece->room)
+		free(piece->saved);
 	piece->saved = NULL;
 	piece->guard = UNGUARDED;
 }

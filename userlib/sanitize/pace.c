@@ -13,14 +13,20 @@
 /* One choice in this many takes the QPs in the order of their posts. */
 #define IN_ORDER_ODDS	32
 #define DELAY_NS	1000000ULL
-#define MIN_DELAY_NS	30000ULL
 #define MAX_WAIT_NS	(20 * DELAY_NS)
-/* The timer's delay halves after this many releases in a row. */
-#define HALVING		16
-/* A program that never polls would crawl, so after its first requests only a sample is held. */
-#define FIRST_HOLDS	128
+/*
+ * A program that does not poll would crawl. So a QP has a debt, which each release by the
+ * timer adds to, and each by a poll takes one off. The delay halves as that grows, and at the
+ * limit only a sample is held. With enough credit the delay is long, to spare the thread.
+ */
+#define TIMER_DEBT	512
+#define HALVING_DEBT	(24 * TIMER_DEBT)
+#define MAX_DEBT	(128 * TIMER_DEBT)
+#define MAX_CREDIT	2048
+#define LONG_DELAY_NS	(10 * DELAY_NS)
 #define SAMPLE_ODDS	64
-/* Another thread's polls do not show that the poster is waiting. */
+/* For a QP's first holds, another thread's polls do not show that the poster is waiting. */
+#define FIRST_HOLDS	128
 #define BYSTANDER_NS	(DELAY_NS / 4)
 /* A thread that is ticking needs no system call to wake it. */
 #define IDLE_TICKS	20
@@ -29,6 +35,7 @@ static TAILQ_HEAD(held_list, qp) held = TAILQ_HEAD_INITIALIZER(held);
 static uint32_t held_count;
 static uint32_t polls_left;
 static uint64_t due_ns;
+static uint64_t tick_ns = DELAY_NS;
 
 static pthread_cond_t wake_up = PTHREAD_COND_INITIALIZER;
 static uint64_t wake_ns; /* of the thread; 0 if it sleeps until it is woken */
@@ -44,7 +51,7 @@ void unhold(struct qp *qp)
 }
 
 /* Returns the errno of the kick. */
-int release(struct qp *qp)
+__attribute__((flatten, noinline)) int release(struct qp *qp)
 {
 	struct rnicpi_qp *own = qp->own;
 
@@ -59,14 +66,17 @@ int release(struct qp *qp)
 
 static uint64_t delay_for(const struct qp *qp)
 {
-	uint64_t delay = DELAY_NS >> qp->unpolled / HALVING;
-
-	return delay > MIN_DELAY_NS ? delay : MIN_DELAY_NS;
+	if (qp->debt <= 0)
+		return qp->debt == -MAX_CREDIT ? LONG_DELAY_NS : DELAY_NS;
+	return DELAY_NS >> qp->debt / HALVING_DEBT;
 }
 
 static void release_by(struct qp *qp, bool timer)
 {
-	qp->unpolled = timer ? qp->unpolled + (qp->unpolled < FIRST_HOLDS) : 0;
+	if (!timer)
+		qp->debt -= qp->debt > -MAX_CREDIT;
+	else if (qp->debt < MAX_DEBT)
+		qp->debt = (qp->debt > 0 ? qp->debt : 0) + TIMER_DEBT;
 	release(qp);
 }
 
@@ -107,18 +117,21 @@ static void *keep_time(void *data)
 		if (held_count && now >= due_ns)
 			release_some(true, now);
 		idle_ticks = held_count || now < due_ns ? 0 : idle_ticks + 1;
-		wake_ns = held_count ? due_ns : idle_ticks < IDLE_TICKS ? now + DELAY_NS : 0;
+		wake_ns = held_count ? due_ns : idle_ticks < IDLE_TICKS ? now + tick_ns : 0;
 		sleep_until(&wake_up, wake_ns);
 	}
 	return data;
 }
 
-static void start_thread(void)
+/* Before the first post reads the clock, since this takes longer than its delay. */
+void start_timer(void)
 {
 	pthread_attr_t attr;
 	pthread_t thread;
 	sigset_t all;
 
+	if (thread_runs)
+		return;
 	sigfillset(&all);
 	if (pthread_attr_init(&attr) || pthread_attr_setsigmask_np(&attr, &all) ||
 	    pthread_create(&thread, &attr, keep_time, NULL))
@@ -132,11 +145,8 @@ static void start_thread(void)
 /* Holds the QP's requests from @first on. Returns the errno of a kick, if one was due. */
 int hold(struct qp *qp, struct request *first)
 {
-	uint64_t now, latest;
+	uint64_t now = now_ns(), latest;
 
-	if (!thread_runs)
-		start_thread();
-	now = now_ns();
 	if (!qp->first_held) {
 		qp->first_held = first;
 		qp->held_ns = now;
@@ -146,12 +156,13 @@ int hold(struct qp *qp, struct request *first)
 	}
 	/* Only a kick tells that the device has gone, and its QPs are then in ERR. */
 	if (qp_state(qp) == RNICPI_QPS_ERR ||
-	    (qp->first_held == first && qp->unpolled == FIRST_HOLDS && choose(SAMPLE_ODDS)))
+	    (qp->first_held == first && qp->debt >= MAX_DEBT && choose(SAMPLE_ODDS)))
 		return release(qp);
 
 	qp->poster = pthread_self();
 	polls_left = 1 + choose(MAX_EMPTY_POLLS);
 	latest = TAILQ_FIRST(&held)->held_ns + MAX_WAIT_NS;
+	tick_ns = delay_for(qp) > DELAY_NS ? LONG_DELAY_NS : DELAY_NS;
 	due_ns = now + delay_for(qp) < latest ? now + delay_for(qp) : latest;
 	if (!wake_ns || due_ns < wake_ns) {
 		wake_ns = due_ns;

@@ -117,7 +117,7 @@ static __attribute__((noinline)) struct place *unwind(struct place **bucket, uin
 }
 
 /* Without the lock, since the dynamic linker calls free() under its own. */
-struct place *here(void)
+__attribute__((noinline)) struct place *here(void)
 {
 	uintptr_t pointer = (uintptr_t)__builtin_frame_address(0);
 	struct place **bucket = &buckets[pointer % BUCKETS];

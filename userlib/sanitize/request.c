@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* What the records of sends and of receives have in common. */
 #include <stdlib.h>
+#include <string.h>
 
 #include "sanitizer.h"
 
@@ -31,7 +32,8 @@ struct piece *add_piece(struct request *request)
 {
 	struct piece *piece = &request->pieces[request->count++];
 
-	*piece = (struct piece){ .request = request };
+	memset(piece, 0, offsetof(struct piece, room));
+	piece->request = request;
 	return piece;
 }
 

@@ -91,6 +91,7 @@ struct piece {
 	enum guard guard;
 	uint32_t edge; /* how much is guarded at each end; 0 for all */
 	char *saved;
+	char room[64]; /* for that, if it is small */
 };
 
 struct request {
@@ -157,7 +158,7 @@ struct qp {
 	pthread_t poster;
 	uint64_t held_ns;
 	uint64_t holds;
-	uint32_t unpolled; /* releases in a row that the timer had to make */
+	int32_t debt;
 
 	const struct peer *peer; /* or NULL */
 	bool depths_known;
@@ -227,7 +228,7 @@ void *must_have(void *memory) __attribute__((returns_nonnull));
 _Noreturn void give_up(const char *format, ...) __attribute__((format(printf, 1, 2)));
 void join_session(void);
 struct session_finding *report(const struct finding *finding, const char *format, ...)
-	__attribute__((format(printf, 2, 3)));
+	__attribute__((format(printf, 2, 3), cold));
 void demote(struct place *place, struct session_finding *error);
 
 /* place.c */
@@ -281,6 +282,7 @@ void complete_sends(struct qp *qp, const struct rnicpi_wc *wc);
 void drop_sends(struct qp *qp);
 
 /* pace.c */
+void start_timer(void);
 int hold(struct qp *qp, struct request *first);
 int release(struct qp *qp);
 void unhold(struct qp *qp);

@@ -78,7 +78,7 @@ static void check_signalling(const struct qp *qp, const struct request *last)
 		       own->cap.max_send_wr);
 }
 
-int publish(struct rnicpi_qp *own, uint32_t tail)
+__attribute__((flatten)) int publish(struct rnicpi_qp *own, uint32_t tail)
 {
 	struct qp *qp = RECORD(qp, own);
 	struct request *first = NULL, *last = NULL;
@@ -86,6 +86,7 @@ int publish(struct rnicpi_qp *own, uint32_t tail)
 	int error = 0;
 
 	enter();
+	start_timer();
 	for (; own->sq.tail != tail; own->sq.tail++) {
 		last = add_send(qp, own->sq.tail, place);
 		first = first ?: last;

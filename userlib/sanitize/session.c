@@ -19,11 +19,13 @@ PER_THREAD bool inside;
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct session *session;
 static uint64_t choices;
+static uint64_t time_ns;
 
 void enter(void)
 {
 	inside = true;
 	pthread_mutex_lock(&lock);
+	time_ns = 0;
 }
 
 void leave(void)
@@ -36,18 +38,24 @@ void leave(void)
 bool sleep_until(pthread_cond_t *condition, uint64_t deadline_ns)
 {
 	const struct timespec deadline = { deadline_ns / NS_PER_S, deadline_ns % NS_PER_S };
+	bool passed = deadline_ns ?
+		pthread_cond_clockwait(condition, &lock, CLOCK_MONOTONIC, &deadline) :
+		pthread_cond_wait(condition, &lock);
 
-	if (!deadline_ns)
-		return pthread_cond_wait(condition, &lock);
-	return pthread_cond_clockwait(condition, &lock, CLOCK_MONOTONIC, &deadline);
+	time_ns = 0;
+	return passed;
 }
 
+/* The clock is read once in each hold of the lock. */
 uint64_t now_ns(void)
 {
 	struct timespec now;
 
-	clock_gettime(CLOCK_MONOTONIC, &now);
-	return now.tv_sec * NS_PER_S + now.tv_nsec;
+	if (!time_ns) {
+		clock_gettime(CLOCK_MONOTONIC, &now);
+		time_ns = now.tv_sec * NS_PER_S + now.tv_nsec;
+	}
+	return time_ns;
 }
 
 /* Returns the seed's next number below @bound, by SplitMix64. */

@@ -20,6 +20,7 @@
 #define GAP_BITS	9
 /* A sample waits for this fraction of the time since the last, so any machine loses as little. */
 #define SAMPLE_DIVISOR	128
+#define STREAM_BACKLOG	8
 #define RELEASE_BATCH	256
 #define MAX_LATE_US	100000
 
@@ -70,6 +71,13 @@ static bool changes_keys(const struct rnicpi_soft_qp *qp, u32 index)
 	return opcode < 32 && BIT(opcode) & RNICPI_WRS_LOCAL;
 }
 
+/* A poller that is behind a stream works beside the program, as an adapter would. */
+static bool lags_already(const struct rnicpi_soft_qp *qp)
+{
+	return qp->sq.posted - qp->sq.done >= STREAM_BACKLOG &&
+	       READ_ONCE(soft_context(qp->base.object.context)->quiet);
+}
+
 /**
  * rnicpi_soft_hold() - keep back a late request and those behind it, for rnicpi_soft_fetch_send()
  * @qp: a QP whose next late request has been posted
@@ -86,6 +94,10 @@ void rnicpi_soft_hold(struct rnicpi_soft_qp *qp)
 	qp->sq.tail = qp->sq.late_at;
 	if (late->queue)
 		return;
+	if (late->sampling && lags_already(qp)) {
+		soft_release_sends(qp);
+		return;
+	}
 
 	now = ktime_get();
 	/* The program gets no time from a wait that its CPU misses, as a guest's may. */

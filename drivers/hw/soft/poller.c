@@ -130,7 +130,7 @@ static void poller_collect(struct rnicpi_soft_poller *poller, struct rnicpi_soft
 	list_splice_tail_init(&poller->adopted, &engine->ready);
 	list_for_each_entry(context, &poller->contexts, watch_node) {
 		if (context->quiet != stay) {
-			context->quiet = stay;
+			WRITE_ONCE(context->quiet, stay);
 			WRITE_ONCE(context->doorbell->need_kick, !stay);
 			smp_mb(); /* (C) */
 		}

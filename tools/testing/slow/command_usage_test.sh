@@ -17,7 +17,7 @@ has_help()
 	local command
 
 	equal "$(commands | xargs)" \
-		'show doctor perf bypass sdp host ipoib fabric link route dev trace capture'
+		'show doctor perf bypass sanitize sdp host ipoib fabric link route dev trace capture'
 	for command in $(commands); do
 		rnicpi "$command" --help | grep "^Usage: rnicpi $command"
 	done

@@ -23,6 +23,7 @@ installs()
 	ls lib/modules/"$(<"${kdir%/build}/release")"/updates/rnicpi/{rnicpi{,_soft,_bridge,_ipoib,_sdp},sim_hca,sim_rnic}.ko
 	ls .$prefix/share/man/{man1/rnicpi.1,man3/rnicpi_open.3}
 	.$prefix/bin/rnicpi bypass cat /proc/self/maps | grep -F "$prefix/lib/librnicpi-verbs.so"
+	.$prefix/bin/rnicpi sanitize cat /proc/self/maps | grep -F "$prefix/lib/librnicpi-sanitize.so"
 	.$prefix/bin/rnicpi sdp --check /dev/null
 	ls .$prefix/lib/libsdp.so .$prefix/include/rnicpi/sdp.h
 }
