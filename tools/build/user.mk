@@ -85,8 +85,8 @@ $(B)/obj/userlib/librnicpi/%.o: OBJECT_FLAGS = -fPIC
 # Its structs overlay libibverbs' own.
 $(B)/obj/userlib/verbs/%.o $(B)/obj-sanitize/%.o $(B)/obj/userlib/sanitize/%.o: \
 	OBJECT_FLAGS = -fPIC -fvisibility=hidden -fno-strict-aliasing
-# Its many small calls are most of what it costs an emulated CPU.
-$(B)/obj-sanitize/%.o $(B)/obj/userlib/sanitize/%.o: OBJECT_FLAGS += -flto
+# Small calls are most of what it costs an emulated CPU. Its free() must find its data with none.
+$(B)/obj-sanitize/%.o $(B)/obj/userlib/sanitize/%.o: OBJECT_FLAGS += -flto -ftls-model=initial-exec
 $(B)/obj/userlib/sdp/%.o: OBJECT_FLAGS = -fPIC -fvisibility=hidden
 $(B)/obj/tools/rnicpi/%.o: OBJECT_FLAGS = -Iuserlib $(shell $(PKG_CONFIG) --cflags $(TOOL_PACKAGES))
 $(B)/obj/tools/sanitize/%.o: OBJECT_FLAGS = -Iuserlib -Itools/rnicpi \
@@ -107,7 +107,8 @@ $(PRELOAD): $(call objects,obj,$(PRELOAD_SOURCES)) $(LIBRARY)
 $(SANITIZER): $(call objects,obj-sanitize,$(PRELOAD_SOURCES)) \
 		$(call objects,obj,$(SANITIZER_SOURCES)) $(LIBRARY)
 	$(call show,LD)
-	$(Q)$(CC) -shared -flto=auto -fno-strict-aliasing $(LINK) -Wl,-soname,$(@F),-z,defs $(USE_LIBRARY)
+	$(Q)$(CC) -shared -flto=auto -fno-strict-aliasing -ftls-model=initial-exec $(LINK) \
+		-Wl,-soname,$(@F),-z,defs $(USE_LIBRARY)
 
 # It finds the sanitizer beside librnicpi, of which it calls nothing.
 $(SANITIZE): $(call objects,obj,$(SANITIZE_SOURCES) \

@@ -8,32 +8,44 @@
 
 static const struct {
 	const char *name;
-	const char *remedy;
+	const char *remedy[2];
 } kinds[KINDS] = {
-	[BUFFER_CHANGED] = { "buffer-changed",
-		"Poll the request's completion, or a later one of its QP, before you reuse the buffer. Or send it inline." },
-	[EARLY_ACCESS] = { "early-access",
-		"Poll the request's completion before you touch its buffer." },
-	[OVERLAP] = { "overlap",
-		"Give each request memory of its own, or wait for the first to complete. After a READ or an atomic on the same QP, IBV_SEND_FENCE will do." },
-	[DEREGISTERED] = { "deregistered",
-		"Poll the request's completion first. To take receives back, move the QP to ERR or destroy it." },
-	[FREED] = { "freed",
-		"Poll the request's completion first. To take receives back, move the QP to ERR or destroy it." },
-	[STALE_REGION] = { "stale-region",
-		"Deregister a region before its memory is freed or unmapped, and register the new memory. A cache of regions must drop the entry then." },
-	[CQ_OVERRUN] = { "cq-overrun",
-		"Make the CQ large enough for every signalled send and every receive of its QPs, or poll it sooner." },
-	[NOTHING_SIGNALLED] = { "nothing-signalled",
-		"Set IBV_SEND_SIGNALED on at least one request in each max_send_wr, and poll its completion." },
-	[READ_DEPTH] = { "read-depth",
-		"Give each end a max_rd_atomic no larger than the other's max_dest_rd_atomic." },
-	[DESTROYED_OBJECT] = { "destroyed-object",
-		"Destroy the object after its last use, and keep no copy of its address or its keys." },
-	[UNACKNOWLEDGED_EVENT] = { "unacknowledged-event",
-		"Call ibv_ack_cq_events() for each event from ibv_get_cq_event(), and ibv_ack_async_event() for each from ibv_get_async_event()." },
-	[UNPOLLED_FAILURE] = { "unpolled-failure",
-		"Poll the CQ until it is empty, and check each status. An unsignalled request that fails makes a completion too." },
+	[BUFFER_CHANGED] = { "buffer-changed", {
+		"Poll the request's completion, or a later one of its QP, before the change.",
+		"Or send the data inline." } },
+	[EARLY_ACCESS] = { "early-access", {
+		"Poll the request's completion before you touch its buffer.",
+		"Post a receive again only when you are done with its message." } },
+	[OVERLAP] = { "overlap", {
+		"Give each request memory of its own, or wait for the first to complete.",
+		"After a READ or an atomic on the same QP, IBV_SEND_FENCE will do." } },
+	[DEREGISTERED] = { "deregistered", {
+		"Poll the request's completion first.",
+		"To take receives back, move the QP to ERR or destroy it." } },
+	[FREED] = { "freed", {
+		"Poll the request's completion first.",
+		"To take receives back, move the QP to ERR or destroy it." } },
+	[STALE_REGION] = { "stale-region", {
+		"Deregister a region before its memory goes, and register the new memory.",
+		"A cache of regions must drop the entry then." } },
+	[CQ_OVERRUN] = { "cq-overrun", {
+		"Make the CQ hold every signalled send and every receive of its QPs.",
+		"Or poll it before you post more." } },
+	[NOTHING_SIGNALLED] = { "nothing-signalled", {
+		"Set IBV_SEND_SIGNALED on at least one request in each max_send_wr.",
+		"Polling its completion frees the slots before it." } },
+	[READ_DEPTH] = { "read-depth", {
+		"Give each end a max_rd_atomic no larger than the other's max_dest_rd_atomic.",
+		"Exchange the two along with the QP numbers." } },
+	[DESTROYED_OBJECT] = { "destroyed-object", {
+		"Destroy the object after its last use.",
+		"Keep no copy of its address or its keys." } },
+	[UNACKNOWLEDGED_EVENT] = { "unacknowledged-event", {
+		"Call ibv_ack_cq_events() for each event from ibv_get_cq_event().",
+		"Call ibv_ack_async_event() for each from ibv_get_async_event()." } },
+	[UNPOLLED_FAILURE] = { "unpolled-failure", {
+		"Poll the CQ until it is empty, and check each status.",
+		"An unsignalled request that fails makes a completion too." } },
 };
 
 /* The program can write to the session, so no text there need end. */
@@ -65,12 +77,13 @@ static struct json_object *describe(const struct session_finding *record)
 	else
 		put_null(finding, "wr_id");
 	stacks = put_array(finding, "stacks");
-	for (size_t i = 0; i < ARRAY_SIZE(record->stacks) && (!i || *record->stacks[i].label); i++) {
+	for (int i = 0; i <= !!*record->stacks[1].label; i++) {
 		stack = put_object(stacks, NULL);
 		put_text(stack, "label", BOUNDED(record->stacks[i].label));
 		put_frames(put_array(stack, "frames"), &record->stacks[i]);
 	}
-	put_text(finding, "remedy", "%s", kinds[record->kind].remedy);
+	put_text(finding, "remedy", "%s %s", kinds[record->kind].remedy[0],
+		 kinds[record->kind].remedy[1]);
 	return finding;
 }
 
@@ -97,7 +110,7 @@ static void merge(struct json_object *by_identity, struct json_object *finding)
 	struct json_object *known = get(by_identity, identity);
 
 	if (known) {
-		json_object_int_inc(get(known, "count"), json_object_get_int64(get(finding, "count")));
+		json_object_int_inc(get(known, "count"), get_count(finding, "count"));
 		json_object_put(finding);
 	} else if (json_object_object_add(by_identity, identity, finding)) {
 		die("out of memory");

@@ -6,6 +6,11 @@
 #include "report.h"
 #include "sanitize/session.h"
 
+static inline int64_t get_count(struct json_object *object, const char *key)
+{
+	return json_object_get_int64(get(object, key));
+}
+
 /* findings.c */
 const char *kind_name(enum kind kind);
 struct json_object *gather_findings(const struct session *session);

@@ -16,14 +16,12 @@
 #include <unistd.h>
 
 #include "command.h"
+#include "fault.h"
 #include "findings.h"
 #include "launch.h"
 
 #define SIGNAL_STATUS 128
 
-#define VERB_NAME(name, error) #name,
-
-static const char *const verb_names[] = { FOR_EACH_VERB(VERB_NAME) };
 static const int passed_signals[] = { SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2 };
 
 static char *directory, *path;
@@ -38,12 +36,12 @@ static void remove_session(void)
 /* A child may change its user. So any may open the file, and only its name is secret. */
 static struct session *make_session(void)
 {
-	const char *parent = getenv("TMPDIR");
+	const char *chosen = getenv("TMPDIR"), *parent = chosen && *chosen ? chosen : "/tmp";
 	struct session *session;
 	char *relative;
 	int fd;
 
-	if (asprintf(&relative, "%s/rnicpi-sanitize.XXXXXX", parent && *parent ? parent : "/tmp") < 0)
+	if (asprintf(&relative, "%s/rnicpi-sanitize.XXXXXX", parent) < 0)
 		die("out of memory");
 	if (!mkdtemp(relative))
 		die("cannot make %s: %m", relative);
@@ -63,23 +61,6 @@ static struct session *make_session(void)
 	}
 	free(relative);
 	return session;
-}
-
-static struct session_fault parse_fault(char *text)
-{
-	char *colon = strrchr(text, ':');
-	const char *name = strncmp(text, "ibv_", strlen("ibv_")) ? text : text + strlen("ibv_");
-
-	if (!colon)
-		usage_error("--fail takes VERB:N, such as ibv_reg_mr:2, and not '%s'", text);
-	*colon = '\0';
-	for (uint32_t verb = 0; verb < VERBS; verb++)
-		if (!strcmp(name, verb_names[verb]))
-			return (struct session_fault){
-				.verb = verb,
-				.call = parse_number("the call's number", colon + 1, 1, UINT64_MAX),
-			};
-	usage_error("'%s' is not a verb that can be made to fail; \"man rnicpi\" lists them", text);
 }
 
 struct options {
@@ -129,7 +110,7 @@ static void pass_signal(int number, siginfo_t *info, void *context)
 }
 
 /* A signal ends the command and not us, so that a program which hangs still gets its report. */
-static int run(char **command)
+static int supervise(char **command)
 {
 	const struct sigaction pass = { .sa_sigaction = pass_signal,
 					.sa_flags = SA_SIGINFO | SA_RESTART };
@@ -161,7 +142,7 @@ static void note_idle_faults(const struct options *options, const struct session
 	for (uint32_t i = 0; i < options->fault_count; i++)
 		if (!session->faults[i].struck)
 			notice("no process made call %" PRIu64 " of ibv_%s, so that did not fail",
-			       options->faults[i].call, verb_names[options->faults[i].verb]);
+			       options->faults[i].call, options->faults[i].verb);
 }
 
 int main(int argc, char **argv)
@@ -187,10 +168,10 @@ int main(int argc, char **argv)
 	memcpy(session->faults, options.faults, sizeof(options.faults));
 
 	notice("seed %" PRIu64, options.seed);
-	status = run(argv + optind);
+	status = supervise(argv + optind);
 	remove_session();
 	report = gather_findings(session);
-	if (!status && json_object_get_int(get(report, "errors")))
+	if (!status && get_count(report, "errors"))
 		status = FOUND_STATUS;
 	put_number(report, "seed", options.seed);
 	put_number(report, "status", status);

@@ -32,7 +32,8 @@ static void print_stack(struct json_object *stack)
 	for_each_item(frame, get(stack, "frames")) {
 		fprintf(stderr, "%*s%s ", 2 * INDENT, "", get_text(frame, "function") ?: "??");
 		if (get(frame, "file"))
-			fprintf(stderr, "%s:%s\n", get_text(frame, "file"), get_text(frame, "line"));
+			fprintf(stderr, "%s:%s\n", get_text(frame, "file"),
+				get_text(frame, "line"));
 		else
 			fprintf(stderr, "(%s+%s)\n", get_text(frame, "module"),
 				get_text(frame, "address"));
@@ -41,7 +42,7 @@ static void print_stack(struct json_object *stack)
 
 static const char *plural(struct json_object *object, const char *key)
 {
-	return json_object_get_int64(get(object, key)) == 1 ? "" : "s";
+	return get_count(object, key) == 1 ? "" : "s";
 }
 
 static void print_finding(struct json_object *finding)
@@ -53,7 +54,8 @@ static void print_finding(struct json_object *finding)
 	print_wrapped("", get_text(finding, "message"));
 	fprintf(stderr, "%*sprocess %s", INDENT, "", get_text(finding, "pid"));
 	if (get(finding, "qp"))
-		fprintf(stderr, ", QP %s of %s", get_text(finding, "qp"), get_text(finding, "device"));
+		fprintf(stderr, ", QP %s of %s", get_text(finding, "qp"),
+			get_text(finding, "device"));
 	if (get(finding, "wr_id"))
 		fprintf(stderr, ", wr_id %s", get_text(finding, "wr_id"));
 	fputc('\n', stderr);
@@ -75,12 +77,12 @@ void print_findings(struct json_object *report)
 	if (json_object_get_boolean(get(report, "truncated")))
 		notice("there was room for only the first %d places; the rest count as one",
 		       MAX_FINDINGS);
-	if (json_object_get_int64(get(report, "devices_opened")))
-		notice("%s error%s, %s warning%s, %s suppressed; seed %s", get_text(report, "errors"),
-		       plural(report, "errors"), get_text(report, "warnings"),
-		       plural(report, "warnings"), get_text(report, "suppressed"),
-		       get_text(report, "seed"));
+	if (get_count(report, "devices_opened"))
+		notice("%s error%s, %s warning%s, %s suppressed; seed %s",
+		       get_text(report, "errors"), plural(report, "errors"),
+		       get_text(report, "warnings"), plural(report, "warnings"),
+		       get_text(report, "suppressed"), get_text(report, "seed"));
 	else
-		notice("nothing was checked: no program opened one of our devices through a shared libibverbs");
+		notice("nothing was checked: no program opened our devices through libibverbs.so");
 	fflush(stderr);
 }

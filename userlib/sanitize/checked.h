@@ -3,11 +3,12 @@
 #ifndef SANITIZE_CHECKED_H
 #define SANITIZE_CHECKED_H
 
+#include <errno.h>
 #include <rnicpi/verbs.h>
 
 #include "session.h"
 
-int injected_error(enum verb verb);
+int injected_error(const char *verb);
 void *new_object(void *context, size_t size);
 void free_object(void *object);
 const void *live(const void *object, const char *type);

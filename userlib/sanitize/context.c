@@ -6,7 +6,7 @@
 #include "sanitizer.h"
 
 #define for_each_record(record, list)                                                     \
-	for (typeof((list)->lh_first) record = LIST_FIRST(list), record##_next;           \
+	for (typeof((list)->lh_first) (record) = LIST_FIRST(list), record##_next;           \
 	     (record) && (record##_next = LIST_NEXT(record, link), true); (record) = record##_next)
 
 struct qp_list all_qps;
@@ -14,7 +14,7 @@ struct cq_list all_cqs;
 struct srq_list all_srqs;
 
 /* A signal's handler may fork, or exit, while its thread has the lock. */
-static PER_THREAD bool locked_for_fork;
+static __thread bool locked_for_fork;
 
 static void before_fork(void)
 {

@@ -58,8 +58,8 @@ void check_cq_room(const struct cq *cq, const struct request *request, uint32_t 
 	uint32_t entries = cq->own->entries;
 
 	if (cq->sends + cq->receives + shared > entries)
-		report(&(struct finding){ .kind = CQ_OVERRUN, .request = request,
-					  .severity = cq->sends > entries ? ERROR : WARNING },
+		report(FINDING(CQ_OVERRUN, cq->sends > entries ? ERROR : WARNING,
+			       .request = request),
 		       "A CQ of %u entries could overrun: %u signalled sends and %u receives are yet to be polled from it.",
 		       entries, cq->sends, cq->receives + shared);
 }
@@ -110,8 +110,7 @@ static void check_completion(const struct rnicpi_wc *wc, struct qp *qp, const ch
 		qp->has_taken = true;
 	}
 	if (failed)
-		report(&(struct finding){ .kind = UNPOLLED_FAILURE, .severity = ERROR,
-					  .request = request, .qp = qp },
+		report(FINDING(UNPOLLED_FAILURE, ERROR, .request = request, .qp = qp),
 		       "The completion of %s, which failed with \"%s\", was not polled before %s.",
 		       request_name(request), rnicpi_wc_status_str(wc->status), end);
 }

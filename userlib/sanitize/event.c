@@ -88,10 +88,9 @@ void settle_events(uint64_t cookie, struct rnicpi_async_event *event, struct pla
 		;
 	if (!all_owed(object))
 		return;
-	report(&(struct finding){ .kind = UNACKNOWLEDGED_EVENT, .severity = ERROR,
-				  .qp = event->qp ? object->record : NULL,
-				  .place = object->event_at, .label = "read",
-				  .other_place = place, .other_label = "destroyed" },
+	report(FINDING(UNACKNOWLEDGED_EVENT, ERROR, .qp = event->qp ? object->record : NULL,
+		       .place = object->event_at, .label = "read", .other_place = place,
+		       .other_label = "destroyed"),
 	       "%s was destroyed with %d of its events not acknowledged, which hangs for ever.",
 	       event->cq ? "A CQ" : event->qp ? "A QP" : "An SRQ", all_owed(object));
 	for (; owed(object, ASYNCHRONOUS); object->unacknowledged[ASYNCHRONOUS]--)
@@ -105,8 +104,8 @@ void settle_events(uint64_t cookie, struct rnicpi_async_event *event, struct pla
 void check_events_at_end(struct object *object)
 {
 	if (all_owed(object))
-		report(&(struct finding){ .kind = UNACKNOWLEDGED_EVENT, .severity = WARNING,
-					  .place = object->event_at, .label = "read" },
+		report(FINDING(UNACKNOWLEDGED_EVENT, WARNING, .place = object->event_at,
+			       .label = "read"),
 		       "%d events were never acknowledged, so their object could not be destroyed.",
 		       all_owed(object));
 }

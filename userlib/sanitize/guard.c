@@ -9,6 +9,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "asan.h"
 #include "sanitizer.h"
 
 #define POISON		0xdeadbeefbadc0dedULL
@@ -23,11 +24,6 @@
 #define MAX_WHOLE	(64 << 20)
 /* A WRITE of no more than this may be of a counter, whose every value will do. */
 #define COUNTER_BYTES	8
-
-/* NOLINTBEGIN(readability-redundant-declaration) */
-void __asan_poison_memory_region(const volatile void *addr, size_t size) __attribute__((weak));
-void __asan_unpoison_memory_region(const volatile void *addr, size_t size) __attribute__((weak));
-/* NOLINTEND(readability-redundant-declaration) */
 
 /* A guarded part of a piece. */
 struct part {
@@ -122,8 +118,7 @@ static void report_change(const struct piece *piece, const struct part *part)
 
 	while (at < part->size - 1 && part->start[at] == part->saved[at])
 		at++;
-	report(&(struct finding){ .kind = BUFFER_CHANGED, .severity = severity_of_change(piece),
-				  .request = request },
+	report(FINDING(BUFFER_CHANGED, severity_of_change(piece), .request = request),
 	       "Byte %zu of the buffer of %s was changed %s.",
 	       piece->offset + (part->start - start_of(piece)) + at, request_name(request),
 	       request->held ? "before the adapter had read it" :

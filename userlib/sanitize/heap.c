@@ -8,17 +8,8 @@
 #include <stdlib.h>
 #include <sys/mman.h>
 
+#include "asan.h"
 #include "sanitizer.h"
-
-/* NOLINTBEGIN(readability-redundant-declaration) */
-int __sanitizer_install_malloc_and_free_hooks(void (*on_malloc)(const volatile void *, size_t),
-					      void (*on_free)(const volatile void *))
-	__attribute__((weak));
-int __sanitizer_get_ownership(const volatile void *memory) __attribute__((weak));
-size_t __sanitizer_get_allocated_size(const volatile void *memory) __attribute__((weak));
-void __asan_set_error_report_callback(void (*callback)(const char *)) __attribute__((weak));
-void *__asan_get_report_address(void) __attribute__((weak));
-/* NOLINTEND(readability-redundant-declaration) */
 
 /* The function that ours stands in front of; or NULL, if dlsym() itself has called ours. */
 #define NEXT(function)                                                \
@@ -32,7 +23,7 @@ static bool allocator_tells;
 static void *find_next(void **cache, const char *name)
 {
 	/* The compiler is told that dlsym() cannot call back. */
-	static PER_THREAD volatile bool searching;
+	static __thread volatile bool searching;
 	void *next = __atomic_load_n(cache, __ATOMIC_RELAXED);
 
 	if (next || searching)
@@ -107,15 +98,16 @@ EXPORT int madvise(void *memory, size_t size, int advice)
 	return NEXT(madvise)(memory, size, advice);
 }
 
-static void on_malloc(const volatile void *memory, size_t size)
+static void on_malloc(const void *memory, size_t size)
 {
-	(void)memory, (void)size;
+	(void)memory;
+	(void)size;
 }
 
-static void on_free(const volatile void *memory)
+static void on_free(const void *memory)
 {
 	if (note_loss() && __sanitizer_get_ownership(memory))
-		take_away((const void *)memory, __sanitizer_get_allocated_size(memory), "freed");
+		take_away(memory, __sanitizer_get_allocated_size(memory), "freed");
 }
 
 /* AddressSanitizer has said "use-after-poison", and cannot know whose that was. */
@@ -131,9 +123,8 @@ static void on_bad_access(const char *text)
 	enter();
 	piece = find_buffer(__asan_get_report_address(), 1);
 	if (piece && piece->guard == POISONED)
-		report(&(struct finding){ .kind = EARLY_ACCESS, .severity = ERROR,
-					  .request = piece->request, .other_place = place,
-					  .other_label = "used" },
+		report(FINDING(EARLY_ACCESS, ERROR, .request = piece->request, .other_place = place,
+			       .other_label = "used"),
 		       "The buffer of %s was used before its completion had been polled.",
 		       request_name(piece->request));
 	leave();

@@ -75,8 +75,7 @@ static void report_depths(const struct qp *qp, struct place *place,
 			  const struct rnicpi_qp_info *asker, const struct rnicpi_qp_info *answerer)
 {
 	if (asker->attr.max_rd_atomic > answerer->attr.max_dest_rd_atomic)
-		report(&(struct finding){ .kind = READ_DEPTH, .severity = WARNING, .qp = qp,
-					  .place = place, .label = "connected" },
+		report(FINDING(READ_DEPTH, WARNING, .qp = qp, .place = place, .label = "connected"),
 		       "QP %u has a max_rd_atomic of %u, but its peer, QP %u, has a max_dest_rd_atomic of only %u.",
 		       asker->qpn, asker->attr.max_rd_atomic, answerer->qpn,
 		       answerer->attr.max_dest_rd_atomic);
@@ -110,8 +109,7 @@ void check_depth(struct qp *qp, const struct request *request)
 		qp->peer_depth = qp->depths_differ ? other.attr.max_dest_rd_atomic : 0;
 	}
 	if (qp->depths_differ && qp->answers_since_fence > qp->peer_depth)
-		report(&(struct finding){ .kind = READ_DEPTH, .severity = ERROR,
-					  .request = request },
+		report(FINDING(READ_DEPTH, ERROR, .request = request),
 		       "%u READs and atomics can be in flight at once, but the peer's max_dest_rd_atomic is %u.",
 		       qp->answers_since_fence, qp->peer_depth);
 }

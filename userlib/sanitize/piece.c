@@ -75,10 +75,9 @@ static bool check_overlap(struct span_tree *tree, struct piece *piece)
 	const struct piece *other = find(tree, piece, ends_search, &search);
 
 	if (search.unordered && !piece->request->overlaps)
-		report(&(struct finding){ .kind = OVERLAP, .severity = WARNING,
-					  .request = piece->request,
-					  .other_place = other->request->place,
-					  .other_label = "the other was posted" },
+		report(FINDING(OVERLAP, WARNING, .request = piece->request,
+			       .other_place = other->request->place,
+			       .other_label = "the other was posted"),
 		       "The %s of %s overlaps the %s of %s with wr_id %" PRIu64
 		       ", which is in flight, and nothing orders them.",
 		       role(piece), request_name(piece->request), role(other),
@@ -152,7 +151,9 @@ void track_buffer(struct request *request, struct piece *piece, const struct rni
 	char *addr = region_address(region, sge->addr, sge->length);
 	bool alone;
 
-	if ((region && !region->own) || (addr && region_is_stale(region, addr, sge->length, false))) {
+	if (!region)
+		return;
+	if (!region->own || (addr && region_is_stale(region, addr, sge->length, false))) {
 		report_key(request, region, region->own);
 		return;
 	}
@@ -217,7 +218,9 @@ static bool is_buffer(struct span *span, void *data)
 /* Returns a request's own buffer that overlaps the range, or NULL. */
 struct piece *find_buffer(const void *addr, size_t length)
 {
-	const struct piece range = { .span = { (uintptr_t)addr, (uintptr_t)addr + length } };
+	const struct piece range = {
+		.span = { .start = (uintptr_t)addr, .end = (uintptr_t)addr + length },
+	};
 
 	return find(&poisoned, &range, NULL, NULL) ?:
 	       find(&own_memory.writers, &range, is_buffer, NULL) ?:
@@ -247,7 +250,7 @@ void withdraw(struct piece *piece, enum kind kind, const char *deed, struct plac
 	};
 
 	if (!request->withdrawn && may_yet_run(request))
-		request->withdrawn = report(&finding, "The %s of %s was %s while that was in flight.",
+		request->withdrawn = report(&finding, "The %s of %s in flight was %s.",
 					    kind == DEREGISTERED ? "region" : "memory",
 					    request_name(request), deed);
 	lift_guard(piece);

@@ -15,10 +15,6 @@
 /* How far below its caller's frame a function may keep its return address. */
 #define MAX_FRAME_WORDS	8192
 
-/* From the linker: this library's first byte, and the end of its code. */
-extern const char __ehdr_start[] __attribute__((visibility("hidden")));
-extern const char __etext[] __attribute__((visibility("hidden")));
-
 static struct place *buckets[BUCKETS];
 
 struct unwinding {
@@ -50,9 +46,9 @@ static _Unwind_Reason_Code add_frame(struct _Unwind_Context *context, void *data
 
 static bool file_holds(const struct dl_phdr_info *file, uintptr_t pc)
 {
-	for (const ElfW(Phdr) *part = file->dlpi_phdr; part < file->dlpi_phdr + file->dlpi_phnum;
-	     part++)
-		if (part->p_type == PT_LOAD && pc - file->dlpi_addr - part->p_vaddr < part->p_memsz)
+	for (int i = 0; i < file->dlpi_phnum; i++)
+		if (file->dlpi_phdr[i].p_type == PT_LOAD &&
+		    pc - file->dlpi_addr - file->dlpi_phdr[i].p_vaddr < file->dlpi_phdr[i].p_memsz)
 			return true;
 	return false;
 }
@@ -60,13 +56,13 @@ static bool file_holds(const struct dl_phdr_info *file, uintptr_t pc)
 static int name_frames(struct dl_phdr_info *file, size_t size, void *data)
 {
 	struct place *place = data;
-	const char *path = NULL;
+	const char *name = *file->dlpi_name ? file->dlpi_name : "/proc/self/exe", *path = NULL;
 
 	(void)size;
 	for (struct frame *frame = place->frames; frame < place->frames + place->depth; frame++) {
 		if (!file_holds(file, frame->pc - 1))
 			continue;
-		path = path ?: realpath(*file->dlpi_name ? file->dlpi_name : "/proc/self/exe", NULL);
+		path = path ?: realpath(name, NULL);
 		frame->path = path ?: "";
 		frame->base = file->dlpi_addr;
 	}

@@ -98,7 +98,7 @@ static void drop_requests(struct qp *qp)
 	qp->has_taken = false;
 }
 
-static int reset(struct qp *qp, const struct rnicpi_qp_attr *attr, uint32_t mask)
+static int enter_reset(struct qp *qp, const struct rnicpi_qp_attr *attr, uint32_t mask)
 {
 	struct request *held;
 	int error;
@@ -125,7 +125,7 @@ int checked_modify_qp(struct rnicpi_qp *own, const struct rnicpi_qp_attr *attr, 
 	int error;
 
 	if (mask & RNICPI_QP_STATE && attr->state == RNICPI_QPS_RESET)
-		return reset(qp, attr, mask);
+		return enter_reset(qp, attr, mask);
 	error = rnicpi_modify_qp(own, attr, mask);
 	if (error)
 		return error;

@@ -5,26 +5,16 @@
 #include "sanitizer.h"
 
 /* The poison must be in place before the adapter can take the receive. */
-static struct request *add_receive(struct request_list *list, struct request like,
-				   const struct rnicpi_recv_wr *wr, struct rnicpi_recv_wr *copy)
+static struct rnicpi_recv_wr track_receive(struct request *request, const struct rnicpi_recv_wr *wr,
+					   const struct rnicpi_context *context)
 {
-	struct request *request = new_request(like.place, wr->num_sge);
+	struct rnicpi_recv_wr copy = *wr;
 
-	*request = like;
 	request->opcode = WR_RECEIVE;
 	request->wr_id = wr->wr_id;
-	TAILQ_INSERT_TAIL(list, request, link);
-	if (like.qp) {
-		like.qp->posted++;
-		like.qp->recv_cq->receives++;
-	} else {
-		like.srq->posted++;
-	}
-	track_buffers(request, wr->sg_list, wr->num_sge,
-		      like.qp ? like.qp->own->context : like.srq->own->pd->context);
-	*copy = *wr;
-	copy->wr_id = (uintptr_t)request;
-	return request;
+	track_buffers(request, wr->sg_list, wr->num_sge, context);
+	copy.wr_id = (uintptr_t)request;
+	return copy;
 }
 
 static void free_receive(struct request *request, uint32_t start, uint32_t end)
@@ -48,23 +38,30 @@ static void free_receive(struct request *request, uint32_t start, uint32_t end)
 /* As on an adapter, a receive keeps its slot until its completion is polled. */
 int checked_post_recv(struct rnicpi_qp *own, const struct rnicpi_recv_wr *wr)
 {
-	struct request like = { .place = here(), .qp = RECORD(qp, own) }, *request;
+	struct qp *qp = RECORD(qp, own);
+	struct place *place = here();
+	struct request *request;
 	struct rnicpi_recv_wr copy;
 	int error;
 
 	if (own->srq || wr->num_sge > own->rq.max_sge)
 		return rnicpi_post_recv(own, wr, NULL);
 	enter();
-	if (like.qp->posted >= own->cap.max_recv_wr && qp_state(like.qp) != RNICPI_QPS_RESET) {
+	if (qp->posted >= own->cap.max_recv_wr && qp_state(qp) != RNICPI_QPS_RESET) {
 		leave();
 		return rnicpi_slow_refuse(RNICPI_REFUSED_RECV_FULL);
 	}
-	request = add_receive(&like.qp->receives, like, wr, &copy);
+	request = new_request(place, wr->num_sge);
+	request->qp = qp;
+	TAILQ_INSERT_TAIL(&qp->receives, request, link);
+	qp->posted++;
+	qp->recv_cq->receives++;
+	copy = track_receive(request, wr, own->context);
 	error = rnicpi_post_recv(own, &copy, NULL);
 	if (error)
 		free_receive(request, 0, 0);
 	else
-		check_cq_room(like.qp->recv_cq, request, 0);
+		check_cq_room(qp->recv_cq, request, 0);
 	leave();
 	return error;
 }
@@ -72,7 +69,9 @@ int checked_post_recv(struct rnicpi_qp *own, const struct rnicpi_recv_wr *wr)
 /* The ring tells how full it is, since a QP that goes can take a receive with it. */
 int checked_post_srq_recv(struct rnicpi_srq *own, const struct rnicpi_recv_wr *wr)
 {
-	struct request like = { .place = here(), .srq = RECORD(srq, own) }, *request;
+	struct srq *srq = RECORD(srq, own);
+	struct place *place = here();
+	struct request *request;
 	struct rnicpi_recv_wr copy;
 	int error;
 
@@ -84,12 +83,16 @@ int checked_post_srq_recv(struct rnicpi_srq *own, const struct rnicpi_recv_wr *w
 		leave();
 		return rnicpi_slow_refuse(RNICPI_REFUSED_RECV_FULL);
 	}
-	request = add_receive(&like.srq->receives, like, wr, &copy);
+	request = new_request(place, wr->num_sge);
+	request->srq = srq;
+	TAILQ_INSERT_TAIL(&srq->receives, request, link);
+	srq->posted++;
+	copy = track_receive(request, wr, own->pd->context);
 	error = rnicpi_post_srq_recv(own, &copy, NULL);
 	if (error)
 		free_receive(request, 0, 0);
-	else if (like.srq->smallest_cq)
-		check_cq_room(like.srq->smallest_cq, request, like.srq->posted);
+	else if (srq->smallest_cq)
+		check_cq_room(srq->smallest_cq, request, srq->posted);
 	leave();
 	return error;
 }

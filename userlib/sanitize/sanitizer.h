@@ -18,8 +18,6 @@
 #include "span.h"
 
 #define EXPORT __attribute__((visibility("default")))
-/* The library is preloaded, so its thread-local data needs no call to find. */
-#define PER_THREAD __thread __attribute__((tls_model("initial-exec")))
 
 #define WRS_ATOMIC	(1U << RNICPI_WR_COMPARE_SWAP | 1U << RNICPI_WR_FETCH_ADD)
 #define WRS_ANSWERED	(1U << RNICPI_WR_READ | WRS_ATOMIC)
@@ -53,9 +51,12 @@ struct object {
 	struct place *event_at;
 	int32_t unacknowledged[2]; /* asynchronous events, and completion events */
 	pid_t pid;
+
 	TAILQ_ENTRY(object) link;
 	max_align_t public[];
 };
+
+LIST_HEAD(piece_list, piece);
 
 struct region {
 	uint32_t device;
@@ -68,7 +69,8 @@ struct region {
 	uint64_t checks; /* of its pages */
 	uint64_t checked_ns;
 	uint64_t checked_epoch;
-	LIST_HEAD(, piece) pieces;
+	struct piece_list pieces;
+
 	TAILQ_ENTRY(region) link;
 };
 
@@ -85,6 +87,7 @@ struct piece {
 	struct span_tree *tree; /* NULL unless it is tracked */
 	struct request *request;
 	struct region *region; /* NULL for a target */
+
 	LIST_ENTRY(piece) link;
 	uint32_t offset; /* in the message */
 	bool writes;
@@ -121,6 +124,7 @@ struct cq {
 	uint32_t sends; /* signalled ones whose completions have not been polled */
 	uint32_t receives;
 	uint32_t qps;
+
 	LIST_ENTRY(cq) link;
 };
 
@@ -130,6 +134,7 @@ struct srq {
 	uint32_t posted;
 	uint32_t qps;
 	struct cq *smallest_cq; /* of its QPs; or NULL */
+
 	LIST_ENTRY(srq) link;
 };
 
@@ -151,9 +156,11 @@ struct qp {
 	bool signals_all;
 	bool ending; /* by a reset, or for good */
 	bool has_taken; /* a receive of its SRQ says so */
+
 	LIST_ENTRY(qp) link;
 
 	struct request *first_held;
+
 	TAILQ_ENTRY(qp) held_link;
 	pthread_t poster;
 	uint64_t held_ns;
@@ -186,6 +193,9 @@ struct finding {
 	const char *other_label;
 };
 
+#define FINDING(its_kind, its_severity, ...) \
+	(&(const struct finding){ .kind = (its_kind), .severity = (its_severity), __VA_ARGS__ })
+
 static inline struct object *object_of(uint64_t cookie)
 {
 	return (struct object *)(uintptr_t)cookie - 1;
@@ -217,8 +227,12 @@ static inline bool request_is(const struct request *request, uint32_t opcodes)
 	for (struct piece *(piece) = (request)->pieces;                      \
 	     (piece) < (request)->pieces + (request)->count; (piece)++)
 
+/* From the linker: this library's first byte, and the end of its code. */
+extern const char __ehdr_start[] __attribute__((visibility("hidden")));
+extern const char __etext[] __attribute__((visibility("hidden")));
+
 /* session.c */
-extern PER_THREAD bool inside;
+extern __thread bool inside;
 void enter(void);
 void leave(void);
 bool sleep_until(pthread_cond_t *condition, uint64_t deadline_ns);

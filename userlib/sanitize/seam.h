@@ -6,7 +6,7 @@
 #include "checked.h"
 
 #define HINTS_TAKEN	RNICPI_ACCESS_RELAXED_ORDERING
-#define fails(verb)	injected_error(VERB_##verb)
+#define fails(verb)	injected_error(#verb)
 
 #define rnicpi_open checked_open
 #define rnicpi_close checked_close
@@ -30,8 +30,8 @@
 #define rnicpi_destroy_qp checked_destroy_qp
 #define rnicpi_poll_cq checked_poll_cq
 #define rnicpi_fast_put_send checked_put_send
-#define rnicpi_post_recv(qp, wr, bad_wr) checked_post_recv(qp, wr)
-#define rnicpi_post_srq_recv(srq, wr, bad_wr) checked_post_srq_recv(srq, wr)
+#define rnicpi_post_recv(qp, wr, ...) checked_post_recv(qp, wr)
+#define rnicpi_post_srq_recv(srq, wr, ...) checked_post_srq_recv(srq, wr)
 /* An empty poll shows that the program is waiting. */
 #define rnicpi_fast_cq_is_idle(queue) ((void)(queue), false)
 

@@ -72,8 +72,7 @@ static void check_signalling(const struct qp *qp, const struct request *last)
 
 	if (!qp->signalled && own->sq.tail - own->sq.head == own->cap.max_send_wr &&
 	    qp_state(qp) == RNICPI_QPS_RTS)
-		report(&(struct finding){ .kind = NOTHING_SIGNALLED, .severity = ERROR,
-					  .request = last },
+		report(FINDING(NOTHING_SIGNALLED, ERROR, .request = last),
 		       "All %u slots of the send queue hold unsignalled requests, so none will ever come free.",
 		       own->cap.max_send_wr);
 }

@@ -14,7 +14,7 @@
 #define NS_PER_S 1000000000ULL
 
 /* Set while the thread is in our code, whose own calls of free() are not the program's. */
-PER_THREAD bool inside;
+__thread bool inside;
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct session *session;
@@ -111,7 +111,7 @@ static struct session *get_session(void)
 	static pthread_once_t once = PTHREAD_ONCE_INIT;
 
 	pthread_once(&once, map_session);
-	return session;
+	return must_have(session);
 }
 
 void join_session(void)
@@ -119,23 +119,27 @@ void join_session(void)
 	__atomic_fetch_add(&get_session()->opened, 1, __ATOMIC_RELAXED);
 }
 
-#define VERB_ERROR(name, error) error,
-
-int injected_error(enum verb verb)
+static __attribute__((noinline)) int count_call(const char *verb)
 {
-	static const int errors[] = { FOR_EACH_VERB(VERB_ERROR) };
-	static uint64_t calls[VERBS];
-	uint32_t count = (session ?: get_session())->fault_count;
-	uint64_t call = count ? __atomic_add_fetch(&calls[verb], 1, __ATOMIC_RELAXED) : 0;
+	static uint64_t calls[MAX_FAULTS];
+	struct session *joined = get_session();
+	struct session_fault *faults = joined->faults;
+	int error = 0;
 
-	for (uint32_t i = 0; i < count && i < MAX_FAULTS; i++) {
-		if (session->faults[i].verb == verb && session->faults[i].call == call) {
-			session->faults[i].struck = true;
-			errno = errors[verb];
-			return errors[verb];
+	for (uint32_t i = 0; i < joined->fault_count && i < MAX_FAULTS; i++) {
+		if (!strncmp(faults[i].verb, verb, sizeof(faults[i].verb)) &&
+		    __atomic_add_fetch(&calls[i], 1, __ATOMIC_RELAXED) == faults[i].call) {
+			faults[i].struck = true;
+			error = faults[i].error;
+			errno = error;
 		}
 	}
-	return 0;
+	return error;
+}
+
+int injected_error(const char *verb)
+{
+	return session && !session->fault_count ? 0 : count_call(verb);
 }
 
 static void write_stack(struct session_stack *stack, const struct place *place, const char *label)

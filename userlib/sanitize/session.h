@@ -6,7 +6,6 @@
 #ifndef SANITIZE_SESSION_H
 #define SANITIZE_SESSION_H
 
-#include <errno.h>
 #include <stdint.h>
 
 #define SESSION_VARIABLE	"RNICPI_SANITIZE_SESSION"
@@ -14,26 +13,6 @@
 #define MAX_FINDINGS		4096
 #define MAX_FRAMES		24
 #define MAX_FAULTS		64
-
-/* The verbs that can be made to fail, each with the errno that an adapter would give. */
-#define FOR_EACH_VERB(X)                                                                          \
-	X(open_device, ENOMEM) X(query_device, EIO) X(query_port, EIO) X(query_gid, EIO)          \
-	X(query_pkey, EIO) X(get_async_event, EIO) X(alloc_pd, ENOMEM) X(dealloc_pd, EBUSY)       \
-	X(reg_mr, ENOMEM) X(rereg_mr, ENOMEM) X(dereg_mr, EBUSY) X(alloc_mw, ENOMEM)              \
-	X(dealloc_mw, EIO) X(create_ah, ENOMEM) X(destroy_ah, EIO) X(create_comp_channel, EMFILE) \
-	X(destroy_comp_channel, EBUSY) X(get_cq_event, EIO) X(create_cq, ENOMEM)                  \
-	X(resize_cq, ENOMEM) X(destroy_cq, EBUSY) X(req_notify_cq, EIO) X(poll_cq, EIO)           \
-	X(create_srq, ENOMEM) X(modify_srq, EINVAL) X(query_srq, EIO) X(destroy_srq, EBUSY)       \
-	X(post_srq_recv, ENOMEM) X(create_qp, ENOMEM) X(modify_qp, EINVAL) X(query_qp, EIO)       \
-	X(destroy_qp, EBUSY) X(attach_mcast, ENOMEM) X(detach_mcast, EINVAL)                      \
-	X(post_send, ENOMEM) X(post_recv, ENOMEM)
-
-#define VERB_ENUMERATOR(name, error) VERB_##name,
-
-enum verb {
-	FOR_EACH_VERB(VERB_ENUMERATOR)
-	VERBS
-};
 
 enum kind {
 	BUFFER_CHANGED,
@@ -84,7 +63,8 @@ struct session_finding {
 
 struct session_fault {
 	uint64_t call; /* counted from 1, in each process */
-	uint32_t verb;
+	char verb[24];
+	int32_t error;
 	uint32_t struck;
 };
 

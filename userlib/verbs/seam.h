@@ -10,7 +10,7 @@
 #define HINTS_TAKEN 0
 
 /* The errno with which this call of a verb is to fail, and which is then set; or 0. */
-#define fails(verb) 0
+#define fails(verb) ((void)#verb, 0)
 
 /* An object that a program sees. @context is the one that it is made in, if any. */
 static inline void *new_object(void *context, size_t size)

@@ -104,6 +104,16 @@ routers_have_heard()
 	[[ $(<"$scratch/tcpdump") =~ 239.9.9.9 ]]
 }
 
+# A sender must not keep their group alive itself.
+finds_no_routers()
+{
+	local before
+
+	before=$(statistic near tx_to_all_routers) &&
+		tell_group near 239.9.9.8 &&
+		(($(statistic near tx_to_all_routers) == before))
+}
+
 falls_back_to_all_routers()
 {
 	local before
@@ -120,6 +130,7 @@ falls_back_to_all_routers()
 	tell_group near 224.0.0.2
 	equal "$(statistic near tx_to_all_routers)" "$before"
 	kill "$helper"
+	eventually finds_no_routers
 	multicasts near far 239.9.9.9
 }
 

@@ -75,7 +75,7 @@ check 'perftest, with lists, an SRQ and events' perftests send_bw -s 64 -l 20 -Q
 check 'UCX over RC' is_clean ucx rc_verbs,ud_verbs -t tag_bw -s 100000
 check 'UCX over UD' is_clean ucx ud_verbs -t tag_lat -s 1000
 check 'Open MPI' is_clean carries 1000000 runs_mpi
-add_hosts || exit
+add_hosts mode datagram || exit
 check 'rping' is_clean rpings $FAR
 check 'libfabric, connected' is_clean libfabric msg
 check 'libfabric, by rxm' is_clean libfabric rdm

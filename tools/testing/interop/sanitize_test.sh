@@ -121,6 +121,13 @@ injects_faults()
 	refused 2 "call's number" rnicpi sanitize --fail ibv_reg_mr:0 true
 }
 
+# The command and the preload know each other's verbs only by name.
+every_verb_can_fail()
+{
+	diff <(grep -oP 'verb = "\K\w+' tools/sanitize/fault.c | sort) \
+		<(grep -ohP '(fails\(|NEW\(\w+, [^,]+, )\K\w+' userlib/verbs/*.c | sort -u)
+}
+
 # Each verb is one that ibv_rc_pingpong checks.
 a_stock_program_meets_a_fault()
 {
@@ -192,6 +199,7 @@ check 'a signal ends the command, and the report follows' reports_after_a_signal
 check 'a run that checks nothing says so' says_when_nothing_was_checked
 check 'suppressions' suppresses
 check 'a verb fails when it is told to' injects_faults
+check '--fail offers just the verbs that can fail' every_verb_can_fail
 check "a stock program's error paths" a_stock_program_meets_a_fault
 check 'the choices follow from the seed' follows_the_seed
 check 'buffers hold poison, and what was not written is restored' sanitized 0 mistakes poison mended

@@ -25,7 +25,9 @@ typedef bool mistake(struct endpoint *a, struct endpoint *b);
 
 static uint8_t *last_byte(const struct endpoint *ep, bool received)
 {
-	return ep->buf + SIZE - 1 + (received && ep->qp->type == RNICPI_QP_UD ? RNICPI_GRH_SIZE : 0);
+	bool has_grh = received && ep->qp->type == RNICPI_QP_UD;
+
+	return ep->buf + SIZE - 1 + (has_grh ? RNICPI_GRH_SIZE : 0);
 }
 
 static uint8_t peek(const uint8_t *byte)

@@ -155,6 +155,23 @@ static void sends(void)
 	}
 }
 
+/* A guest can be stopped at any moment, so a few tries may find the READ done. */
+static void is_late(void)
+{
+	const int tries = 50;
+	int late = 0;
+
+	far.buf[0] = 7;
+	for (int try = 0; try < tries; try++) {
+		near.buf[0] = 0;
+		side_post(&near, to_far(RNICPI_WR_READ, 0), 0, 1);
+		late += !__atomic_load_n(near.buf, __ATOMIC_SEQ_CST);
+		side_wc(&near, RNICPI_WC_SUCCESS);
+		CHECK_EQ(7, near.buf[0]);
+	}
+	CHECK(late >= tries * 4 / 5);
+}
+
 static void waits_for_a_receive(void)
 {
 	fill_pattern(near.buf, 5000, 1, 0);
@@ -506,6 +523,7 @@ static const struct test {
 	CASE(finds_no_listener, CONNECTS, false, 0),
 	CONNECTED(names_both_ends, 0),
 	CONNECTED(sends, 0),
+	CONNECTED(is_late, RNICPI_WR_READ),
 	CONNECTED(waits_for_a_receive, 0),
 	CONNECTED(writes_and_reads, RNICPI_WR_READ),
 	CONNECTED(keeps_order_both_ways, RNICPI_WR_READ),
