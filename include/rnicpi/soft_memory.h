@@ -205,16 +205,18 @@ static inline void rnicpi_soft_copy(const struct rnicpi_soft_span *to,
  * @qp: the QP
  * @to: borrowed through the WRITE's key
  * @from: the segment
- * @ends: it ends a message that makes no completion
+ * @total: if it ends a message that makes no completion, the length of that; or 0
  *
  * With relaxed ordering, some bytes may be left in rnicpi_soft_qp.straggler. Until they
- * land the transport acknowledges nothing. The QP then gets a turn.
+ * land the transport acknowledges nothing. The QP then gets a turn. A message that fits in
+ * one cache line, or a segment that is only a flag, is stored at once.
  */
 static inline void rnicpi_soft_place_write(struct rnicpi_soft_qp *qp,
 					   const struct rnicpi_soft_span *to,
-					   const struct rnicpi_soft_payload *from, bool ends)
+					   const struct rnicpi_soft_payload *from, u32 total)
 {
-	if (unlikely(to->key->access & RNICPI_ACCESS_RELAXED_ORDERING) && ends)
+	if (unlikely(to->key->access & RNICPI_ACCESS_RELAXED_ORDERING) &&
+	    total > sizeof(qp->straggler.data) && from->length > sizeof(u64))
 		rnicpi_soft_place_relaxed(qp, to, from);
 	else
 		rnicpi_soft_copy(to, from);

@@ -9,6 +9,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/file.h>
 #include <sys/mman.h>
 #include <sys/random.h>
 #include <sys/stat.h>
@@ -20,11 +21,14 @@
 #include "findings.h"
 #include "launch.h"
 
-#define SIGNAL_STATUS 128
+#define SIGNAL_STATUS	128
+#define LINGER_MS	10000
+#define LOOK_MS		10
 
 static const int passed_signals[] = { SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2 };
 
 static char *directory, *path;
+static int session_fd;
 static pid_t child;
 
 static void remove_session(void)
@@ -60,6 +64,7 @@ static struct session *make_session(void)
 		exit(EXIT_FAILURE);
 	}
 	free(relative);
+	session_fd = fd;
 	return session;
 }
 
@@ -137,6 +142,17 @@ static int supervise(char **command)
 	return WIFSIGNALED(status) ? SIGNAL_STATUS + WTERMSIG(status) : WEXITSTATUS(status);
 }
 
+/* A server in the background makes its last mistakes after its script has ended. */
+static bool others_have_ended(void)
+{
+	for (int waited = 0; flock(session_fd, LOCK_EX | LOCK_NB); waited += LOOK_MS) {
+		if (waited >= LINGER_MS)
+			return false;
+		usleep(LOOK_MS * 1000);
+	}
+	return true;
+}
+
 static void note_idle_faults(const struct options *options, const struct session *session)
 {
 	for (uint32_t i = 0; i < options->fault_count; i++)
@@ -151,6 +167,7 @@ int main(int argc, char **argv)
 	struct json_object *report;
 	struct session *session;
 	FILE *json = NULL;
+	bool complete;
 	int status;
 
 	use_utf8();
@@ -170,7 +187,9 @@ int main(int argc, char **argv)
 	notice("seed %" PRIu64, options.seed);
 	status = supervise(argv + optind);
 	remove_session();
+	complete = others_have_ended();
 	report = gather_findings(session);
+	put_bool(report, "still_running", !complete);
 	if (!status && get_count(report, "errors"))
 		status = FOUND_STATUS;
 	put_number(report, "seed", options.seed);

@@ -77,6 +77,8 @@ void print_findings(struct json_object *report)
 	if (json_object_get_boolean(get(report, "truncated")))
 		notice("there was room for only the first %d places; the rest count as one",
 		       MAX_FINDINGS);
+	if (json_object_get_boolean(get(report, "still_running")))
+		notice("a process is still running, and what it does from now on is not reported");
 	if (get_count(report, "devices_opened"))
 		notice("%s error%s, %s warning%s, %s suppressed; seed %s",
 		       get_text(report, "errors"), plural(report, "errors"),

@@ -108,7 +108,12 @@ static enum severity severity_of_change(const struct piece *piece)
 
 	if (writes && size_of(piece) <= COUNTER_BYTES)
 		return WARNING;
-	return request->held || (request->signalled && !writes) ? ERROR : WARNING;
+	if (request->held)
+		return ERROR;
+	/* The peer may have written its answer there. */
+	if (piece->region->open_to_peers && has_heard_from_peer(request->qp))
+		return WARNING;
+	return request->signalled && !writes ? ERROR : WARNING;
 }
 
 static void report_change(const struct piece *piece, const struct part *part)
@@ -176,22 +181,54 @@ static void restore_bytes(char *bytes, const char *saved, size_t count)
 		memcpy(bytes, saved, count);
 }
 
+/*
+ * A peer's WRITE may have ended within this word, or begun there. One byte that
+ * equals the poison's may as well be the WRITE's own, so it takes two.
+ */
+static void restore_beside_write(char *word, const char *saved, bool ends)
+{
+	const uint64_t poison = POISON;
+
+	for (size_t count = WORD - 1; count >= 2; count--) {
+		size_t at = ends ? WORD - count : 0;
+
+		if (!memcmp(word + at, (const char *)&poison + at, count)) {
+			memcpy(word + at, saved + at, count);
+			return;
+		}
+	}
+}
+
 static void restore(const struct part *part, char *from, char *to)
 {
 	size_t at = from > part->start ? from - part->start : 0;
 	size_t end = to < part->start ? 0 : to - part->start;
+	bool after_poison = false;
 
 	end = end < part->size ? end : part->size;
 	while (at < end) {
 		size_t count = WORD - at % WORD < end - at ? WORD - at % WORD : end - at;
 		uint64_t *word = (uint64_t *)(part->start + at);
+		bool is_poison = count == WORD && *word == POISON;
 
-		if (count < WORD)
-			restore_bytes(part->start + at, part->saved + at, count);
-		else if (*word == POISON)
+		if (is_poison)
 			*word = *(uint64_t *)(part->saved + at);
+		else if (count < WORD)
+			restore_bytes(part->start + at, part->saved + at, count);
+		else if (after_poison)
+			restore_beside_write(part->start + at, part->saved + at, false);
+		if (!is_poison && count == WORD && at + 2 * WORD <= end && word[1] == POISON)
+			restore_beside_write(part->start + at, part->saved + at, true);
+		after_poison = is_poison;
 		at += count;
 	}
+}
+
+/* Has something been written at the start of the piece? */
+bool starts_written(const struct piece *piece)
+{
+	return piece->guard == POISONED && !(piece->span.start % WORD) && size_of(piece) >= WORD &&
+	       *(const uint64_t *)start_of(piece) != POISON;
 }
 
 static char *clamped(const struct piece *piece, uint32_t offset)

@@ -16,19 +16,21 @@
 #define MAX_WAIT_NS	(20 * DELAY_NS)
 /*
  * A program that does not poll would crawl. So a QP has a debt, which each release by the
- * timer adds to, and each by a poll takes one off. The delay halves as that grows, and at the
- * limit only a sample is held. With enough credit the delay is long, to spare the thread.
+ * timer adds to, and each by a poll takes one off. The delay halves as that grows. At the
+ * limit, each wait for the timer is followed by a rest of half its length, in which nothing is
+ * held. With enough credit the delay is long, to spare the thread.
  */
 #define TIMER_DEBT	512
 #define HALVING_DEBT	(24 * TIMER_DEBT)
 #define MAX_DEBT	(128 * TIMER_DEBT)
+/* What the kick and the switch back to the program may take of a rest. */
+#define SWITCH_NS	50000
 #define MAX_CREDIT	2048
 #define LONG_DELAY_NS	(10 * DELAY_NS)
-#define SAMPLE_ODDS	64
 /* For a QP's first holds, another thread's polls do not show that the poster is waiting. */
 #define FIRST_HOLDS	128
 #define BYSTANDER_NS	(DELAY_NS / 4)
-/* A thread that is ticking needs no system call to wake it. */
+/* A thread that ticks needs no call to wake it. It must end, or its process never could. */
 #define IDLE_TICKS	20
 
 static TAILQ_HEAD(held_list, qp) held = TAILQ_HEAD_INITIALIZER(held);
@@ -38,7 +40,7 @@ static uint64_t due_ns;
 static uint64_t tick_ns = DELAY_NS;
 
 static pthread_cond_t wake_up = PTHREAD_COND_INITIALIZER;
-static uint64_t wake_ns; /* of the thread; 0 if it sleeps until it is woken */
+static uint64_t wake_ns; /* of the thread */
 static bool thread_runs;
 
 void unhold(struct qp *qp)
@@ -77,6 +79,8 @@ static void release_by(struct qp *qp, bool timer)
 		qp->debt -= qp->debt > -MAX_CREDIT;
 	else if (qp->debt < MAX_DEBT)
 		qp->debt = (qp->debt > 0 ? qp->debt : 0) + TIMER_DEBT;
+	if (timer && qp->debt >= MAX_DEBT)
+		qp->rest_until_ns = now_ns() + (now_ns() - qp->held_ns) / 2 + SWITCH_NS;
 	release(qp);
 }
 
@@ -106,24 +110,24 @@ static void outrank(pthread_t thread)
 
 static void *keep_time(void *data)
 {
-	unsigned int idle_ticks = 0;
-
 	prctl(PR_SET_NAME, "rnicpi-sanitize");
 	prctl(PR_SET_TIMERSLACK, 1UL);
 	enter();
-	for (;;) {
+	for (unsigned int idle_ticks = 0; idle_ticks < IDLE_TICKS;) {
 		uint64_t now = now_ns();
 
 		if (held_count && now >= due_ns)
 			release_some(true, now);
-		idle_ticks = held_count || now < due_ns ? 0 : idle_ticks + 1;
-		wake_ns = held_count ? due_ns : idle_ticks < IDLE_TICKS ? now + tick_ns : 0;
+		wake_ns = held_count ? due_ns : now + tick_ns;
 		sleep_until(&wake_up, wake_ns);
+		idle_ticks = held_count || now_ns() < due_ns ? 0 : idle_ticks + 1;
 	}
+	thread_runs = false;
+	leave();
 	return data;
 }
 
-/* Before the first post reads the clock, since this takes longer than its delay. */
+/* Before a post reads the clock, since this can take longer than its delay. */
 void start_timer(void)
 {
 	pthread_attr_t attr;
@@ -156,7 +160,7 @@ int hold(struct qp *qp, struct request *first)
 	}
 	/* Only a kick tells that the device has gone, and its QPs are then in ERR. */
 	if (qp_state(qp) == RNICPI_QPS_ERR ||
-	    (qp->first_held == first && qp->debt >= MAX_DEBT && choose(SAMPLE_ODDS)))
+	    (qp->first_held == first && now < qp->rest_until_ns))
 		return release(qp);
 
 	qp->poster = pthread_self();
@@ -164,7 +168,7 @@ int hold(struct qp *qp, struct request *first)
 	latest = TAILQ_FIRST(&held)->held_ns + MAX_WAIT_NS;
 	tick_ns = delay_for(qp) > DELAY_NS ? LONG_DELAY_NS : DELAY_NS;
 	due_ns = now + delay_for(qp) < latest ? now + delay_for(qp) : latest;
-	if (!wake_ns || due_ns < wake_ns) {
+	if (due_ns < wake_ns) {
 		wake_ns = due_ns;
 		pthread_cond_signal(&wake_up);
 	}

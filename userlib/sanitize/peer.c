@@ -113,3 +113,14 @@ void check_depth(struct qp *qp, const struct request *request)
 		       "%u READs and atomics can be in flight at once, but the peer's max_dest_rd_atomic is %u.",
 		       qp->answers_since_fence, qp->peer_depth);
 }
+
+/* Returns false only if no request has ever arrived. An iWARP QP has no PSNs to tell by. */
+bool has_heard_from_peer(const struct qp *qp)
+{
+	struct rnicpi_qp_info info;
+
+	if (qp->type == RNICPI_QP_UD)
+		return false;
+	return !qp->peer || qp->ending || rnicpi_query_qp(qp->own, &info) ||
+	       info.attr.rq_psn != qp->first_psn;
+}

@@ -7,6 +7,8 @@
 
 #include "sanitizer.h"
 
+#define PSN_MASK 0xffffff
+
 static void attach(struct qp *qp, struct rnicpi_qp *own)
 {
 	qp->own = own;
@@ -85,8 +87,10 @@ static struct request *begin_end(struct qp *qp, const char *end)
 static void resume(struct qp *qp, struct request *held)
 {
 	qp->ending = false;
-	if (held)
+	if (held) {
+		start_timer();
 		hold(qp, held);
+	}
 }
 
 static void drop_requests(struct qp *qp)
@@ -126,6 +130,11 @@ int checked_modify_qp(struct rnicpi_qp *own, const struct rnicpi_qp_attr *attr, 
 
 	if (mask & RNICPI_QP_STATE && attr->state == RNICPI_QPS_RESET)
 		return enter_reset(qp, attr, mask);
+	/* What was posted before a failure, or in SQE, is flushed and never sent. */
+	enter();
+	if (qp_state(qp) == RNICPI_QPS_SQE)
+		release(qp);
+	leave();
 	error = rnicpi_modify_qp(own, attr, mask);
 	if (error)
 		return error;
@@ -133,6 +142,8 @@ int checked_modify_qp(struct rnicpi_qp *own, const struct rnicpi_qp_attr *attr, 
 	enter();
 	if (mask & RNICPI_QP_AV)
 		qp->peer = find_peer(&attr->av);
+	if (mask & RNICPI_QP_RQ_PSN)
+		qp->first_psn = attr->rq_psn & PSN_MASK;
 	if (place)
 		compare_depths(qp, place);
 	/* What is held is flushed, as if the adapter had not got to it. */

@@ -97,12 +97,21 @@ int checked_post_srq_recv(struct rnicpi_srq *own, const struct rnicpi_recv_wr *w
 	return error;
 }
 
+/* A WRITE with immediate data does not use its receive's buffer, but may be aimed there. */
+static bool was_written(struct request *request)
+{
+	if (!request->count)
+		return false;
+	confirm_memory(request->pieces, false);
+	return starts_written(request->pieces);
+}
+
 /* Gives the completion the program's own wr_id. */
 void complete_receive(struct rnicpi_wc *wc)
 {
 	struct request *request = (struct request *)(uintptr_t)wc->wr_id;
 	const struct qp *qp = object_of(wc->qp_cookie)->record;
-	bool has_data = !wc->status && wc->opcode == RNICPI_WC_RECV;
+	bool has_data = !wc->status && (wc->opcode == RNICPI_WC_RECV || was_written(request));
 	bool lacks_grh = qp->type == RNICPI_QP_UD && !(wc->flags & RNICPI_WC_GRH);
 
 	wc->wr_id = request->wr_id;

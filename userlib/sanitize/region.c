@@ -101,6 +101,13 @@ static void keep(struct region *region, struct place *place)
 		free_kept(TAILQ_FIRST(&kept));
 }
 
+static void take_rights(struct region *region, uint32_t access)
+{
+	region->writable = access & RNICPI_ACCESS_LOCAL_WRITE;
+	region->open_to_peers = access & (RNICPI_ACCESS_REMOTE_WRITE | RNICPI_ACCESS_REMOTE_ATOMIC |
+					  RNICPI_ACCESS_MW_BIND);
+}
+
 struct rnicpi_mr *checked_reg_mr_iova(struct rnicpi_pd *pd, void *addr, size_t length,
 				      uint64_t iova, uint32_t access)
 {
@@ -121,7 +128,7 @@ struct rnicpi_mr *checked_reg_mr_iova(struct rnicpi_pd *pd, void *addr, size_t l
 	region->device = pd->context->attr.index;
 	region->key = mr->lkey;
 	region->own = mr;
-	region->writable = access & RNICPI_ACCESS_LOCAL_WRITE;
+	take_rights(region, access);
 	region->registered_at = place;
 	must_have(tsearch(region, &regions, compare));
 	TAILQ_INSERT_TAIL(&registered, region, link);
@@ -143,7 +150,7 @@ int checked_rereg_mr(struct rnicpi_mr *mr, uint32_t mask, struct rnicpi_pd *pd, 
 	if (!error) {
 		withdraw_pieces(region, "re-registered", place);
 		if (mask & RNICPI_REREG_ACCESS)
-			region->writable = access & RNICPI_ACCESS_LOCAL_WRITE;
+			take_rights(region, access);
 		region->registered_at = place;
 		region->checks = 0;
 	}

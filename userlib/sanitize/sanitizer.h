@@ -63,6 +63,7 @@ struct region {
 	uint32_t key;
 	struct rnicpi_mr *own; /* NULL once it is deregistered */
 	bool writable;
+	bool open_to_peers; /* for writing */
 	bool inherited; /* by fork() */
 	struct place *registered_at;
 	struct place *deregistered_at;
@@ -165,9 +166,11 @@ struct qp {
 	pthread_t poster;
 	uint64_t held_ns;
 	uint64_t holds;
+	uint64_t rest_until_ns;
 	int32_t debt;
 
 	const struct peer *peer; /* or NULL */
+	uint32_t first_psn; /* that it expects */
 	bool depths_known;
 	bool depths_differ;
 	uint8_t peer_depth;
@@ -263,6 +266,7 @@ void forget_regions(const struct rnicpi_context *context, struct place *place);
 /* guard.c */
 void guard_piece(struct piece *piece);
 void check_piece(struct piece *piece);
+bool starts_written(const struct piece *piece);
 void lift_guard(struct piece *piece);
 void end_guard(struct piece *piece, uint32_t start, uint32_t end);
 void abandon_guard(struct piece *piece);
@@ -314,6 +318,7 @@ void check_unpolled(struct cq *cq, const struct qp *only, const char *end);
 
 /* peer.c */
 const struct peer *find_peer(const struct rnicpi_ah_attr *av);
+bool has_heard_from_peer(const struct qp *qp);
 void compare_depths(struct qp *qp, struct place *place);
 void check_depth(struct qp *qp, const struct request *request);
 

@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/file.h>
 #include <sys/mman.h>
 #include <time.h>
 #include <unistd.h>
@@ -15,15 +16,18 @@
 
 /* Set while the thread is in our code, whose own calls of free() are not the program's. */
 __thread bool inside;
+static __thread int cancel_state;
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct session *session;
 static uint64_t choices;
 static uint64_t time_ns;
 
+/* A thread that was cancelled in one of our system calls would keep the lock. */
 void enter(void)
 {
 	inside = true;
+	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
 	pthread_mutex_lock(&lock);
 	time_ns = 0;
 }
@@ -32,15 +36,14 @@ void leave(void)
 {
 	pthread_mutex_unlock(&lock);
 	inside = false;
+	pthread_setcancelstate(cancel_state, NULL);
 }
 
-/* Waits without the lock, for ever if there is no deadline. Returns whether that has passed. */
+/* Waits without the lock. Returns whether the deadline has passed. */
 bool sleep_until(pthread_cond_t *condition, uint64_t deadline_ns)
 {
 	const struct timespec deadline = { deadline_ns / NS_PER_S, deadline_ns % NS_PER_S };
-	bool passed = deadline_ns ?
-		pthread_cond_clockwait(condition, &lock, CLOCK_MONOTONIC, &deadline) :
-		pthread_cond_wait(condition, &lock);
+	bool passed = pthread_cond_clockwait(condition, &lock, CLOCK_MONOTONIC, &deadline);
 
 	time_ns = 0;
 	return passed;
@@ -101,6 +104,8 @@ static void map_session(void)
 	session = mmap(NULL, sizeof(*session), PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
 	if (session == MAP_FAILED)
 		give_up("cannot map %s: %m", path);
+	/* The mapping keeps the lock, by which the command knows that we still run. */
+	flock(fd, LOCK_SH);
 	close(fd);
 	choices = session->seed;
 }

@@ -175,7 +175,8 @@ static bool execute_write(struct sim_pass *pass, struct sim_qp *qp, const struct
 						   RNICPI_WC_LOC_ACCESS_ERR : 0,
 					   fault);
 		rnicpi_soft_place_write(&qp->soft, &span, &packet->payload,
-					(flags & (SIM_OP_LAST | SIM_OP_IMMEDIATE)) == SIM_OP_LAST);
+					(flags & (SIM_OP_LAST | SIM_OP_IMMEDIATE)) == SIM_OP_LAST ?
+						resp->dma_length : 0);
 		rnicpi_soft_return_span(&span);
 	}
 	if (flags & SIM_OP_IMMEDIATE && packet->count > 1 && !take_recv(pass, qp))

@@ -46,7 +46,8 @@ static void receive_write(struct rnicpi_soft_engine *engine, struct rnic_qp *qp,
 		rnic_refuse_key(engine, qp, frame, fault);
 		return;
 	}
-	rnicpi_soft_place_write(&qp->soft, &span, &frame->payload, is_last(frame));
+	rnicpi_soft_place_write(&qp->soft, &span, &frame->payload,
+				is_last(frame) ? rx->written : 0);
 	rnicpi_soft_return_span(&span);
 }
 

@@ -20,6 +20,8 @@
 #define GAP_BITS	9
 /* A sample waits for this fraction of the time since the last, so any machine loses as little. */
 #define SAMPLE_DIVISOR	128
+#define LAG_FACTOR	6
+#define MAX_STRETCH	16
 #define STREAM_BACKLOG	8
 #define RELEASE_BATCH	256
 #define MAX_LATE_US	100000
@@ -89,6 +91,7 @@ void rnicpi_soft_hold(struct rnicpi_soft_qp *qp)
 
 	if (qp->base.flags & RNICPI_QP_PROMPT || !soft_late_ns()) {
 		qp->sq.late_at = qp->sq.posted + MIN_GAP;
+		late->end = qp->sq.late_at + SAMPLE_REQUESTS;
 		return;
 	}
 	qp->sq.tail = qp->sq.late_at;
@@ -100,13 +103,12 @@ void rnicpi_soft_hold(struct rnicpi_soft_qp *qp)
 	}
 
 	now = ktime_get();
-	/* The program gets no time from a wait that its CPU misses, as a guest's may. */
-	late->twice = !late->sampling;
-	if (late->twice)
+	if (!late->sampling)
 		late->delay_ns = soft_late_ns() / 2;
 	else if (late->end - qp->sq.late_at == SAMPLE_REQUESTS)
 		late->delay_ns = min_t(u64, ktime_divns(now - late->node.expires, SAMPLE_DIVISOR),
-				       soft_late_ns());
+				       soft_late_ns() / 2);
+	late->twice = late->delay_ns == soft_late_ns() / 2;
 	soft_release_at(qp, now + ((u64)late->delay_ns << 2 * changes_keys(qp, qp->sq.late_at)));
 }
 EXPORT_SYMBOL_GPL(rnicpi_soft_hold);
@@ -167,12 +169,25 @@ static struct rnicpi_soft_qp *take_due(struct rnicpi_soft_late_queue *queue, kti
 	return first ? container_of(first, struct rnicpi_soft_qp, late.node) : NULL;
 }
 
+/*
+ * The program gets nothing of a wait that its CPU spends stopped, as a guest's may, or in
+ * getting in and out of the kernel. The timer's own lag shows how slow the machine is.
+ */
+static void wait_again(struct rnicpi_soft_qp *qp)
+{
+	u64 delay_ns = qp->late.delay_ns;
+	ktime_t now = ktime_get();
+
+	qp->late.twice = false;
+	soft_release_at(qp, now + clamp_t(u64, LAG_FACTOR * (now - qp->late.node.expires), delay_ns,
+					  MAX_STRETCH * delay_ns));
+}
+
 static void end_wait(struct rnicpi_soft_engine *engine, struct rnicpi_soft_qp *qp)
 {
 	qp->late.queue = NULL;
 	if (qp->late.twice && !qp->halted) {
-		qp->late.twice = false;
-		soft_release_at(qp, ktime_get() + qp->late.delay_ns);
+		wait_again(qp);
 		return;
 	}
 	rnicpi_soft_land(qp);

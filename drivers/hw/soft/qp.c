@@ -147,6 +147,7 @@ EXPORT_SYMBOL_GPL(rnicpi_soft_explain);
 void rnicpi_soft_fail(struct rnicpi_soft_engine *engine, struct rnicpi_soft_qp *qp,
 		      enum rnicpi_qp_state state)
 {
+	rnicpi_soft_land(qp);
 	qp_set_state(qp, state);
 	rnicpi_soft_wake(engine, qp);
 }

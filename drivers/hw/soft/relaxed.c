@@ -32,8 +32,7 @@ void rnicpi_soft_place_relaxed(struct rnicpi_soft_qp *qp, const struct rnicpi_so
 {
 	struct rnicpi_soft_straggler *straggler = &qp->straggler;
 	struct rnicpi_soft_payload piece = *from;
-	/* What fits in one cache line is stored at once. */
-	u64 delay_ns = from->length > sizeof(straggler->data) ? next_delay_ns(straggler) : 0;
+	u64 delay_ns = next_delay_ns(straggler);
 	struct rnicpi_soft_span span;
 
 	if (!delay_ns) {

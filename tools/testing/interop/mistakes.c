@@ -154,6 +154,23 @@ static void no_fence(void)
 	finish(&a);
 }
 
+static void no_fence_before_atomic(void)
+{
+	struct ibv_sge piece = piece_at(&a, LENGTH, 8);
+	struct ibv_send_wr *bad, wr = {
+		.wr_id = WR_ID,
+		.sg_list = &piece,
+		.num_sge = 1,
+		.opcode = IBV_WR_ATOMIC_FETCH_AND_ADD,
+		.send_flags = IBV_SEND_SIGNALED | (faulty ? 0 : IBV_SEND_FENCE),
+		.wr.atomic = { .remote_addr = (uintptr_t)b.buffer, .rkey = b.mr->rkey },
+	};
+
+	post_flagged(IBV_WR_RDMA_READ, end_piece(&a, LENGTH), 0);
+	MUST(!ibv_post_send(a.qp, &wr, &bad)); /* <- no_fence_before_atomic */
+	finish(&a);
+}
+
 static void shared_receives(void)
 {
 	receive(&b, end_piece(&b, LENGTH));
@@ -393,6 +410,47 @@ static void poison(void)
 	a.qp = NULL;
 }
 
+/* The sanitizer cannot follow a window's key, so this is as if another process wrote. */
+static void write_unseen(struct end *from, struct end *to, enum ibv_wr_opcode opcode,
+			 size_t offset, uint32_t length)
+{
+	struct ibv_mw *mw = ibv_alloc_mw(to->pd, IBV_MW_TYPE_1);
+	struct ibv_mw_bind bind = {
+		.bind_info = { to->mr, (uintptr_t)to->buffer, BUFFER_SIZE, REMOTE_ACCESS },
+	};
+	struct ibv_sge piece = piece_at(from, BUFFER_SIZE / 2, length);
+	struct ibv_send_wr wr = { .sg_list = &piece, .num_sge = 1, .opcode = opcode };
+
+	MUST(mw && !ibv_bind_mw(to->qp, mw, &bind));
+	usleep(AGES_US);
+	wr.wr.rdma.remote_addr = (uintptr_t)to->buffer + offset;
+	wr.wr.rdma.rkey = mw->rkey;
+	MUST(!end_run(from, wr) && !ibv_dealloc_mw(mw));
+}
+
+static void peer_writes(void)
+{
+	memset(a.buffer, 1, BUFFER_SIZE);
+	receive(&b, end_piece(&b, LENGTH));
+	write_unseen(&a, &b, IBV_WR_RDMA_WRITE, 99, 11);
+	write_unseen(&a, &b, IBV_WR_RDMA_WRITE_WITH_IMM, 0, 7);
+	finish(&b);
+	MUST(holds_only(b.buffer, 1, 7) && holds_only(b.buffer + 7, 0, 92));
+	MUST(holds_only(b.buffer + 99, 1, 11) && holds_only(b.buffer + 110, 0, LENGTH));
+
+	/* An answer lands in the buffer of its question. */
+	receive(&b, end_piece(&b, LENGTH));
+	post(IBV_WR_SEND, end_piece(&a, LENGTH));
+	write_unseen(&b, &a, IBV_WR_RDMA_WRITE, 0, 8);
+	finish(&a);
+}
+
+static void outlives_main(void)
+{
+	changed();
+	pthread_exit(NULL);
+}
+
 static void capacities(void)
 {
 	struct ibv_qp_init_attr init = {
@@ -478,6 +536,7 @@ int main(int argc, char **argv)
 		CASE(unsignalled), CASE(depths), CASE(destroyed), CASE(closed), CASE(dead_key),
 		CASE(unacknowledged), CASE(unacknowledged_async), CASE(unpolled), CASE(crash),
 		CASE(deregistered_for_good), CASE(unmapped_by_syscall),
+		CASE(no_fence_before_atomic), CASE(peer_writes), CASE(outlives_main),
 		CASE(poison), CASE(capacities), CASE(forks), CASE(choices), CASE(faults),
 	};
 	size_t i = 0;

@@ -78,6 +78,15 @@ reports_after_a_signal()
 	grep 'error: buffer-changed' "$scratch/run"
 }
 
+# The program takes two seconds over its mistake.
+# shellcheck disable=SC2016 # for the inner shell
+waits_for_the_background()
+{
+	sanitized 3 bash -c 'mistakes unacknowledged faulty &
+		until grep -q rnicpi-rings /proc/$!/maps || [[ ! -e /proc/$! ]]; do sleep 0.1; done'
+	reports '.errors == 1 and .still_running == false'
+}
+
 says_when_nothing_was_checked()
 {
 	sanitized 0 true
@@ -167,30 +176,31 @@ shows_the_reading_line()
 while read -r case severity kind; do
 	check "$case: $severity $kind, and nothing in its twin" finds "$case" "$severity" "$kind"
 done <<END
-changed              error   buffer-changed
-changed_late         error   buffer-changed
-changed_unsignalled  error   buffer-changed
-changed_in_batch     error   buffer-changed
-live_counter         warning buffer-changed
-no_fence             warning overlap
-shared_receives      warning overlap
-deregistered         error   deregistered
-deregistered_receive warning deregistered
-deregistered_for_good error  deregistered
-freed                error   freed
-unmapped             error   freed
-unmapped_by_syscall  error   freed
-stale                error   stale-region
-small_cq             error   cq-overrun
-small_receive_cq     warning cq-overrun
-unsignalled          error   nothing-signalled
-depths               error   read-depth
-destroyed            error   destroyed-object
-closed               error   destroyed-object
-dead_key             error   destroyed-object
-unacknowledged       error   unacknowledged-event
-unacknowledged_async warning unacknowledged-event
-unpolled             error   unpolled-failure
+changed                 error    buffer-changed
+changed_late            error    buffer-changed
+changed_unsignalled     error    buffer-changed
+changed_in_batch        error    buffer-changed
+live_counter            warning  buffer-changed
+no_fence                warning  overlap
+no_fence_before_atomic  warning  overlap
+shared_receives         warning  overlap
+deregistered            error    deregistered
+deregistered_receive    warning  deregistered
+deregistered_for_good   error    deregistered
+freed                   error    freed
+unmapped                error    freed
+unmapped_by_syscall     error    freed
+stale                   error    stale-region
+small_cq                error    cq-overrun
+small_receive_cq        warning  cq-overrun
+unsignalled             error    nothing-signalled
+depths                  error    read-depth
+destroyed               error    destroyed-object
+closed                  error    destroyed-object
+dead_key                error    destroyed-object
+unacknowledged          error    unacknowledged-event
+unacknowledged_async    warning  unacknowledged-event
+unpolled                error    unpolled-failure
 END
 check 'a report names the seed, the QP, the request and the byte' names_the_request
 check "a place is counted once, in every child and for any user" counts_a_place_in_all_children
@@ -203,6 +213,9 @@ check '--fail offers just the verbs that can fail' every_verb_can_fail
 check "a stock program's error paths" a_stock_program_meets_a_fault
 check 'the choices follow from the seed' follows_the_seed
 check 'buffers hold poison, and what was not written is restored' sanitized 0 mistakes poison mended
+check "a peer's WRITE leaves no poison, and is no error" sanitized 0 mistakes peer_writes mended
+check 'a process ends with its last thread' sanitized 0 mistakes outlives_main mended
+check 'a program in the background is waited for' waits_for_the_background
 check 'capacities are exactly those asked for' sanitized 0 mistakes capacities mended
 check 'a child of fork() has nothing in flight' sanitized 0 mistakes forks mended
 check 'AddressSanitizer shows the line that reads too soon' shows_the_reading_line

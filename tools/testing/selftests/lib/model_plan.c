@@ -43,6 +43,9 @@ static uint32_t possible_opcodes(const struct model_qp *qp)
 		opcodes |= WRITES | (qp->script.changes_keys ? LOCALS : 0);
 	if (qp->type == RNICPI_QP_RC)
 		opcodes |= REMOTES | (qp->peer->script.changes_keys ? 0 : OP(SEND_INV));
+	/* Behind a request that fails, these may take effect and then be flushed. */
+	if (qp->state != RNICPI_QPS_RTS)
+		opcodes &= ~(OP(BIND_MW) | OP(REG_MR));
 	return qp->script.cut ? opcodes & (OP(WRITE) | OP(READ)) : opcodes;
 }
 
