@@ -410,6 +410,7 @@ int rnicpi_soft_post_recv(struct rnicpi_qp *base, const struct rnicpi_recv_wr *w
 void rnicpi_soft_init_device(struct rnicpi_soft_device *device);
 void rnicpi_soft_cleanup_device(struct rnicpi_soft_device *device);
 int rnicpi_soft_init_qp(struct rnicpi_soft_qp *qp, const struct rnicpi_soft_transport *transport);
+void rnicpi_soft_catch_up(struct rnicpi_soft_qp *qp);
 void rnicpi_soft_halt_qp(struct rnicpi_soft_qp *qp);
 void rnicpi_soft_cleanup_qp(struct rnicpi_soft_qp *qp);
 

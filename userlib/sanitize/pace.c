@@ -30,12 +30,15 @@
 /* For a QP's first holds, another thread's polls do not show that the poster is waiting. */
 #define FIRST_HOLDS	128
 #define BYSTANDER_NS	(DELAY_NS / 4)
+/* Code that runs for the first time is slow, under an emulator by milliseconds. */
+#define COLD_HOLDS	8
 /* A thread that ticks needs no call to wake it. It must end, or its process never could. */
 #define IDLE_TICKS	20
 
 static TAILQ_HEAD(held_list, qp) held = TAILQ_HEAD_INITIALIZER(held);
 static uint32_t held_count;
 static uint32_t polls_left;
+static uint64_t all_holds;
 static uint64_t due_ns;
 static uint64_t tick_ns = DELAY_NS;
 
@@ -68,6 +71,8 @@ __attribute__((flatten, noinline)) int release(struct qp *qp)
 
 static uint64_t delay_for(const struct qp *qp)
 {
+	if (all_holds <= COLD_HOLDS)
+		return MAX_WAIT_NS;
 	if (qp->debt <= 0)
 		return qp->debt == -MAX_CREDIT ? LONG_DELAY_NS : DELAY_NS;
 	return DELAY_NS >> qp->debt / HALVING_DEBT;
@@ -155,6 +160,7 @@ int hold(struct qp *qp, struct request *first)
 		qp->first_held = first;
 		qp->held_ns = now;
 		qp->holds++;
+		all_holds++;
 		TAILQ_INSERT_TAIL(&held, qp, held_link);
 		__atomic_store_n(&held_count, held_count + 1, __ATOMIC_RELAXED);
 	}

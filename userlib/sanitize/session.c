@@ -104,9 +104,8 @@ static void map_session(void)
 	session = mmap(NULL, sizeof(*session), PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
 	if (session == MAP_FAILED)
 		give_up("cannot map %s: %m", path);
-	/* The mapping keeps the lock, by which the command knows that we still run. */
+	/* So the command knows that we still run. On overlayfs a mapping does not keep the lock. */
 	flock(fd, LOCK_SH);
-	close(fd);
 	choices = session->seed;
 }
 

@@ -49,6 +49,7 @@ void sim_detach_mcast(struct rnicpi_qp *base, const struct rnicpi_gid *gid, u32 
 	struct sim_device *device = sim_device(base->object.context->device);
 	struct member *member;
 
+	rnicpi_soft_catch_up(rnicpi_soft_qp(base));
 	spin_lock(&device->groups_lock);
 	hash_for_each_possible(device->groups, member, node, group_hash(gid)) {
 		if (member->qp == sim_qp(base) && is_in_group(member, gid, lid)) {

@@ -169,6 +169,7 @@ void sim_destroy_qp(struct rnicpi_qp *base)
 {
 	struct sim_qp *qp = sim_qp(base);
 
+	rnicpi_soft_catch_up(&qp->soft);
 	rnicpi_table_remove(&qp_device(qp)->qps, &qp->number);
 	qp_stop(qp);
 }

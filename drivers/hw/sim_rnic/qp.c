@@ -222,6 +222,7 @@ void rnic_destroy_qp(struct rnicpi_qp *base)
 {
 	struct rnic_qp *qp = rnic_qp(base);
 
+	rnicpi_soft_catch_up(&qp->soft);
 	rnicpi_table_remove(&qp_device(qp)->qps, &qp->number);
 	qp_stop(qp);
 }

@@ -2,7 +2,6 @@
 /*
  * Completion queues: the producer's side, and a kernel consumer's.
  */
-#include <linux/delay.h>
 #include <linux/timekeeping.h>
 
 #include "soft.h"
@@ -55,8 +54,7 @@ int rnicpi_soft_prepare_cq_resize(struct rnicpi_cq *base, u32 entries,
 {
 	struct rnicpi_soft_cq *cq = soft_cq(base);
 
-	/* It takes an adapter longer than a request does, and rdma-core's tests count on that. */
-	fsleep(2 * soft_late_ns() / NSEC_PER_USEC);
+	soft_catch_up_senders(base);
 	return soft_ring_prepare(base->object.context, &cq->ring, &cq->spare, entries, desc);
 }
 EXPORT_SYMBOL_GPL(rnicpi_soft_prepare_cq_resize);

@@ -22,6 +22,7 @@
 #define SAMPLE_DIVISOR	128
 #define LAG_FACTOR	6
 #define MAX_STRETCH	16
+#define KEY_FACTOR	4
 #define STREAM_BACKLOG	8
 #define RELEASE_BATCH	256
 #define MAX_LATE_US	100000
@@ -87,6 +88,7 @@ static bool lags_already(const struct rnicpi_soft_qp *qp)
 void rnicpi_soft_hold(struct rnicpi_soft_qp *qp)
 {
 	struct rnicpi_soft_late *late = &qp->late;
+	u64 factor = 1;
 	ktime_t now;
 
 	if (qp->base.flags & RNICPI_QP_PROMPT || !soft_late_ns()) {
@@ -109,7 +111,9 @@ void rnicpi_soft_hold(struct rnicpi_soft_qp *qp)
 		late->delay_ns = min_t(u64, ktime_divns(now - late->node.expires, SAMPLE_DIVISOR),
 				       soft_late_ns() / 2);
 	late->twice = late->delay_ns == soft_late_ns() / 2;
-	soft_release_at(qp, now + ((u64)late->delay_ns << 2 * changes_keys(qp, qp->sq.late_at)));
+	if (changes_keys(qp, qp->sq.late_at))
+		factor = late->sampling ? KEY_FACTOR : MAX_STRETCH;
+	soft_release_at(qp, now + factor * late->delay_ns);
 }
 EXPORT_SYMBOL_GPL(rnicpi_soft_hold);
 
@@ -128,6 +132,53 @@ void soft_release_sends(struct rnicpi_soft_qp *qp)
 	sq->late_at += MIN_GAP + hash_32(late->end + qp->doorbell.number, GAP_BITS);
 	late->end = sq->late_at + SAMPLE_REQUESTS;
 	late->sampling = true;
+}
+
+static void catch_up(struct rnicpi_soft_engine *engine, struct rnicpi_soft_qp *qp)
+{
+	rnicpi_soft_lock(qp);
+	if (!qp->halted && qp->base.state == RNICPI_QPS_RTS && rnicpi_soft_refresh_sq(qp) &&
+	    qp->sq.fetched != qp->sq.posted) {
+		soft_release_sends(qp);
+		rnicpi_soft_wake(engine, qp);
+	}
+	rnicpi_soft_unlock(qp);
+}
+
+/**
+ * rnicpi_soft_catch_up() - start the requests that wait, before a command on their QP
+ * @qp: the QP
+ *
+ * A command takes an adapter longer than a request does. Stock programs count on
+ * that: mckey leaves its group and destroys its QP right after its last post.
+ */
+void rnicpi_soft_catch_up(struct rnicpi_soft_qp *qp)
+{
+	struct rnicpi_soft_engine engine;
+
+	rnicpi_soft_engine_start(&engine);
+	catch_up(&engine, qp);
+	rnicpi_soft_engine_finish(&engine);
+}
+EXPORT_SYMBOL_GPL(rnicpi_soft_catch_up);
+
+/* The same for a command on a CQ, as rdma-core's test of a resize needs. */
+void soft_catch_up_senders(struct rnicpi_cq *cq)
+{
+	struct rnicpi_soft_context *context = soft_context(cq->object.context);
+
+	for (u32 number = 0; number < RNICPI_DOORBELLS; cond_resched()) {
+		struct rnicpi_soft_engine engine;
+
+		rnicpi_soft_engine_start(&engine);
+		do {
+			struct rnicpi_soft_qp *qp = soft_qp_find(context, number);
+
+			if (qp && qp->base.send_cq == cq)
+				catch_up(&engine, qp);
+		} while (++number % RELEASE_BATCH);
+		rnicpi_soft_engine_finish(&engine);
+	}
 }
 
 /* A release that is still to come only makes a request less late. */

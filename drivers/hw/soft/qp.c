@@ -239,6 +239,8 @@ int rnicpi_soft_modify_qp(struct rnicpi_qp *base, enum rnicpi_qp_state from,
 	struct rnicpi_soft_engine engine;
 	int err;
 
+	if (from == RNICPI_QPS_RTS)
+		rnicpi_soft_catch_up(qp);
 	if (attr->state == RNICPI_QPS_RESET) {
 		rnicpi_soft_halt_qp(qp);
 		qp_purge_completions(qp);

@@ -130,6 +130,7 @@ void soft_late_cancel(struct rnicpi_soft_qp *qp);
 u32 soft_late_ns(void);
 void soft_release_at(struct rnicpi_soft_qp *qp, ktime_t deadline);
 void soft_release_sends(struct rnicpi_soft_qp *qp);
+void soft_catch_up_senders(struct rnicpi_cq *cq);
 
 /* rq.c */
 int soft_rq_init(struct rnicpi_context *context, struct rnicpi_soft_rq *rq, u32 *max_wr,

@@ -441,6 +441,7 @@ static void peer_writes(void)
 	/* An answer lands in the buffer of its question. */
 	receive(&b, end_piece(&b, LENGTH));
 	post(IBV_WR_SEND, end_piece(&a, LENGTH));
+	finish(&b);
 	write_unseen(&b, &a, IBV_WR_RDMA_WRITE, 0, 8);
 	finish(&a);
 }

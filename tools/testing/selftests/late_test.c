@@ -259,6 +259,29 @@ TEST_PAIR(rc, a_qp_can_be_flushed_reset_or_destroyed_under_a_late_request)
 	post(a, RNICPI_WR_WRITE, .length = 8);
 }
 
+TEST_PAIR(ud, a_datagram_leaves_before_its_qp_is_failed_reset_or_destroyed)
+{
+	start_send(a, b, SIZE, 0);
+	move_to(a, RNICPI_QPS_ERR);
+	expect_recv(b, 0, RNICPI_WC_SUCCESS);
+	connect_endpoints(a, b);
+	start_send(a, b, SIZE, 0);
+	move_to(a, RNICPI_QPS_RESET);
+	expect_recv(b, 0, RNICPI_WC_SUCCESS);
+	connect_endpoints(a, b);
+	start_send(a, b, SIZE, 0);
+	CHECK_OK(rnicpi_destroy_qp(a->qp));
+	a->qp = NULL;
+	expect_recv(b, 0, RNICPI_WC_SUCCESS);
+}
+
+TEST_PAIR(ud, a_datagram_completes_before_its_cq_is_resized)
+{
+	start_send(a, b, SIZE, 0);
+	start_send(a, b, SIZE, 0);
+	CHECK_ERR(EINVAL, rnicpi_resize_cq(a->send_cq, 1));
+}
+
 /* A post after a pause finds no poller, so its kick does all the work. */
 TEST_PAIR(prompt, no_request_is_late)
 {

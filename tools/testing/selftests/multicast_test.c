@@ -129,6 +129,20 @@ TEST_PAIR(multicast, a_message_needs_a_grh_and_the_multicast_qpn)
 	expect_nothing_came(a, b);
 }
 
+TEST_PAIR(multicast, a_late_message_leaves_before_its_sender_does)
+{
+	struct rnicpi_sge sge;
+	struct rnicpi_send_wr wr = make_wr(a, REQUEST(RNICPI_WR_SEND, .length = 100), &sge);
+
+	wr.ud.ah = group_ah(a, 1, RNICPI_AH_GRH);
+	wr.ud.qpn = RNICPI_MULTICAST_QPN;
+	CHECK_OK(attach(a, 1));
+	await_message(a);
+	CHECK_OK(rnicpi_post_send(a->qp, &wr, NULL));
+	CHECK_OK(detach(a, 1));
+	expect_group_message(a, a, 1);
+}
+
 TEST_PAIR(multicast, a_group_needs_a_multicast_gid_and_lid)
 {
 	const struct rnicpi_gid gid = group_gid(1);
