@@ -181,7 +181,6 @@ void soft_catch_up_senders(struct rnicpi_cq *cq)
 	}
 }
 
-/* A release that is still to come only makes a request less late. */
 void soft_late_reset(struct rnicpi_soft_qp *qp)
 {
 	qp->sq.late_at = qp->sq.posted;
@@ -198,8 +197,10 @@ void soft_late_cancel(struct rnicpi_soft_qp *qp)
 	if (!queue)
 		return;
 	spin_lock(&queue->lock);
-	if (!RB_EMPTY_NODE(&qp->late.node.node))
+	if (!RB_EMPTY_NODE(&qp->late.node.node)) {
 		timerqueue_del(&queue->qps, &qp->late.node);
+		qp->late.queue = NULL;
+	}
 	spin_unlock(&queue->lock);
 }
 

@@ -198,6 +198,7 @@ void soft_failure_job_init(struct rnicpi_soft_failure_job *failure, struct rnicp
 
 static void qp_reset(struct rnicpi_soft_qp *qp)
 {
+	soft_late_cancel(qp);
 	soft_sq_reset(qp);
 	qp->straggler.length = 0;
 	if (!qp->base.srq)
