@@ -194,8 +194,8 @@ static void starts_by_a_read(void)
 				  NULL));
 	CHECK_EQ(0, poll(&(struct pollfd){ .fd = peer, .events = POLLIN }, 1, 100));
 	say_frame(read_request(1, 0, 0, 0));
-	hear_frame(SEND);
 	hear_frame(READ_RESPONSE);
+	hear_frame(SEND); /* which is late, as a QP's first requests are */
 }
 
 static void refuses_urgent_data(void)

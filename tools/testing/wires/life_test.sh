@@ -103,6 +103,8 @@ streams()
 loses()
 {
 	streams "$1"
+	# An interface that has moved sends no reset, and TCP would wait for 15 minutes.
+	on near sh -c 'echo 3 >/proc/sys/net/ipv4/tcp_retries2'
 	timeout 60 "${@:2}"
 	eventually has_no_device far
 	eventually has_ended "$helper"
