@@ -22,7 +22,6 @@
 #define SAMPLE_DIVISOR	128
 #define LAG_FACTOR	6
 #define MAX_STRETCH	16
-#define KEY_FACTOR	4
 #define STREAM_BACKLOG	8
 #define RELEASE_BATCH	256
 #define MAX_LATE_US	100000
@@ -88,7 +87,6 @@ static bool lags_already(const struct rnicpi_soft_qp *qp)
 void rnicpi_soft_hold(struct rnicpi_soft_qp *qp)
 {
 	struct rnicpi_soft_late *late = &qp->late;
-	u64 factor = 1;
 	ktime_t now;
 
 	if (qp->base.flags & RNICPI_QP_PROMPT || !soft_late_ns()) {
@@ -111,9 +109,7 @@ void rnicpi_soft_hold(struct rnicpi_soft_qp *qp)
 		late->delay_ns = min_t(u64, ktime_divns(now - late->node.expires, SAMPLE_DIVISOR),
 				       soft_late_ns() / 2);
 	late->twice = late->delay_ns == soft_late_ns() / 2;
-	if (changes_keys(qp, qp->sq.late_at))
-		factor = late->sampling ? KEY_FACTOR : MAX_STRETCH;
-	soft_release_at(qp, now + factor * late->delay_ns);
+	soft_release_at(qp, now + ((u64)late->delay_ns << 2 * changes_keys(qp, qp->sq.late_at)));
 }
 EXPORT_SYMBOL_GPL(rnicpi_soft_hold);
 
@@ -227,12 +223,15 @@ static struct rnicpi_soft_qp *take_due(struct rnicpi_soft_late_queue *queue, kti
  */
 static void wait_again(struct rnicpi_soft_qp *qp)
 {
-	u64 delay_ns = qp->late.delay_ns;
+	u64 least = qp->late.delay_ns, most = MAX_STRETCH * least;
 	ktime_t now = ktime_get();
 
+	/* No stretch of another QP's wait may outlast a change of keys. */
+	if (!qp->late.sampling && changes_keys(qp, qp->sq.late_at))
+		least = most;
 	qp->late.twice = false;
-	soft_release_at(qp, now + clamp_t(u64, LAG_FACTOR * (now - qp->late.node.expires), delay_ns,
-					  MAX_STRETCH * delay_ns));
+	soft_release_at(qp, now + clamp_t(u64, LAG_FACTOR * (now - qp->late.node.expires), least,
+					  most));
 }
 
 static void end_wait(struct rnicpi_soft_engine *engine, struct rnicpi_soft_qp *qp)
