@@ -226,8 +226,10 @@ static void wait_again(struct rnicpi_soft_qp *qp)
 	u64 least = qp->late.delay_ns, most = MAX_STRETCH * least;
 	ktime_t now = ktime_get();
 
-	/* No stretch of another QP's wait may outlast a change of keys. */
-	if (!qp->late.sampling && changes_keys(qp, qp->sq.late_at))
+	/* A busy QP cannot afford a stretch, and no stretch may outlast a change of keys. */
+	if (qp->late.sampling)
+		most = least;
+	else if (changes_keys(qp, qp->sq.late_at))
 		least = most;
 	qp->late.twice = false;
 	soft_release_at(qp, now + clamp_t(u64, LAG_FACTOR * (now - qp->late.node.expires), least,
