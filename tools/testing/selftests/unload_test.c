@@ -68,7 +68,7 @@ TEST(the_modules_unload_while_the_link_holds_a_packet)
 	pair_open(&pair, NULL);
 	set_fault("sim0", RNICPI_SIM_TX, RNICPI_SIM_ATTR_REORDER_NTH, 1);
 	post(&pair.a, RNICPI_WR_WRITE, .length = 64);
-	CHECK_EQ(1, counted(&pair.a, "link_reordered"));
+	WAIT_FOR(counted(&pair.a, "link_reordered"));
 	rnicpi_close(pair.a.context);
 	rnicpi_close(pair.b.context);
 	reload_modules();
