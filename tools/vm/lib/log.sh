@@ -9,11 +9,14 @@ FAULT_PATTERN+='|suspected memory leak|unreferenced object|memory leak detector 
 
 # first_fault LOG: prints the first line that reports one; fails if none does.
 # The OOM killer prints a backtrace too, but that is the fault of whoever took the memory.
+# So does its victim, if it asks for one more page of its own.
 first_fault()
 {
+	local excused='invoked oom-killer|page allocation failure: order:0, .*GFP_HIGHUSER_MOVABLE'
+
 	[[ -r $1 ]] || return 2
 	grep -a -m1 -E "$FAULT_PATTERN" \
-		<(LC_ALL=C sed '/invoked oom-killer/,/Call Trace:/{/Call Trace:/d}' "$1" 2>/dev/null)
+		<(LC_ALL=C sed -E "/$excused/,/Call Trace:/{/Call Trace:/d}" "$1" 2>/dev/null)
 }
 
 # report_oom_kills LOG: a cgroup's limit is the command's own affair.
