@@ -182,3 +182,15 @@ withdraw_the_disk()
 	rm $NVMET/ports/1/subsystems/disk
 	rmdir $NVMET/ports/1 $NVMET/subsystems/disk{/namespaces/1,}
 }
+
+# ucx_pair TRANSPORTS OPTION...: ucx_perftest, from sim0 to sim1.
+ucx_pair()
+{
+	local port=$((10000 + RANDOM % 20000))
+
+	export UCX_TLS=$1
+	UCX_NET_DEVICES=sim1:1 helper server "${way[@]}" ucx_perftest -p $port
+	eventually listens $port
+	UCX_NET_DEVICES=sim0:1 timeout 300 "${way[@]}" ucx_perftest -p $port 127.0.0.1 -w 2 "${@:2}"
+	wait "$helper"
+}

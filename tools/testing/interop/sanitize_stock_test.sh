@@ -24,18 +24,6 @@ perftests()
 	is_clean server_and_client "ib_$1" -F -n 300 "${@:2}"
 }
 
-# ucx TRANSPORTS OPTION...
-ucx()
-{
-	local port=$((10000 + RANDOM % 20000))
-
-	export UCX_TLS=$1
-	UCX_NET_DEVICES=sim1:1 helper server "${way[@]}" ucx_perftest -p $port
-	eventually listens $port
-	UCX_NET_DEVICES=sim0:1 timeout 300 "${way[@]}" ucx_perftest -p $port 127.0.0.1 -n 200 -w 2 "${@:2}"
-	server_succeeds
-}
-
 listens_afar()
 {
 	[[ $(on far ss -ltn) =~ :47592 ]]
@@ -72,8 +60,8 @@ for test in {send,write,read,atomic}_{lat,bw}; do
 done
 check 'perftest, both ways at once' perftests send_bw -b
 check 'perftest, with lists, an SRQ and events' perftests send_bw -s 64 -l 20 -Q 20 --use-srq -e
-check 'UCX over RC' is_clean ucx rc_verbs,ud_verbs -t tag_bw -s 100000
-check 'UCX over UD' is_clean ucx ud_verbs -t tag_lat -s 1000
+check 'UCX over RC' is_clean ucx_pair rc_verbs,ud_verbs -n 200 -t tag_bw -s 100000
+check 'UCX over UD' is_clean ucx_pair ud_verbs -n 200 -t tag_lat -s 1000
 check 'Open MPI' is_clean carries 1000000 runs_mpi
 add_hosts mode datagram || exit
 check 'rping' is_clean rpings $FAR

@@ -4,22 +4,10 @@
 # shellcheck source=tools/testing/interop/lib.sh
 . "$(dirname "$0")/lib.sh"
 
-# perftest TRANSPORTS OPTION...
-perftest()
-{
-	local port=$((10000 + RANDOM % 20000))
-
-	export UCX_TLS=$1
-	UCX_NET_DEVICES=sim1:1 helper server "${way[@]}" ucx_perftest -p $port
-	eventually listens $port
-	UCX_NET_DEVICES=sim0:1 timeout 300 "${way[@]}" ucx_perftest -p $port 127.0.0.1 -n 20 -w 2 "${@:2}"
-	wait "$helper"
-}
-
 # It needs UD too, to connect, so its log must say which has the messages.
 perftest_over_rc()
 {
-	UCX_LOG_LEVEL=info perftest rc_verbs,ud_verbs -t tag_bw -s 100000
+	UCX_LOG_LEVEL=info ucx_pair rc_verbs,ud_verbs -n 20 -t tag_bw -s 100000
 	grep 'tag(rc_verbs/sim1:1)' "$scratch/server"
 }
 
@@ -36,6 +24,6 @@ runs_four_ranks()
 }
 
 both_ways "ucx_perftest over rc_verbs" carries 2000000 perftest_over_rc
-both_ways "ucx_perftest over ud_verbs" carries 40000 perftest ud_verbs -t tag_lat -s 1000
+both_ways "ucx_perftest over ud_verbs" carries 40000 ucx_pair ud_verbs -n 20 -t tag_lat -s 1000
 both_ways "MPI's collectives" carries 1000000 runs_four_ranks
 finish
