@@ -69,28 +69,16 @@ int checked_query_qp(struct rnicpi_qp *own, struct rnicpi_qp_info *info)
 	return error;
 }
 
-/* Returns the requests that were held, for resume(). */
-static struct request *begin_end(struct qp *qp, const char *end)
+/* The requests that are held still go, as they do in the kernel before any command. */
+static void begin_end(struct qp *qp, const char *end)
 {
-	struct request *held = qp->first_held;
-
-	unhold(qp);
 	confirm_requests(&qp->sends);
 	confirm_requests(&qp->receives);
 	check_unpolled(qp->send_cq, qp, end);
 	if (qp->recv_cq != qp->send_cq)
 		check_unpolled(qp->recv_cq, qp, end);
+	release(qp);
 	qp->ending = true;
-	return held;
-}
-
-static void resume(struct qp *qp, struct request *held)
-{
-	qp->ending = false;
-	if (held) {
-		start_timer();
-		hold(qp, held);
-	}
 }
 
 static void drop_requests(struct qp *qp)
@@ -104,11 +92,10 @@ static void drop_requests(struct qp *qp)
 
 static int enter_reset(struct qp *qp, const struct rnicpi_qp_attr *attr, uint32_t mask)
 {
-	struct request *held;
 	int error;
 
 	enter();
-	held = begin_end(qp, "its QP was reset");
+	begin_end(qp, "its QP was reset");
 	leave();
 	error = rnicpi_modify_qp(qp->own, attr, mask);
 	enter();
@@ -117,7 +104,7 @@ static int enter_reset(struct qp *qp, const struct rnicpi_qp_attr *attr, uint32_
 		qp->peer = NULL;
 		qp->depths_known = false;
 	}
-	resume(qp, error ? held : NULL);
+	qp->ending = false;
 	leave();
 	return error;
 }
@@ -172,17 +159,16 @@ int checked_destroy_qp(struct rnicpi_qp *own)
 {
 	struct qp *qp = RECORD(qp, own);
 	struct place *place = here();
-	struct request *held;
 	int error;
 
 	enter();
 	settle_events(own->cookie, &(struct rnicpi_async_event){ .qp = own }, place);
-	held = begin_end(qp, "its QP was destroyed");
+	begin_end(qp, "its QP was destroyed");
 	leave();
 	error = UNWATCHED(rnicpi_destroy_qp(own));
 	enter();
 	if (error)
-		resume(qp, held);
+		qp->ending = false;
 	else
 		forget_qp(qp);
 	leave();

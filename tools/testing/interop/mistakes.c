@@ -452,6 +452,16 @@ static void outlives_main(void)
 	pthread_exit(NULL);
 }
 
+/* On an adapter a command takes longer than a request. */
+static void last_post(void)
+{
+	receive(&b, end_piece(&b, LENGTH));
+	post_flagged(IBV_WR_SEND, end_piece(&a, LENGTH), 0);
+	MUST(!ibv_destroy_qp(a.qp));
+	a.qp = NULL;
+	finish(&b);
+}
+
 static void capacities(void)
 {
 	struct ibv_qp_init_attr init = {
@@ -539,6 +549,7 @@ int main(int argc, char **argv)
 		CASE(deregistered_for_good), CASE(unmapped_by_syscall),
 		CASE(no_fence_before_atomic), CASE(peer_writes), CASE(outlives_main),
 		CASE(poison), CASE(capacities), CASE(forks), CASE(choices), CASE(faults),
+		CASE(last_post),
 	};
 	size_t i = 0;
 

@@ -212,6 +212,7 @@ check 'a verb fails when it is told to' injects_faults
 check '--fail offers just the verbs that can fail' every_verb_can_fail
 check "a stock program's error paths" a_stock_program_meets_a_fault
 check 'the choices follow from the seed' follows_the_seed
+check 'a request that is posted just before its QP is destroyed still goes' sanitized 0 mistakes last_post mended
 check 'buffers hold poison, and what was not written is restored' sanitized 0 mistakes poison mended
 check "a peer's WRITE leaves no poison, and is no error" sanitized 0 mistakes peer_writes mended
 check 'a process ends with its last thread' sanitized 0 mistakes outlives_main mended
