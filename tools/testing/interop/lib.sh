@@ -194,3 +194,15 @@ ucx_pair()
 	UCX_NET_DEVICES=sim0:1 timeout 300 "${way[@]}" ucx_perftest -p $port 127.0.0.1 -w 2 "${@:2}"
 	wait "$helper"
 }
+
+# Open MPI over UCX, with two ranks on each device.
+# shellcheck disable=SC2016 # for each rank's shell
+runs_four_ranks()
+{
+	timeout 600 "${way[@]}" mpirun --allow-run-as-root -np 4 --oversubscribe --mca btl self \
+		--mca pml ucx --mca pml_ucx_tls any --mca pml_ucx_devices any \
+		--mca mpi_yield_when_idle 1 -x UCX_TLS=rc_verbs,ud_verbs,self \
+		sh -c 'UCX_NET_DEVICES=sim$((OMPI_COMM_WORLD_RANK % 2)):1 exec "$@"' rank \
+		"$RNICPI_BUILD/tests/collectives" 2>&1 | tee "$scratch/server"
+	grep -x 'all 4 ranks agree' "$scratch/server"
+}

@@ -40,21 +40,12 @@ libfabric()
 	server_succeeds
 }
 
-# shellcheck disable=SC2016 # for each rank's shell
-runs_mpi()
-{
-	timeout 600 "${way[@]}" mpirun --allow-run-as-root -np 4 --oversubscribe --mca btl self \
-		--mca pml ucx --mca pml_ucx_tls any --mca pml_ucx_devices any \
-		--mca mpi_yield_when_idle 1 -x UCX_TLS=rc_verbs,ud_verbs,self \
-		sh -c 'UCX_NET_DEVICES=sim$((OMPI_COMM_WORLD_RANK % 2)):1 exec "$@"' rank \
-		"$RNICPI_BUILD/tests/collectives" 2>&1 | tee "$scratch/server"
-	grep -x 'all 4 ranks agree' "$scratch/server"
-}
-
 for type in rc uc ud srq; do
 	check "the $type ping-pong" pings $type
 done
-check 'a ping-pong with events, ibv_wr_* and an extended CQ' pings rc -e -N -t
+# With both -e and -t, the program gives up at an event that finds its CQ empty, as any may.
+check 'a ping-pong with events and ibv_wr_*' pings rc -e -N
+check 'a ping-pong with an extended CQ' pings rc -t
 for test in {send,write,read,atomic}_{lat,bw}; do
 	check "ib_$test" perftests "$test"
 done
@@ -62,7 +53,7 @@ check 'perftest, both ways at once' perftests send_bw -b
 check 'perftest, with lists, an SRQ and events' perftests send_bw -s 64 -l 20 -Q 20 --use-srq -e
 check 'UCX over RC' is_clean ucx_pair rc_verbs,ud_verbs -n 200 -t tag_bw -s 100000
 check 'UCX over UD' is_clean ucx_pair ud_verbs -n 200 -t tag_lat -s 1000
-check 'Open MPI' is_clean carries 1000000 runs_mpi
+check 'Open MPI' is_clean carries 1000000 runs_four_ranks
 add_hosts mode datagram || exit
 check 'rping' is_clean rpings $FAR
 check 'libfabric, connected' is_clean libfabric msg

@@ -11,18 +11,6 @@ perftest_over_rc()
 	grep 'tag(rc_verbs/sim1:1)' "$scratch/server"
 }
 
-# Two ranks are on each device.
-# shellcheck disable=SC2016 # for each rank's shell
-runs_four_ranks()
-{
-	timeout 600 mpirun --allow-run-as-root -np 4 --oversubscribe --mca btl self --mca pml ucx \
-		--mca pml_ucx_tls any --mca pml_ucx_devices any --mca mpi_yield_when_idle 1 \
-		-x UCX_TLS=rc_verbs,ud_verbs,self \
-		sh -c 'UCX_NET_DEVICES=sim$((OMPI_COMM_WORLD_RANK % 2)):1 exec "$@"' rank \
-		"${way[@]}" "$RNICPI_BUILD/tests/collectives" >"$scratch/output"
-	grep -x 'all 4 ranks agree' "$scratch/output"
-}
-
 both_ways "ucx_perftest over rc_verbs" carries 2000000 perftest_over_rc
 both_ways "ucx_perftest over ud_verbs" carries 40000 ucx_pair ud_verbs -n 20 -t tag_lat -s 1000
 both_ways "MPI's collectives" carries 1000000 runs_four_ranks
