@@ -32,6 +32,8 @@
 #define BYSTANDER_NS	(DELAY_NS / 4)
 /* Code that runs for the first time is slow, under an emulator by milliseconds. */
 #define COLD_HOLDS	8
+/* A young QP that has been overtaken lags this much longer, or a busy machine would hide that. */
+#define LAG_FACTOR	8
 /* A thread that ticks needs no call to wake it. It must end, or its process never could. */
 #define IDLE_TICKS	20
 
@@ -78,6 +80,12 @@ static uint64_t delay_for(const struct qp *qp)
 	return DELAY_NS >> qp->debt / HALVING_DEBT;
 }
 
+static uint64_t lag_for(const struct qp *qp)
+{
+	return all_holds > COLD_HOLDS && qp->holds <= FIRST_HOLDS && qp->debt < HALVING_DEBT ?
+	       LAG_FACTOR * DELAY_NS : delay_for(qp);
+}
+
 static void release_by(struct qp *qp, bool timer)
 {
 	if (!timer)
@@ -99,7 +107,7 @@ static void release_some(bool timer, uint64_t now)
 	while (held_count && now - TAILQ_FIRST(&held)->held_ns >= MAX_WAIT_NS)
 		release_by(TAILQ_FIRST(&held), timer);
 	if (held_count)
-		due_ns = now + delay_for(TAILQ_FIRST(&held));
+		due_ns = now + lag_for(TAILQ_FIRST(&held));
 	polls_left = 1 + choose(MAX_EMPTY_POLLS);
 }
 

@@ -10,12 +10,16 @@
 /* As with late requests, waiting for every message would make a stream crawl. */
 #define FIRST_MESSAGES	100
 #define SAMPLE_BITS	5
+/* The very first wait for longer than a busy host keeps a guest's CPU stopped. */
+#define SLOW_MESSAGES	16
 
 /* Returns for how long bytes of the next message are kept back, or 0. */
 static u64 next_delay_ns(struct rnicpi_soft_straggler *straggler)
 {
 	u64 count = straggler->messages++;
 
+	if (count < SLOW_MESSAGES)
+		return 32ULL * soft_late_ns();
 	if (count < FIRST_MESSAGES)
 		return 4ULL * soft_late_ns();
 	return hash_64(count, SAMPLE_BITS) ? 0 : soft_late_ns() / 2;
