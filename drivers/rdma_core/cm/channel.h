@@ -5,8 +5,8 @@
 #ifndef _RNICPI_CM_CHANNEL_H
 #define _RNICPI_CM_CHANNEL_H
 
-#include "../user.h"
 #include "cm.h"
+#include "uapi/user.h"
 
 /* channel.c */
 int rnicpi_cmd_cm_create(struct rnicpi_call *call);

@@ -15,7 +15,7 @@
 #include <net/net_namespace.h>
 #include <rnicpi/cm_provider.h>
 
-#include "../mad_port.h"
+#include "mad/port.h"
 
 struct cm_timer {
 	struct timerqueue_node node;

@@ -10,7 +10,7 @@
 #include <rnicpi/ip_gid.h>
 #include <rnicpi/net.h>
 
-#include "../core.h"
+#include "core.h"
 
 /* It changes under rnicpi_net_lock and the RTNL together, and may be read under RCU. */
 extern struct list_head rnicpi_net_ports;

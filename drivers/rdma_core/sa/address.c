@@ -2,7 +2,7 @@
 /*
  * The way to the SA, and the ways that its records describe.
  */
-#include "mad_port.h"
+#include "mad/port.h"
 
 #define FLOW_LABEL_MASK 0xfffff
 

@@ -4,7 +4,7 @@
  */
 #include <linux/slab.h>
 
-#include "mad_port.h"
+#include "port.h"
 
 /**
  * rnicpi_open_tap() - take all the MADs of a port that our agents do not

@@ -2,7 +2,7 @@
 /*
  * Bits of a port's capability mask, which stay set while anyone holds them.
  */
-#include "mad_port.h"
+#include "port.h"
 
 static void apply(struct rnicpi_mad_port *port, u32 set, u32 clear)
 {

@@ -4,7 +4,7 @@
  */
 #include <linux/slab.h>
 
-#include "mad_port.h"
+#include "port.h"
 
 #define MIN_ROUND_TRIP_MS 50
 #define MAX_ROUND_TRIP_MS 10000

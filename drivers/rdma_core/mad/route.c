@@ -3,7 +3,7 @@
  * Addresses, and the two ends of a directed route. A port here is never a
  * switch, so it forwards nothing.
  */
-#include "mad_port.h"
+#include "port.h"
 
 #define MAX_QPN 0xffffff
 

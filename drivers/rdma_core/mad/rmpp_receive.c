@@ -6,7 +6,7 @@
  */
 #include <linux/slab.h>
 
-#include "mad_port.h"
+#include "port.h"
 
 #define WINDOW		64
 /* Limits for a port. Responses have their own, in the sends that wait for them. */

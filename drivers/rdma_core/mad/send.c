@@ -4,7 +4,7 @@
  */
 #include <linux/slab.h>
 
-#include "mad_port.h"
+#include "port.h"
 
 /* For a message that expects no response, and so has no time-out of its own. */
 #define RMPP_RETRIES 4

@@ -3,7 +3,7 @@
  * Who gets a MAD that has arrived: a send that waits for it, an agent, the tap
  * or nobody, in that order.
  */
-#include "mad_port.h"
+#include "port.h"
 
 static bool expects_get_response(const struct ib_mad *mad)
 {

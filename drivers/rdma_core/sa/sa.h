@@ -5,7 +5,7 @@
 #ifndef _RNICPI_SA_H
 #define _RNICPI_SA_H
 
-#include "mad_port.h"
+#include "mad/port.h"
 
 /*
  * The SA knows only which JoinState bits a port has in a group, and not for

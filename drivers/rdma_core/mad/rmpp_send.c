@@ -2,7 +2,7 @@
 /*
  * RMPP's formats, and its sender.
  */
-#include "mad_port.h"
+#include "port.h"
 
 /* Returns the size of the headers that every segment repeats, or 0 for a class without RMPP. */
 u32 rnicpi_rmpp_header_size(u8 mgmt_class)

@@ -5,7 +5,7 @@
 #include <linux/random.h>
 #include <linux/slab.h>
 
-#include "mad_port.h"
+#include "port.h"
 
 #define MAX_OUI 0xffffff
 

@@ -12,7 +12,7 @@
 #include <rdma/ib_cm.h>
 #include <rdma/ibta_vol1_c12.h>
 
-#include "address.h"
+#include "cm/address.h"
 
 #define IB_CM_VERSION		2
 #define IB_CM_RETRIES		15
