@@ -4,7 +4,7 @@
  */
 #include <linux/module.h>
 
-#include "socket.h"
+#include "socket/socket.h"
 
 #define MAX_BUSY_POLL_US 10000
 

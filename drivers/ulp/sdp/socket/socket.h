@@ -14,7 +14,7 @@
 #include <net/tcp.h>
 #include <rnicpi/sockaddr.h>
 
-#include "conn.h"
+#include "conn/conn.h"
 
 enum sdp_phase {
 	SDP_PHASE_CARRIER, /* it is unused, has failed to connect, or uses TCP */
