@@ -27,7 +27,7 @@ SANITIZE_SOURCES := $(wildcard tools/sanitize/*.c)
 SDP_SOURCES := $(wildcard userlib/sdp/*.c)
 SDP_SHARED_SOURCES := $(filter-out %/preload.c,$(SDP_SOURCES))
 EXAMPLE_SOURCES := $(wildcard userlib/examples/*.c)
-TOOL_SOURCES := $(wildcard tools/rnicpi/*.c)
+TOOL_SOURCES := $(sort $(shell find tools/rnicpi -name '*.c'))
 TEST_DIRS := $(addprefix tools/testing/,selftests slow debug)
 TEST_SOURCES := $(wildcard $(TEST_DIRS:=/*_test.c))
 TEST_LIB_SOURCES := $(wildcard tools/testing/selftests/lib/*.c)
@@ -88,7 +88,8 @@ $(B)/obj/userlib/verbs/%.o $(B)/obj-sanitize/%.o $(B)/obj/userlib/sanitize/%.o: 
 # Small calls are most of what it costs an emulated CPU. Its free() must find its data with none.
 $(B)/obj-sanitize/%.o $(B)/obj/userlib/sanitize/%.o: OBJECT_FLAGS += -flto -ftls-model=initial-exec
 $(B)/obj/userlib/sdp/%.o: OBJECT_FLAGS = -fPIC -fvisibility=hidden
-$(B)/obj/tools/rnicpi/%.o: OBJECT_FLAGS = -Iuserlib $(shell $(PKG_CONFIG) --cflags $(TOOL_PACKAGES))
+$(B)/obj/tools/rnicpi/%.o: OBJECT_FLAGS = -Itools/rnicpi -Iuserlib \
+	$(shell $(PKG_CONFIG) --cflags $(TOOL_PACKAGES))
 $(B)/obj/tools/sanitize/%.o: OBJECT_FLAGS = -Iuserlib -Itools/rnicpi \
 	$(shell $(PKG_CONFIG) --cflags $(SANITIZE_PACKAGES))
 
@@ -112,7 +113,7 @@ $(SANITIZER): $(call objects,obj-sanitize,$(PRELOAD_SOURCES)) \
 
 # It finds the sanitizer beside librnicpi, of which it calls nothing.
 $(SANITIZE): $(call objects,obj,$(SANITIZE_SOURCES) \
-		$(addprefix tools/rnicpi/,command.c launch.c report.c)) $(LIBRARY)
+		$(addprefix tools/rnicpi/,lib/command.c lib/report.c run/launch.c)) $(LIBRARY)
 	$(call show,LD)
 	$(Q)$(CC) $(LINK) -Wl,--no-as-needed $(USE_LIBRARY) \
 		$(shell $(PKG_CONFIG) --libs $(SANITIZE_PACKAGES))
@@ -241,11 +242,11 @@ $(B)/tests/rnicpi-fuzz: $(call objects,obj,$(FUZZER_SOURCES) $(TEST_LIB_SOURCES)
 	$(call show,LD)
 	$(Q)$(CC) $(LINK) $(USE_LIBRARY)
 
-PARSER_SOURCES := $(wildcard $(addprefix tools/rnicpi/,parser_*.c topology.c topology_write.c \
-	cable.c prefix.c quantity.c command.c))
+PARSER_SOURCES := $(wildcard $(addprefix tools/rnicpi/,lib/command.c lib/quantity.c \
+	$(addprefix topology/,parser/*.c topology.c write.c cable.c prefix.c)))
 
 $(B)/tests/topology-fuzz: tools/testing/host/topology/fuzz.c $(PARSER_SOURCES) \
-		$(wildcard tools/rnicpi/*.h) | $(B)/tests
+		$(wildcard tools/rnicpi/*/*.h tools/rnicpi/*/*/*.h) | $(B)/tests
 	$(call show,CLANG)
 	$(Q)clang $(USER_FLAGS) -Itools/rnicpi -O1 -g -fsanitize=fuzzer,address,undefined \
 		-fno-sanitize-recover=all -o $@ $(filter %.c,$^) -lm
@@ -257,7 +258,7 @@ $(B)/tests/rnicpi-looping: $(call objects,obj,tools/testing/host/topology/loopin
 	$(Q)$(CC) $(LINK) $(USE_LIBRARY) $(shell $(PKG_CONFIG) --libs $(TOOL_PACKAGES)) -lm
 
 $(B)/obj/tools/testing/host/topology/looping.o: OBJECT_FLAGS = -Itools/rnicpi
-$(B)/obj/tools/testing/host/topology/looping.o: tools/rnicpi/netlink.h
+$(B)/obj/tools/testing/host/topology/looping.o: tools/rnicpi/lib/netlink.h
 
 TIDY_TARGETS := $(addprefix tidy/,$(LIBRARY_SOURCES) $(PRELOAD_SOURCES) \
 	$(SANITIZER_SOURCES) $(SANITIZE_SOURCES) $(SDP_SOURCES) $(EXAMPLE_SOURCES) $(TOOL_SOURCES))

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "command.h"
+#include "lib/command.h"
 
 static const struct command *const commands[] = {
 	&show_command,

@@ -3,7 +3,7 @@
 #include <errno.h>
 #include <string.h>
 
-#include "command.h"
+#include "lib/command.h"
 #include "fault.h"
 
 #define PREFIX "ibv_"

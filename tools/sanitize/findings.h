@@ -3,7 +3,7 @@
 #ifndef FINDINGS_H
 #define FINDINGS_H
 
-#include "report.h"
+#include "lib/report.h"
 #include "sanitize/session.h"
 
 static inline int64_t get_count(struct json_object *object, const char *key)

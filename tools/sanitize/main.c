@@ -16,10 +16,10 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "command.h"
+#include "lib/command.h"
 #include "fault.h"
 #include "findings.h"
-#include "launch.h"
+#include "run/launch.h"
 
 #define SIGNAL_STATUS	128
 #define LINGER_MS	10000

@@ -3,7 +3,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "command.h"
+#include "lib/command.h"
 #include "findings.h"
 
 #define LINE_WIDTH	80

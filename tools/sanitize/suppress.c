@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "command.h"
+#include "lib/command.h"
 #include "findings.h"
 
 #define MAX_FILE_SIZE	(1 << 20)

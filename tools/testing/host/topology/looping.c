@@ -9,7 +9,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "netlink.h"
+#include "lib/netlink.h"
 
 static struct request answer;
 
