@@ -3,8 +3,8 @@
 #include <rnicpi/net.h>
 
 #include "control/control.h"
-#include "fabric/wire.h"
-#include "frame.h"
+#include "fabric/cable/wire.h"
+#include "link/frame.h"
 #include "mgmt/mgmt.h"
 
 static int __init sim_init(void)

@@ -4,9 +4,9 @@
  */
 #include <linux/slab.h>
 
-#include "../fabric/wire.h"
-#include "../frame.h"
 #include "control.h"
+#include "fabric/cable/wire.h"
+#include "link/frame.h"
 
 struct sim_capture {
 	struct list_head node;

@@ -8,7 +8,7 @@
 
 #include <net/genetlink.h>
 
-#include "../device.h"
+#include "transport/device.h"
 
 #define SIM_ATTRS (RNICPI_SIM_ATTR_MAX + 1)
 

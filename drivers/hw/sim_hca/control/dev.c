@@ -2,8 +2,8 @@
 /*
  * Attaching and detaching adapters, and injecting fatal errors into them.
  */
-#include "../qp.h"
 #include "control.h"
+#include "transport/qp.h"
 
 static int put_name(struct sk_buff *skb, void *name)
 {

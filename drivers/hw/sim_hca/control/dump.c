@@ -2,9 +2,9 @@
 /*
  * Describing nodes and ports.
  */
-#include "../fabric/wire.h"
-#include "../router/router.h"
 #include "control.h"
+#include "fabric/cable/wire.h"
+#include "fabric/router/router.h"
 
 struct position {
 	u32 node;

@@ -2,9 +2,9 @@
 /*
  * Changing a cable, and its faults.
  */
-#include "../fabric/wire.h"
-#include "../mgmt/sm.h"
 #include "control.h"
+#include "fabric/cable/wire.h"
+#include "mgmt/sm/sm.h"
 
 /* The attributes are in the order of enum sim_fault_kind. */
 static_assert(RNICPI_SIM_ATTR_DROP_NTH + SIM_FAULT_CORRUPT == RNICPI_SIM_ATTR_CORRUPT_NTH);

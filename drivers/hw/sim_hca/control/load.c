@@ -5,8 +5,8 @@
 #include <linux/slab.h>
 #include <linux/sort.h>
 
-#include "../mgmt/sm.h"
 #include "control.h"
+#include "mgmt/sm/sm.h"
 
 struct load {
 	struct sim_fabric *fabric;

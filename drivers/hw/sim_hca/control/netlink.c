@@ -4,8 +4,8 @@
  */
 #include <linux/module.h>
 
-#include "../router/router.h"
 #include "control.h"
+#include "fabric/router/router.h"
 
 #define RANGE(name, low, high) \
 	static struct netlink_range_validation name##_range = { .min = (low), .max = (high) }

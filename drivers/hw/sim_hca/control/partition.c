@@ -3,8 +3,8 @@
  * Setting the members of one of the built-in subnet manager's partitions. It is
  * under the fabric's lock, and a sweep follows.
  */
-#include "../mgmt/mgmt.h"
 #include "control.h"
+#include "mgmt/mgmt.h"
 
 /* Without a port it is all of the node's, and without a node all of the fabric's. */
 struct member {

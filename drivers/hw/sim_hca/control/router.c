@@ -5,8 +5,8 @@
 #include <linux/slab.h>
 #include <net/ipv6.h>
 
-#include "../router/router.h"
 #include "control.h"
+#include "fabric/router/router.h"
 
 #define ADAPTER_OPTIONS (RNICPI_SIM_STRICT_LIDS | RNICPI_SIM_NO_NEXT_HOP)
 

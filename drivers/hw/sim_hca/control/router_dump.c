@@ -2,9 +2,9 @@
 /*
  * Listing what a router knows: its routes, and the groups on each of its ports.
  */
-#include "../mgmt/mgmt.h"
-#include "../router/router.h"
 #include "control.h"
+#include "fabric/router/router.h"
+#include "mgmt/mgmt.h"
 
 /* Each part of a dump walks the whole list, and passes over what earlier ones have given. */
 struct listing {

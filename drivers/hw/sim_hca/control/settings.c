@@ -2,8 +2,8 @@
 /*
  * A fabric's settings: timing, and what the built-in subnet manager programs.
  */
-#include "../mgmt/mgmt.h"
 #include "control.h"
+#include "mgmt/mgmt.h"
 
 static bool needs_manager(struct nlattr **attrs)
 {

@@ -2,9 +2,9 @@
 /*
  * One step of a packet's path, by the same tables and checks as a packet.
  */
-#include "../fabric/wire.h"
-#include "../router/router.h"
 #include "control.h"
+#include "fabric/cable/wire.h"
+#include "fabric/router/router.h"
 
 struct question {
 	struct sim_port *at;

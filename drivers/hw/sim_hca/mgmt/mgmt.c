@@ -4,7 +4,7 @@
  */
 #include <linux/slab.h>
 
-#include "../router/router.h"
+#include "fabric/router/router.h"
 #include "mgmt.h"
 
 /* The capabilities that software may claim. */

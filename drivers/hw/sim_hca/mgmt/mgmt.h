@@ -10,7 +10,7 @@
 #include <linux/hashtable.h>
 #include <rnicpi/mad_wire.h>
 
-#include "sm.h"
+#include "mgmt/sm/sm.h"
 
 /* A MAD that has reached a node. The address has the port that it came in by. */
 struct sim_mad {

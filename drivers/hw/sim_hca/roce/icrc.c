@@ -5,8 +5,8 @@
  */
 #include <linux/udp.h>
 
-#include "../crc.h"
-#include "../frame.h"
+#include "link/crc.h"
+#include "link/frame.h"
 #include "roce.h"
 
 /* The UDP header lies just before @bth, and @size runs from there up to the ICRC. */

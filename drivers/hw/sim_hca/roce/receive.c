@@ -5,7 +5,7 @@
  */
 #include <net/sock.h>
 
-#include "../frame.h"
+#include "link/frame.h"
 #include "roce.h"
 
 #define MAX_ARRIVALS	4096

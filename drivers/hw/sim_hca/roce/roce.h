@@ -11,7 +11,7 @@
 #include <rnicpi/ip_gid.h>
 #include <rnicpi/net.h>
 
-#include "../qp.h"
+#include "transport/qp.h"
 
 #define ROCE_UDP_PORT	4791
 /* What may wait in the stack's queues. More would overflow them, and be lost. */

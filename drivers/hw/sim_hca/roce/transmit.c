@@ -9,7 +9,7 @@
 #include <net/route.h>
 #include <rdma/ib_verbs.h>
 
-#include "../frame.h"
+#include "link/frame.h"
 #include "roce.h"
 
 /* What a trip through the stack costs an engine's budget. */

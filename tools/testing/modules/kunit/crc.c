@@ -2,7 +2,7 @@
 #include <kunit/test.h>
 #include <linux/random.h>
 
-#include "hw/sim_hca/crc.h"
+#include "hw/sim_hca/link/crc.h"
 
 #define LONGEST 4200
 

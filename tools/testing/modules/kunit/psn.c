@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include <kunit/test.h>
 
-#include "hw/sim_hca/psn.h"
+#include "hw/sim_hca/link/psn.h"
 
 #define MODULUS 0x1000000
 

@@ -1,0 +1,249 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/*
+ * Routers between subnets. Documentation/routing.md describes the protocol by
+ * which they and the SAs learn of each other, which is our own.
+ *
+ * Everything here changes under the fabric's lock. Packets read it under RCU.
+ */
+#ifndef _SIM_ROUTER_H
+#define _SIM_ROUTER_H
+
+#include <linux/in6.h>
+#include <rnicpi/mad_wire.h>
+#include <rnicpi/sockaddr.h>
+
+#include "link/delivery.h"
+
+/* A route that would pass more routers than this does not exist. */
+#define SIM_MAX_METRIC		16
+#define SIM_MAX_OFFERS		4096
+#define SIM_MAX_INTERESTS	1024
+/* Of equally short ways, so many are used. */
+#define SIM_MAX_WAYS		4
+#define SIM_ANY_CLASS		U8_MAX
+#define SIM_LINK_SCOPE		2
+#define SIM_ROUTED_HOP_LIMIT	U8_MAX
+
+/* What a router can reach. An advert has them in the order of their first two fields. */
+struct sim_offer {
+	__be64 prefix;
+	__be16 partition;
+	u8 metric; /* routers on the way, this one included */
+	u8 classes; /* bit n for the traffic classes from 32 n on */
+	u8 mtu_shift;
+	u8 is_static;
+	u8 reserved[2];
+	__be64 lowest; /* of those routers' GUIDs; the same from either end, so it orders ways */
+	__be32 identity; /* of the subnet */
+	__be32 reserved2;
+};
+
+#define SIM_OFFER_KEY_SIZE offsetofend(struct sim_offer, partition)
+/* A destination may have several offers, each longer than the last and for other classes. */
+#define SIM_OFFER_ORDER_SIZE offsetofend(struct sim_offer, metric)
+
+/* What all subnets must agree on for a group. */
+struct sim_terms {
+	__be32 qkey;
+	__be32 sl_flow_hops;
+	__be16 pkey;
+	u8 mtu;
+	u8 traffic_class;
+};
+
+/* A group that an SA has, or that a router wants. An advert has them in the order of their GIDs. */
+struct sim_interest {
+	struct rnicpi_gid mgid;
+	struct sim_terms terms;
+	__be16 mlid; /* from an SA */
+	u8 rate;
+	u8 has_members; /* in the SA's subnet, or beyond the router */
+};
+
+union sim_entry {
+	struct sim_offer offer;
+	struct sim_interest interest;
+};
+
+/* All that one router's port, or one SA, has to say. It never changes once it is published. */
+struct sim_advert {
+	struct rcu_head rcu;
+	u64 router; /* its node GUID */
+	u32 num_offers;
+	u32 num_interests;
+	union sim_entry entries[]; /* the offers come first */
+};
+
+struct sim_speaker {
+	struct sim_port *port; /* NULL for an SA, and at the far end of a long-haul link */
+	struct sim_advert __rcu *advert;
+	struct sim_advert *partial; /* the one that is arriving */
+	u32 arrived; /* of its entries */
+	u32 generation;
+	u8 silence; /* in beats */
+};
+
+/* What one router's port, or one SA, has heard: from each router, itself included, and the SA. */
+struct sim_hearing {
+	struct sim_fabric *fabric;
+	u32 num_routers;
+	struct sim_speaker speakers[];
+};
+
+#define sim_for_each_router_heard(speaker, hearing) \
+	for ((speaker) = (hearing)->speakers;       \
+	     (speaker) < (hearing)->speakers + (hearing)->num_routers; (speaker)++)
+
+static inline struct sim_speaker *sim_sa_speaker(struct sim_hearing *hearing)
+{
+	return &hearing->speakers[hearing->num_routers];
+}
+
+#define sim_routing_dereference(fabric, pointer) \
+	rcu_dereference_bh_check(pointer, lockdep_is_held(&(fabric)->lock))
+
+/* Returns NULL if the speaker has not been heard lately. */
+static inline struct sim_advert *sim_heard(const struct sim_hearing *hearing,
+					   const struct sim_speaker *speaker)
+{
+	return sim_routing_dereference(hearing->fabric, speaker->advert);
+}
+
+/* A router's port. */
+struct sim_gateway {
+	struct sim_hearing *hearing;
+	struct sim_speaker *own;
+	struct sim_long_haul __rcu *long_haul;
+	bool on_tree; /* of all subnets, which multicast follows */
+};
+
+struct sim_static_route {
+	u64 prefix; /* 0 for the default route */
+	struct sim_port *out;
+	struct sim_port *via; /* NULL on a long-haul link */
+};
+
+struct sim_static_routes {
+	struct rcu_head rcu;
+	u32 count;
+	struct sim_static_route routes[];
+};
+
+struct sim_router {
+	struct sim_static_routes __rcu *statics; /* NULL at first */
+	u8 class_to_sl[RNICPI_SIM_CLASSES];
+	struct sim_gateway gateways[]; /* by port number */
+};
+
+static inline struct sim_gateway *sim_gateway(const struct sim_port *port)
+{
+	return &port->node->router->gateways[port->number];
+}
+
+static inline bool sim_gateway_works(const struct sim_port *port)
+{
+	return READ_ONCE(port->state) == RNICPI_PORT_ACTIVE &&
+	       !sim_has_option(port->node, RNICPI_SIM_STOPPED);
+}
+
+static inline u8 sim_class_index(u8 traffic_class)
+{
+	return traffic_class / (256 / RNICPI_SIM_CLASSES);
+}
+
+static inline bool sim_group_is_wide(const struct rnicpi_gid *mgid)
+{
+	return (mgid->raw[1] & 0xf) > SIM_LINK_SCOPE;
+}
+
+/* Where a packet wants to go. */
+struct sim_wish {
+	u64 prefix;
+	u16 pkey;
+	u8 classes;
+};
+
+struct sim_way {
+	struct sim_port *out;
+	struct sim_port *via; /* as a speaker's port */
+	const struct sim_offer *offer;
+	u64 router;
+};
+
+/*
+ * The shortest that have been found, in an order that everyone agrees on. On a packet's
+ * way only @count is cleared: clearing the rest costs as much as the search.
+ */
+struct sim_ways {
+	u32 count;
+	struct sim_way ways[SIM_MAX_WAYS];
+};
+
+static inline const struct sim_way *sim_way_for(const struct sim_ways *ways, u32 flow_label)
+{
+	return &ways->ways[flow_label % ways->count];
+}
+
+/* What is left of the flow label picks among that router's LIDs. */
+static inline u16 sim_way_lid(const struct sim_ways *ways, u32 flow_label)
+{
+	const struct sim_port *via = sim_way_for(ways, flow_label)->via;
+
+	return via->lid | sim_path_bits(via, flow_label / ways->count);
+}
+
+/* A router's decision on one packet. */
+struct sim_hop {
+	struct sim_port *out;
+	u16 dlid;
+	u16 slid;
+	u8 sl;
+	enum rnicpi_sim_port_counter counter; /* for a drop, at @out if that is set */
+};
+
+/* lookup.c */
+void sim_ways_add(struct sim_ways *ways, const struct sim_hearing *hearing, struct sim_port *out,
+		  const struct sim_wish *wish);
+const struct sim_interest *sim_find_interest(const struct sim_advert *advert,
+					     const struct rnicpi_gid *mgid);
+bool sim_members_lie_beyond(struct sim_port *port, const struct rnicpi_gid *mgid);
+
+/* forward.c */
+const char *sim_router_decide(struct sim_port *in, const struct sim_packet *packet,
+			      struct sim_hop *hop);
+
+/* advert.c */
+struct sim_advert *sim_advert_alloc(u64 router, u32 offers, u32 interests);
+void sim_advert_sort_interests(struct sim_advert *advert);
+int sim_router_compose(struct sim_node *node, struct sim_advert **adverts);
+
+/* hearing.c */
+struct sim_hearing *sim_hearing_create(struct sim_subnet *subnet, struct sim_port *port);
+void sim_hearing_free(struct sim_hearing *hearing);
+bool sim_hearing_publish(struct sim_hearing *hearing, struct sim_speaker *speaker,
+			 struct sim_advert *advert);
+bool sim_hearing_age(struct sim_hearing *hearing, const struct sim_speaker *own, bool beat);
+void sim_hearing_clear(struct sim_hearing *hearing);
+bool sim_mad_is_advert(const struct ib_mad *mad);
+void sim_advert_send(struct sim_port *from, bool from_sa, const struct sim_advert *advert);
+bool sim_advert_receive(struct sim_port *port, u16 slid, const struct ib_mad *mad);
+
+/* routing.c */
+int sim_routing_init(struct sim_fabric *fabric);
+void sim_routing_work(struct work_struct *work);
+void sim_routing_cleanup(struct sim_fabric *fabric);
+void sim_routing_changed(struct sim_fabric *fabric, bool say_all);
+void sim_routing_settle(struct sim_fabric *fabric);
+
+/* udp.c */
+bool sim_udp_send(struct sock *sk, const union rnicpi_sockaddr *to, const void *data, u32 size);
+
+/* long_haul.c; without the fabric's lock, but for the last */
+int sim_long_haul_open(struct sim_port *port, struct net *net, const union rnicpi_sockaddr *local,
+		       const union rnicpi_sockaddr *peer);
+void sim_long_haul_close(struct sim_port *port);
+void sim_long_hauls_close(struct sim_fabric *fabric);
+bool sim_long_haul_addresses(const struct sim_port *port, union rnicpi_sockaddr *local,
+			     union rnicpi_sockaddr *peer);
+
+#endif /* _SIM_ROUTER_H */

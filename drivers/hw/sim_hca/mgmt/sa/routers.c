@@ -1,0 +1,139 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+/*
+ * The SA's part in multicast between subnets. It has the groups that routers ask
+ * for, with the routers as members, and tells them of its own.
+ */
+#include <linux/slab.h>
+
+#include "fabric/router/router.h"
+#include "sa.h"
+
+#define SCOPE_SHIFT 4
+
+static struct sim_terms terms_of(const struct rnicpi_member_record *record)
+{
+	return (struct sim_terms){ record->qkey, record->sl_flow_hops, record->pkey, record->mtu,
+				   record->traffic_class };
+}
+
+static void drop_routers(struct sim_group *group)
+{
+	struct sim_member *member, *next;
+
+	list_for_each_entry_safe(member, next, &group->members, node) {
+		if (!member->by_advert)
+			continue;
+		list_del(&member->node);
+		kfree(member);
+	}
+}
+
+/* A group with no member of its own takes the terms that it has elsewhere. */
+static struct sim_group *group_for(struct sim_sm *sm, const struct sim_interest *interest)
+{
+	struct sim_group *group = sim_group_find(sm, &interest->mgid);
+	struct rnicpi_member_record record = {
+		.mgid = interest->mgid,
+		.qkey = interest->terms.qkey,
+		.mtu = interest->terms.mtu,
+		.traffic_class = interest->terms.traffic_class,
+		.pkey = interest->terms.pkey,
+		.rate = interest->rate,
+		.lifetime = sa_exactly(SIM_SUBNET_TIMEOUT),
+		.sl_flow_hops = interest->terms.sl_flow_hops,
+		.scope_state = interest->mgid.raw[1] << SCOPE_SHIFT,
+	};
+
+	if (!interest->has_members || (group && !list_empty(&group->members)))
+		return group;
+	if (!group)
+		return sim_group_create(sm, &record);
+	record.mlid = group->record.mlid;
+	group->record = record;
+	return group;
+}
+
+static void add_router(struct sim_sm *sm, struct sim_port *port,
+		       const struct sim_interest *interest)
+{
+	struct sim_group *group = group_for(sm, interest);
+	struct sim_member *member;
+	struct sim_terms terms;
+
+	if (!group)
+		return;
+	terms = terms_of(&group->record);
+	if (memcmp(&terms, &interest->terms, sizeof(terms))) {
+		if (!group->mismatch_logged)
+			pr_warn("sim_hca: group %pI6c has other terms beyond %s; see 'rnicpi route'\n",
+				interest->mgid.raw, port->node->name);
+		group->mismatch_logged = true;
+		return;
+	}
+	member = kzalloc(sizeof(*member), GFP_KERNEL);
+	if (!member)
+		return;
+	member->port = port;
+	member->by_advert = true;
+	member->join_state = RNICPI_JOIN_NON_MEMBER |
+			     (interest->has_members ? RNICPI_JOIN_SEND_ONLY_FULL : 0);
+	list_add_tail(&member->node, &group->members);
+}
+
+void sim_sa_follow_routers(struct sim_sm *sm)
+{
+	const struct sim_speaker *speaker;
+	struct sim_group *group;
+	unsigned long index;
+
+	xa_for_each(&sm->groups, index, group)
+		drop_routers(group);
+	sim_for_each_router_heard(speaker, sm->hearing) {
+		const struct sim_advert *advert = sim_heard(sm->hearing, speaker);
+
+		for (u32 i = 0; advert && i < advert->num_interests; i++) {
+			add_router(sm, speaker->port,
+				   &advert->entries[advert->num_offers + i].interest);
+			cond_resched();
+		}
+	}
+	xa_for_each(&sm->groups, index, group)
+		if (sim_group_is_wide(&group->record.mgid))
+			sim_group_changed(sm, group);
+}
+
+static bool has_own_members(const struct sim_group *group)
+{
+	const struct sim_member *member;
+
+	list_for_each_entry(member, &group->members, node)
+		if (!member->by_advert && member->join_state & SIM_JOIN_RECEIVES)
+			return true;
+	return false;
+}
+
+/* Returns NULL for lack of memory. */
+struct sim_advert *sim_sa_compose(struct sim_sm *sm)
+{
+	struct sim_advert *advert;
+	struct sim_group *group;
+	unsigned long index;
+	u32 count = 0;
+
+	xa_for_each(&sm->groups, index, group)
+		count += sim_group_is_wide(&group->record.mgid);
+	advert = sim_advert_alloc(0, 0, count);
+	if (!advert)
+		return NULL;
+	xa_for_each(&sm->groups, index, group)
+		if (sim_group_is_wide(&group->record.mgid))
+			advert->entries[advert->num_interests++].interest = (struct sim_interest){
+				.mgid = group->record.mgid,
+				.terms = terms_of(&group->record),
+				.mlid = group->record.mlid,
+				.rate = group->record.rate,
+				.has_members = has_own_members(group),
+			};
+	sim_advert_sort_interests(advert);
+	return advert;
+}

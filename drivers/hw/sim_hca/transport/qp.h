@@ -1,0 +1,265 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/*
+ * The InfiniBand transport. All of a QP is under its lock.
+ *
+ * A packet that arrives changes state, and may leave one reply in the pass, to
+ * be sent once the lock is dropped. All else, a QP sends in its own turn. So
+ * delivery never recurses, and no two QPs' locks are held together.
+ */
+#ifndef _SIM_QP_H
+#define _SIM_QP_H
+
+#include <linux/hrtimer.h>
+#include <linux/timer.h>
+
+#include "device.h"
+#include "link/delivery.h"
+
+#define SIM_WRS_ANSWERED                                                              \
+	(BIT(RNICPI_WR_READ) | BIT(RNICPI_WR_COMPARE_SWAP) | BIT(RNICPI_WR_FETCH_ADD) | \
+	 BIT(RNICPI_WR_ATOMIC_WRITE))
+
+/*
+ * The requester counts PSNs in 64 bits, so they never wrap here. A request has
+ * the PSNs from its start up to its end.
+ */
+struct sim_requester {
+	u32 started; /* index: the requests before this have PSNs */
+	u32 sending; /* index: the request that @next is in */
+	u64 unacked;
+	u64 next; /* to send; it goes back to @unacked for a retry */
+	u64 high; /* after the highest ever sent */
+	u64 assigned; /* after the last request that has PSNs */
+	u64 note_psn; /* of the packet that @note is about */
+	unsigned long deadline; /* jiffies */
+	unsigned long timeout; /* jiffies, or 0 for ever */
+	u8 answers_due; /* READs and atomics in flight */
+	u8 locals_done; /* binds and registrations whose completions wait for earlier ones */
+	u8 retries; /* since the last progress */
+	u8 rnr_retries; /* likewise */
+	u8 late_timeouts; /* of a persistent QP that is out of retries */
+	bool rnr_waiting;
+	bool rewound; /* for a gap; further signs of that gap are ignored */
+	bool draining;
+	bool sink_busy; /* the oldest READ has its data, and waits to invalidate its sink */
+	struct sim_label label;
+	u32 retry_place; /* in the stream, of the latest retry */
+	u32 retries_there;
+};
+
+/* A READ or atomic that was accepted. It is kept, so that it can be answered again. */
+struct sim_answer {
+	u64 va; /* of what is left to send; for an atomic, the old value */
+	u32 rkey;
+	u32 left;
+	u32 first_psn;
+	u32 packets;
+	u32 next_psn;
+	u8 request; /* its operation */
+	u8 opcode; /* for what is left */
+	u16 attempt; /* for its label */
+};
+
+struct sim_responder {
+	u32 expected; /* PSN */
+	u32 msn;
+	u16 message; /* SIM_OP_SEND or SIM_OP_WRITE, while inside one */
+	u32 received; /* bytes of that message */
+	u32 rkey;
+	u32 dma_length;
+	u64 va;
+	u8 syndrome; /* of the ACK or NAK that is owed, or 0 */
+	u32 nak_psn;
+	struct sim_label label; /* for the replies to the latest request */
+	bool nak_sent; /* so packets that are ahead get no further one */
+	bool established;
+	bool replying; /* in its own turn, with the lock dropped */
+	u8 next_answer;
+	u16 unanswered; /* bits of @answers that have never been sent whole */
+	u16 to_send; /* those, and the ones asked for again */
+	struct sim_answer answers[SIM_MAX_RD_ATOMIC];
+};
+
+struct sim_qp {
+	struct rnicpi_soft_qp soft;
+	struct rnicpi_table_entry number;
+	struct sim_port *port;
+	u8 service; /* the top bits of its opcodes */
+	u8 mtu_shift;
+	bool migration_refused; /* since it was last given a path */
+	bool reply_waits; /* perhaps; so that a sender's turn need not read @resp */
+	u32 ordinal; /* its place in the order of creation, in its context */
+	u32 streams; /* that it has started in @seed_epoch, each after a reset */
+	u32 seed_epoch;
+	struct timer_list ack_timer;
+	struct sim_responder resp ____cacheline_aligned_in_smp;
+	struct sim_requester req;
+	struct hrtimer rnr_timer;
+	struct sim_waiter waiter;
+	char note[RNICPI_REASON_SIZE]; /* the verdict on its oldest packet that had one */
+};
+
+static inline struct sim_qp *sim_qp(struct rnicpi_qp *base)
+{
+	return container_of(base, struct sim_qp, soft.base);
+}
+
+static inline const struct rnicpi_qp_attr *sim_attr(const struct sim_qp *qp)
+{
+	return &qp->soft.base.attr;
+}
+
+static inline bool sim_qp_is_reliable(const struct sim_qp *qp)
+{
+	return qp->service == IB_OPCODE_RC;
+}
+
+static inline bool sim_qp_can_send(const struct sim_qp *qp)
+{
+	return (qp->soft.base.state == RNICPI_QPS_RTS || qp->soft.base.state == RNICPI_QPS_SQD) &&
+	       !qp->soft.halted;
+}
+
+/* The request has been checked, so its opcode is small. */
+static inline bool sim_send_is(const struct rnicpi_soft_send *send, u32 opcodes)
+{
+	return BIT(send->wqe.opcode) & opcodes;
+}
+
+static inline bool sim_owes_reply(const struct sim_qp *qp)
+{
+	return qp->resp.to_send || qp->resp.syndrome;
+}
+
+/*
+ * Answers wait for room on a timed link, and what follows them waits too. All
+ * replies wait for the last WRITE to land. The end of either wait wakes the QP.
+ */
+static inline bool sim_may_reply(struct sim_qp *qp)
+{
+	if (unlikely(qp->soft.straggler.length))
+		return false;
+	return !qp->resp.to_send || sim_port_has_room(qp->port, sim_attr(qp)->av.sl, &qp->waiter);
+}
+
+static inline void sim_restart_timeout(struct sim_qp *qp)
+{
+	qp->req.deadline = jiffies + qp->req.timeout * READ_ONCE(qp->port->time_scale);
+}
+
+/* One ACK covers all before it, so a later syndrome replaces one that has not gone out. */
+static inline void sim_owe(struct sim_qp *qp, u8 syndrome)
+{
+	struct sim_responder *resp = &qp->resp;
+
+	resp->syndrome = syndrome;
+	if (syndrome != SIM_ACK) {
+		resp->nak_psn = resp->expected;
+		resp->nak_sent = true;
+	}
+}
+
+static inline void sim_address(struct sim_packet *packet, const struct sim_qp *qp,
+			       const struct rnicpi_ah_attr *av, u32 dest_qpn)
+{
+	const struct sim_port *port = qp->port;
+
+	sim_packet_address(packet, port, av);
+	packet->pkey = port->pkeys[sim_attr(qp)->pkey_index];
+	packet->has_alternate = sim_attr(qp)->path_mig_state != RNICPI_MIG_MIGRATED;
+	packet->dest_qpn = dest_qpn;
+	packet->src_qpn = qp->number.number;
+}
+
+static inline bool sim_came_through_router(const struct sim_port *port,
+					   const struct sim_packet *packet)
+{
+	return packet->has_grh && sim_gid_is_foreign(port, &packet->sgid);
+}
+
+/* Beyond a router the GID names the peer. Only a strict adapter asks which router it was. */
+static __always_inline bool sim_is_from_peer(const struct sim_port *port,
+					     const struct rnicpi_ah_attr *av,
+					     const struct sim_packet *packet)
+{
+	if (likely(!port->roce && !sim_came_through_router(port, packet)))
+		return packet->slid == av->dlid;
+	return av->flags & RNICPI_AH_GRH && !memcmp(&packet->sgid, &av->dgid, sizeof(av->dgid)) &&
+	       (packet->slid == av->dlid || !sim_has_option(port->node, RNICPI_SIM_STRICT_LIDS));
+}
+
+/* The start of an ops table, for either link layer. */
+#define SIM_TRANSPORT_OPS                                           \
+	RNICPI_SOFT_OPS,                                            \
+	.owner = THIS_MODULE,                                       \
+	.object_size[RNICPI_OBJECT_QP] = sizeof(struct sim_qp),     \
+	.create_qp = sim_create_qp,                                 \
+	.destroy_qp = sim_destroy_qp,                               \
+	.attach_mcast = sim_attach_mcast,                           \
+	.detach_mcast = sim_detach_mcast
+
+/* qp.c */
+int sim_create_qp(struct rnicpi_qp *base);
+void sim_destroy_qp(struct rnicpi_qp *base);
+void sim_qp_take_path(struct sim_qp *qp, const struct rnicpi_qp_attr *attr);
+
+/* migrate.c */
+void sim_migrate(struct sim_qp *qp);
+bool sim_follow_peer(struct sim_pass *pass, struct sim_port *port, struct sim_qp *qp,
+		     const struct sim_packet *packet);
+int sim_modify_migration(struct sim_qp *qp, const struct rnicpi_qp_attr *attr, u32 mask);
+
+/* label.c */
+void sim_label_new_qp(struct sim_qp *qp);
+void sim_label_request(struct sim_qp *qp, struct sim_packet *packet);
+void sim_label_retry(struct sim_qp *qp);
+void sim_label_replies(struct sim_qp *qp, const struct sim_packet *request);
+
+/* explain.c */
+void sim_note_verdict(struct sim_qp *qp, const struct sim_pass *pass, u64 psn);
+void sim_qp_explain(struct sim_qp *qp, char why[RNICPI_REASON_SIZE]);
+
+/* requester.c */
+const char *sim_send_blocker(struct sim_qp *qp, const struct rnicpi_soft_send *send);
+bool sim_requester_run(struct rnicpi_soft_engine *engine, struct sim_qp *qp);
+
+/* completer.c */
+void sim_completer_init(struct sim_qp *qp);
+void sim_fail_send(struct rnicpi_soft_engine *engine, struct sim_qp *qp,
+		   enum rnicpi_wc_status status);
+bool sim_acknowledge(struct sim_qp *qp, u64 end);
+void sim_complete_locals(struct sim_qp *qp);
+void sim_retry_sink(struct rnicpi_soft_engine *engine, struct sim_qp *qp);
+void sim_check_timeout(struct rnicpi_soft_engine *engine, struct sim_qp *qp);
+void sim_receive_response(struct sim_pass *pass, struct sim_qp *qp, struct sim_packet *packet);
+
+/* receive.c */
+__cold __printf(4, 5) void sim_drop(struct sim_pass *pass, struct sim_qp *qp,
+				    enum sim_counter counter, const char *format, ...);
+void sim_verdict_at(struct sim_pass *pass, struct sim_qp *qp, struct va_format *text);
+void sim_deliver(struct sim_pass *pass, struct sim_port *port, struct sim_qp *qp,
+		 struct sim_packet *packet);
+
+/* responder.c */
+void sim_receive_request(struct sim_pass *pass, struct sim_qp *qp, struct sim_packet *packet);
+
+/* execute.c */
+bool sim_execute(struct sim_pass *pass, struct sim_qp *qp, const struct sim_packet *packet);
+
+/* reply.c */
+struct sim_answer *sim_answer_add(struct sim_qp *qp, const struct sim_packet *request);
+void sim_answer_again(struct sim_qp *qp, const struct sim_packet *request);
+void sim_reply_soon(struct sim_pass *pass, struct sim_qp *qp, bool urgent);
+void sim_reply_run(struct rnicpi_soft_engine *engine, struct sim_qp *qp);
+
+/* datagram.c */
+void sim_receive_datagram(struct sim_pass *pass, struct sim_qp *qp,
+			  const struct sim_packet *packet);
+
+/* mcast.c */
+int sim_attach_mcast(struct rnicpi_qp *base, const struct rnicpi_gid *gid, u32 lid);
+void sim_detach_mcast(struct rnicpi_qp *base, const struct rnicpi_gid *gid, u32 lid);
+void sim_deliver_mcast(struct sim_pass *pass, struct sim_device *device, struct sim_port *port,
+		       struct sim_packet *packet);
+
+#endif /* _SIM_QP_H */
