@@ -12,7 +12,7 @@ static int __init sim_init(void)
 	int err;
 
 	sim_frames_init();
-	err = sim_passes_init();
+	err = sim_deliveries_init();
 	if (err)
 		return err;
 	err = sim_mgmt_init();
@@ -34,7 +34,7 @@ no_roce:
 no_fabric:
 	sim_mgmt_exit();
 no_mgmt:
-	sim_passes_exit();
+	sim_deliveries_exit();
 	return err;
 }
 
@@ -44,7 +44,7 @@ static void __exit sim_exit(void)
 	rnicpi_unregister_kind(&sim_roce_kind);
 	sim_current_exit();
 	sim_mgmt_exit();
-	sim_passes_exit();
+	sim_deliveries_exit();
 }
 
 module_init(sim_init);

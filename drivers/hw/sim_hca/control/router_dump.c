@@ -42,7 +42,7 @@ static void end_record(struct listing *listing)
 }
 
 static void list_route(struct listing *listing, enum rnicpi_sim_route_kind kind,
-		       const struct sim_static_route *route, const struct sim_offer *offer)
+		       const struct sim_static_route *route, const struct sim_route *offer)
 {
 	struct sk_buff *skb = listing->skb;
 
@@ -81,20 +81,20 @@ static bool is_repeated(struct sim_node *node, u64 prefix, u32 identity)
 	return false;
 }
 
-static void list_heard(struct listing *listing, struct sim_port *port)
+static void list_learned(struct listing *listing, struct sim_port *port)
 {
-	const struct sim_hearing *hearing = sim_gateway(port)->hearing;
-	const struct sim_speaker *speaker;
+	const struct sim_neighbours *neighbours = sim_gateway(port)->neighbours;
+	const struct sim_neighbour *neighbour;
 
-	sim_for_each_router_heard(speaker, hearing) {
-		const struct sim_advert *advert = sim_heard(hearing, speaker);
+	sim_for_each_neighbour(neighbour, neighbours) {
+		const struct sim_advert *advert = sim_advert_of(neighbours, neighbour);
 
-		if (!advert || (speaker->port && speaker->port->node == port->node))
+		if (!advert || (neighbour->port && neighbour->port->node == port->node))
 			continue;
-		for (u32 i = 0; i < advert->num_offers && !listing->full; i++) {
-			const struct sim_offer *offer = &advert->entries[i].offer;
+		for (u32 i = 0; i < advert->num_routes && !listing->full; i++) {
+			const struct sim_route *offer = &advert->entries[i].offer;
 			const struct sim_static_route route = { be64_to_cpu(offer->prefix), port,
-								speaker->port };
+								neighbour->port };
 			bool repeated = !offer->is_static &&
 					is_repeated(port->node, route.prefix,
 						    be32_to_cpu(offer->identity));
@@ -123,11 +123,11 @@ static void list_routes(struct listing *listing, struct sim_node *node)
 	for (u32 i = 0; statics && i < statics->count; i++)
 		list_route(listing, RNICPI_SIM_ROUTE_STATIC, &statics->routes[i], NULL);
 	sim_for_each_port(port, node)
-		list_heard(listing, port);
+		list_learned(listing, port);
 }
 
-static void put_mismatch(struct sk_buff *skb, const struct sim_terms *here,
-			 const struct sim_terms *beyond)
+static void put_mismatch(struct sk_buff *skb, const struct sim_group_attr *here,
+			 const struct sim_group_attr *beyond)
 {
 	char text[RNICPI_REASON_SIZE];
 
@@ -154,14 +154,14 @@ static void put_mismatch(struct sk_buff *skb, const struct sim_terms *here,
 static void list_groups(struct listing *listing, struct sim_port *port)
 {
 	struct sim_gateway *gateway = sim_gateway(port);
-	struct sim_hearing *hearing = gateway->hearing;
-	const struct sim_advert *own = sim_heard(hearing, gateway->own);
+	struct sim_neighbours *neighbours = gateway->neighbours;
+	const struct sim_advert *own = sim_advert_of(neighbours, gateway->own);
 	const struct sim_advert *advert =
-		sim_heard(hearing, port->peer ? sim_sa_speaker(hearing) : &hearing->speakers[1]);
+		sim_advert_of(neighbours, port->peer ? sim_sa_neighbour(neighbours) : &neighbours->entries[1]);
 
-	for (u32 i = 0; advert && i < advert->num_interests; i++) {
-		const struct sim_interest *here = &advert->entries[advert->num_offers + i].interest;
-		const struct sim_interest *beyond = sim_find_interest(own, &here->mgid);
+	for (u32 i = 0; advert && i < advert->num_groups; i++) {
+		const struct sim_advert_group *here = &advert->entries[advert->num_routes + i].interest;
+		const struct sim_advert_group *beyond = sim_advert_find_group(own, &here->mgid);
 
 		if (!start_record(listing, RNICPI_SIM_ATTR_GROUP_RECORD, port))
 			continue;
@@ -169,7 +169,7 @@ static void list_groups(struct listing *listing, struct sim_port *port)
 		if (gateway->on_tree && sim_members_lie_beyond(port, &here->mgid))
 			nla_put_flag(listing->skb, RNICPI_SIM_ATTR_WANTED);
 		if (beyond)
-			put_mismatch(listing->skb, &here->terms, &beyond->terms);
+			put_mismatch(listing->skb, &here->attr, &beyond->attr);
 		end_record(listing);
 	}
 }

@@ -6,7 +6,7 @@
 #include "fabric/cable/wire.h"
 #include "fabric/router/router.h"
 
-struct question {
+struct trace_step {
 	struct sim_port *at;
 	struct sim_packet packet;
 };
@@ -23,28 +23,28 @@ static __printf(2, 3) int put_reason(struct sk_buff *skb, const char *format, ..
 }
 
 /* These two return the port that the packet leaves by, or NULL after putting the reason. */
-static struct sim_port *pass_router(struct sk_buff *skb, struct question *question, int *err)
+static struct sim_port *pass_router(struct sk_buff *skb, struct trace_step *step, int *err)
 {
 	struct sim_hop hop;
-	const char *fault = sim_router_decide(question->at, &question->packet, &hop);
+	const char *fault = sim_router_decide(step->at, &step->packet, &hop);
 
 	if (fault) {
-		*err = put_reason(skb, "%s %s", question->at->node->name, fault);
+		*err = put_reason(skb, "%s %s", step->at->node->name, fault);
 		return NULL;
 	}
-	question->packet.dlid = hop.dlid;
-	question->packet.sl = hop.sl;
+	step->packet.dlid = hop.dlid;
+	step->packet.sl = hop.sl;
 	return hop.out;
 }
 
-static struct sim_port *pass_switch(struct sk_buff *skb, struct question *question, int *err)
+static struct sim_port *pass_switch(struct sk_buff *skb, struct trace_step *step, int *err)
 {
-	struct sim_port *at = question->at;
-	struct sim_port *out = sim_switch_route(at->node, question->packet.dlid);
+	struct sim_port *at = step->at;
+	struct sim_port *out = sim_switch_route(at->node, step->packet.dlid);
 
 	if (!out)
 		*err = put_reason(skb, "%s has no route to LID %u", at->node->name,
-				  question->packet.dlid);
+				  step->packet.dlid);
 	else if (out == at && at->number)
 		*err = put_reason(skb, "%s would send it back by port %u", at->node->name,
 				  at->number);
@@ -55,9 +55,9 @@ static struct sim_port *pass_switch(struct sk_buff *skb, struct question *questi
 
 static int put_step(struct sk_buff *skb, void *data)
 {
-	struct question *question = data;
-	struct sim_packet *packet = &question->packet;
-	struct sim_port *at = question->at, *out = at;
+	struct trace_step *step = data;
+	struct sim_packet *packet = &step->packet;
+	struct sim_port *at = step->at, *out = at;
 	u8 input = sim_is_switch(at->node) ? at->number : 0;
 	struct sim_obstacle obstacle = {};
 	int err = 0;
@@ -65,11 +65,11 @@ static int put_step(struct sk_buff *skb, void *data)
 	if (packet->has_grh && !packet->dlid)
 		sim_find_next_hop(sim_end_port(at), packet);
 	else if (packet->has_grh && sim_is_router(at->node))
-		out = pass_router(skb, question, &err);
+		out = pass_router(skb, step, &err);
 	if (!packet->dlid)
 		return put_reason(skb, "%s knows no router that works", at->node->name);
 	if (sim_is_switch(at->node))
-		out = pass_switch(skb, question, &err);
+		out = pass_switch(skb, step, &err);
 	if (!out)
 		return err;
 	/* A port that is active with no cable has a long-haul link. */
@@ -103,18 +103,18 @@ static void read_packet(struct nlattr **attrs, struct sim_packet *packet)
 
 int sim_cmd_route_get(struct genl_info *info)
 {
-	struct question question = { .at = sim_named_port(info->attrs, info->extack) };
-	const struct sim_packet *packet = &question.packet;
+	struct trace_step step = { .at = sim_named_port(info->attrs, info->extack) };
+	const struct sim_packet *packet = &step.packet;
 	int err;
 
-	if (IS_ERR(question.at))
-		return PTR_ERR(question.at);
-	read_packet(info->attrs, &question.packet);
+	if (IS_ERR(step.at))
+		return PTR_ERR(step.at);
+	read_packet(info->attrs, &step.packet);
 	if ((!packet->dlid && !packet->has_grh) || sim_lid_is_multicast(packet->dlid))
 		return sim_refuse(info->extack, info->attrs[RNICPI_SIM_ATTR_LID], -EINVAL,
 				  "the command needs a unicast LID");
 	mutex_lock(&sim_current->lock);
-	err = sim_reply(info, put_step, &question);
+	err = sim_reply(info, put_step, &step);
 	mutex_unlock(&sim_current->lock);
 	return err;
 }

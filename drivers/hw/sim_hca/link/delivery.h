@@ -19,7 +19,7 @@ struct sim_branch {
 };
 
 /**
- * struct sim_pass - one delivery, on one CPU, inside an engine's run
+ * struct sim_delivery - one delivery, on one CPU, inside an engine's run
  * @engine: where receivers are woken
  * @packet: for the sender to fill in
  * @buffer: the memory that @packet borrows
@@ -31,11 +31,11 @@ struct sim_branch {
  * @flooded: ports that multicast packets have left by
  * @branches: of the multicast packet that is going on now; one for each switch
  * @ip_header: of a packet that has come over RoCE
- * @verdict: why the packet was dropped or refused. This reaches the sender
+ * @reason: why the packet was dropped or refused. This reaches the sender
  *	beside the wire, and only ever explains.
- * @verdict_yields: to any other
+ * @reason_is_weak: to any other
  */
-struct sim_pass {
+struct sim_delivery {
 	struct rnicpi_soft_engine *engine;
 	struct sim_packet packet;
 	struct rnicpi_soft_buffer buffer;
@@ -46,8 +46,8 @@ struct sim_pass {
 	struct sim_copy *copy;
 	u32 flooded;
 	const void *ip_header;
-	char verdict[RNICPI_REASON_SIZE];
-	bool verdict_yields;
+	char reason[RNICPI_REASON_SIZE];
+	bool reason_is_weak;
 	struct sim_branch *branches;
 };
 
@@ -57,16 +57,16 @@ struct sim_waiter {
 	struct rnicpi_soft_qp *qp;
 };
 
-extern struct sim_pass __percpu *sim_passes;
+extern struct sim_delivery __percpu *sim_deliveries;
 
-static inline struct sim_pass *sim_pass_begin(struct rnicpi_soft_engine *engine)
+static inline struct sim_delivery *sim_delivery_begin(struct rnicpi_soft_engine *engine)
 {
-	struct sim_pass *pass = this_cpu_ptr(sim_passes);
+	struct sim_delivery *delivery = this_cpu_ptr(sim_deliveries);
 
-	pass->engine = engine;
-	pass->flooded = 0;
-	pass->verdict[0] = '\0';
-	return pass;
+	delivery->engine = engine;
+	delivery->flooded = 0;
+	delivery->reason[0] = '\0';
+	return delivery;
 }
 
 /* fault.c; both change under sim_lock */
@@ -75,15 +75,15 @@ extern u32 sim_seed_epoch; /* setting a seed starts every stream afresh */
 
 /* roce/ */
 void sim_roce_source(struct sim_roce *roce, u32 index, struct rnicpi_gid *gid);
-void sim_roce_transmit(struct sim_pass *pass, struct sim_roce *roce, const struct sim_packet *run);
+void sim_roce_transmit(struct sim_delivery *delivery, struct sim_roce *roce, const struct sim_packet *run);
 bool sim_roce_has_room(struct sim_roce *roce, struct sim_waiter *waiter);
 void sim_roce_cancel_waiter(struct sim_roce *roce, struct sim_waiter *waiter);
 
 /* router/ */
-struct sim_port *sim_router_receive(struct sim_pass *pass, struct sim_port *in,
+struct sim_port *sim_router_receive(struct sim_delivery *delivery, struct sim_port *in,
 				    struct sim_packet *packet);
 void sim_find_next_hop(const struct sim_port *port, struct sim_packet *packet);
-bool sim_long_haul_send(struct sim_pass *pass, struct sim_port *from, const struct sim_packet *run);
+bool sim_long_haul_send(struct sim_delivery *delivery, struct sim_port *from, const struct sim_packet *run);
 
 /* The address is checked, and is from this port. */
 static inline void sim_packet_address(struct sim_packet *packet, const struct sim_port *port,
@@ -109,14 +109,14 @@ static inline void sim_packet_address(struct sim_packet *packet, const struct si
 }
 
 /* forward.c */
-int sim_passes_init(void);
-void sim_passes_exit(void);
-__cold __printf(2, 3) void sim_verdict(struct sim_pass *pass, const char *format, ...);
+int sim_deliveries_init(void);
+void sim_deliveries_exit(void);
+__cold __printf(2, 3) void sim_set_reason(struct sim_delivery *delivery, const char *format, ...);
 struct sim_port *sim_switch_route(struct sim_node *node, u16 dlid);
-void sim_transmit(struct sim_pass *pass, struct sim_port *port);
-void sim_transmit_mad(struct sim_pass *pass, struct sim_port *port);
-void sim_enter(struct sim_pass *pass, struct sim_port *port);
-void sim_pass_finish(struct sim_pass *pass);
+void sim_transmit(struct sim_delivery *delivery, struct sim_port *port);
+void sim_transmit_mad(struct sim_delivery *delivery, struct sim_port *port);
+void sim_enter(struct sim_delivery *delivery, struct sim_port *port);
+void sim_delivery_finish(struct sim_delivery *delivery);
 
 /* timing.c */
 bool sim_port_wait_for_room(struct sim_port *port, u8 sl, struct sim_waiter *waiter);
@@ -132,10 +132,10 @@ static inline bool sim_port_has_room(struct sim_port *port, u8 sl, struct sim_wa
 }
 
 /* The transport's entry, for a packet that has reached an adapter. It may cut the run short. */
-void sim_receive(struct sim_pass *pass, struct sim_port *port, struct sim_packet *packet);
+void sim_receive(struct sim_delivery *delivery, struct sim_port *port, struct sim_packet *packet);
 
 /* Management's entry, for a packet that is for QP 0 or 1 of the node that it has reached. */
-void sim_mgmt_receive(struct sim_pass *pass, struct sim_port *port,
+void sim_mgmt_receive(struct sim_delivery *delivery, struct sim_port *port,
 		      const struct sim_packet *packet);
 /* Its entry for a packet with a wrong P_Key or Q_Key. */
 void sim_key_violation(struct sim_port *port, const struct sim_packet *packet, bool is_qkey);

@@ -26,10 +26,10 @@ struct sim_mad {
 /* See router/routing.c. */
 struct sim_routing {
 	struct delayed_work work;
-	unsigned long next_beat;
+	unsigned long next_hello;
 	u32 generation; /* of the last advert that was sent */
 	bool changed;
-	bool say_all;
+	bool advertise_all;
 };
 
 struct sim_mgmt {

@@ -59,7 +59,7 @@ static void send_mad(struct rnicpi_device *base, const struct rnicpi_mad_addr *t
 	rnicpi_soft_engine_start(&engine);
 	sim_count(roce_port(roce), SIM_TX_PACKETS, 1);
 	sim_count(roce_port(roce), SIM_TX_BYTES, sizeof(*mad));
-	sim_roce_transmit(sim_pass_begin(&engine), roce, &packet);
+	sim_roce_transmit(sim_delivery_begin(&engine), roce, &packet);
 	rnicpi_soft_engine_finish(&engine);
 }
 

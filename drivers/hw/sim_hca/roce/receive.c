@@ -113,14 +113,14 @@ static enum sim_counter receive_mad(struct sim_roce *roce, const struct sim_pack
 }
 
 /* Returns as parse() does. A QP counts its own drops. */
-static enum sim_counter deliver(struct sim_pass *pass, struct sim_roce *roce,
+static enum sim_counter deliver(struct sim_delivery *delivery, struct sim_roce *roce,
 				struct sim_packet *packet)
 {
 	struct sim_qp *qp;
 	int index;
 
 	if (rnicpi_gid_is_ip_group(&packet->dgid)) {
-		sim_deliver_mcast(pass, &roce->device, roce_port(roce), packet);
+		sim_deliver_mcast(delivery, &roce->device, roce_port(roce), packet);
 		return SIM_RX_PACKETS;
 	}
 	index = rnicpi_net_gid_index(roce_base(roce), &packet->dgid);
@@ -131,15 +131,15 @@ static enum sim_counter deliver(struct sim_pass *pass, struct sim_roce *roce,
 	qp = rnicpi_table_find(&roce->device.qps, packet->dest_qpn, struct sim_qp, number);
 	if (!qp)
 		return SIM_NO_QP_DROPS;
-	sim_deliver(pass, roce_port(roce), qp, packet);
+	sim_deliver(delivery, roce_port(roce), qp, packet);
 	return SIM_RX_PACKETS;
 }
 
 static void receive_one(struct rnicpi_soft_engine *engine, struct sim_roce *roce,
 			struct sk_buff *skb)
 {
-	struct sim_pass *pass = sim_pass_begin(engine);
-	struct sim_packet *packet = &pass->packet;
+	struct sim_delivery *delivery = sim_delivery_begin(engine);
+	struct sim_packet *packet = &delivery->packet;
 	struct sim_port *port = roce_port(roce);
 	struct rnicpi_soft_span span;
 	enum sim_counter fate = parse(skb, packet, &span);
@@ -147,9 +147,9 @@ static void receive_one(struct rnicpi_soft_engine *engine, struct sim_roce *roce
 	sim_count(port, SIM_RX_PACKETS, 1);
 	if (likely(fate == SIM_RX_PACKETS)) {
 		sim_count(port, SIM_RX_BYTES, packet->payload.length);
-		pass->ip_header = skb_network_header(skb);
-		fate = deliver(pass, roce, packet);
-		sim_pass_finish(pass);
+		delivery->ip_header = skb_network_header(skb);
+		fate = deliver(delivery, roce, packet);
+		sim_delivery_finish(delivery);
 	}
 	if (unlikely(fate != SIM_RX_PACKETS))
 		sim_count(port, fate, 1);

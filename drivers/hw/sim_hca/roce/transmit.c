@@ -15,7 +15,7 @@
 /* What a trip through the stack costs an engine's budget. */
 #define DATAGRAM_COST	SZ_4K
 
-struct way {
+struct ip_path {
 	struct dst_entry *dst;
 	struct sock *sk;
 	bool is_ipv4;
@@ -31,13 +31,13 @@ void sim_roce_source(struct sim_roce *roce, u32 index, struct rnicpi_gid *gid)
 
 /* Naming the interface would hide the route to another address of this namespace. */
 static struct dst_entry *route_ipv4(struct rnicpi_net_port *port, const struct sim_packet *run,
-				    const struct way *way)
+				    const struct ip_path *path)
 {
 	struct flowi4 flow = {
 		.flowi4_proto = IPPROTO_UDP,
 		.saddr = rnicpi_gid_ipv4(&run->sgid),
 		.daddr = rnicpi_gid_ipv4(&run->dgid),
-		.fl4_sport = way->source_port,
+		.fl4_sport = path->source_port,
 		.fl4_dport = htons(ROCE_UDP_PORT),
 	};
 	struct rtable *route;
@@ -49,13 +49,13 @@ static struct dst_entry *route_ipv4(struct rnicpi_net_port *port, const struct s
 }
 
 static struct dst_entry *route_ipv6(struct rnicpi_net_port *port, const struct sim_packet *run,
-				    const struct way *way)
+				    const struct ip_path *path)
 {
 	struct flowi6 flow = {
 		.flowi6_proto = IPPROTO_UDP,
 		.saddr = rnicpi_gid_ipv6(&run->sgid),
 		.daddr = rnicpi_gid_ipv6(&run->dgid),
-		.fl6_sport = way->source_port,
+		.fl6_sport = path->source_port,
 		.fl6_dport = htons(ROCE_UDP_PORT),
 	};
 
@@ -65,20 +65,20 @@ static struct dst_entry *route_ipv6(struct rnicpi_net_port *port, const struct s
 	    !ipv6_chk_addr(port->net, &flow.daddr, NULL, 0))
 		flow.flowi6_oif = port->ifindex;
 	/* Without a socket that is bound to it, the interface is only a preference. */
-	return ip6_dst_lookup_flow(port->net, way->sk, &flow, NULL);
+	return ip6_dst_lookup_flow(port->net, path->sk, &flow, NULL);
 }
 
-static size_t header_bytes(const struct way *way)
+static size_t header_bytes(const struct ip_path *path)
 {
-	return (way->is_ipv4 ? sizeof(struct iphdr) : sizeof(struct ipv6hdr)) +
+	return (path->is_ipv4 ? sizeof(struct iphdr) : sizeof(struct ipv6hdr)) +
 	       sizeof(struct udphdr);
 }
 
-static bool neighbour_is_known(const struct sim_packet *run, const struct way *way, bool ask)
+static bool neighbour_is_known(const struct sim_packet *run, const struct ip_path *path, bool ask)
 {
 	const u8 *end = run->dgid.raw + sizeof(run->dgid);
 	struct neighbour *neighbour =
-		dst_neigh_lookup(way->dst, way->is_ipv4 ? end - sizeof(__be32) : run->dgid.raw);
+		dst_neigh_lookup(path->dst, path->is_ipv4 ? end - sizeof(__be32) : run->dgid.raw);
 	bool known;
 
 	if (!neighbour)
@@ -90,29 +90,29 @@ static bool neighbour_is_known(const struct sim_packet *run, const struct way *w
 	return known;
 }
 
-/* Returns words that follow the device's name and say why there is no way, or NULL. */
-static const char *find_way(struct sim_roce *roce, const struct sim_packet *run, struct way *way)
+/* Returns words that follow the device's name and say why there is no route, or NULL. */
+static const char *find_route(struct sim_roce *roce, const struct sim_packet *run, struct ip_path *path)
 {
 	struct rnicpi_net_port *port = roce_base(roce)->net_port;
 	struct socket *sock;
 
-	way->is_ipv4 = rnicpi_gid_is_ipv4(&run->dgid);
-	sock = way->is_ipv4 ? roce->ipv4 : roce->ipv6;
+	path->is_ipv4 = rnicpi_gid_is_ipv4(&run->dgid);
+	sock = path->is_ipv4 ? roce->ipv4 : roce->ipv6;
 	if (!sock || !memchr_inv(&run->sgid, 0, sizeof(run->sgid)) ||
-	    way->is_ipv4 != rnicpi_gid_is_ipv4(&run->sgid))
+	    path->is_ipv4 != rnicpi_gid_is_ipv4(&run->sgid))
 		return "has lost the address that the QP sends from";
 
-	way->sk = sock->sk;
+	path->sk = sock->sk;
 	/* Routers spread flows by this port, and one QP's packets must stay in order. */
-	way->source_port = htons(rdma_get_udp_sport(run->flow_label, run->src_qpn, run->dest_qpn));
-	way->dst = way->is_ipv4 ? route_ipv4(port, run, way) : route_ipv6(port, run, way);
-	if (IS_ERR(way->dst))
+	path->source_port = htons(rdma_get_udp_sport(run->flow_label, run->src_qpn, run->dest_qpn));
+	path->dst = path->is_ipv4 ? route_ipv4(port, run, path) : route_ipv6(port, run, path);
+	if (IS_ERR(path->dst))
 		return "has no route to the peer";
 	/* What waits for absent hosts has a bound of its own, and must not stop other QPs. */
-	way->counts = roce_queued(roce) < ROCE_MAX_QUEUED / 4 ||
-		      neighbour_is_known(run, way, false);
-	way->hop_limit = run->hop_limit ?:
-			 way->is_ipv4 ? ip4_dst_hoplimit(way->dst) : ip6_dst_hoplimit(way->dst);
+	path->counts = roce_queued(roce) < ROCE_MAX_QUEUED / 4 ||
+		      neighbour_is_known(run, path, false);
+	path->hop_limit = run->hop_limit ?:
+			 path->is_ipv4 ? ip4_dst_hoplimit(path->dst) : ip6_dst_hoplimit(path->dst);
 	return NULL;
 }
 
@@ -121,30 +121,30 @@ int roce_resolve_av(struct rnicpi_context *context, struct rnicpi_ah_attr *av)
 	struct sim_roce *roce = roce_of(context->device);
 	struct sim_packet probe = { .dgid = av->dgid, .flow_label = av->flow_label };
 	const char *fault;
-	struct way way;
+	struct ip_path path;
 	bool known;
 
 	if (rnicpi_gid_is_ip_group(&av->dgid))
 		return 0;
 	sim_roce_source(roce, av->sgid_index, &probe.sgid);
 	rcu_read_lock();
-	fault = find_way(roce, &probe, &way);
-	known = !fault && (READ_ONCE(way.dst->dev)->flags & IFF_LOOPBACK ||
-			   neighbour_is_known(&probe, &way, true));
+	fault = find_route(roce, &probe, &path);
+	known = !fault && (READ_ONCE(path.dst->dev)->flags & IFF_LOOPBACK ||
+			   neighbour_is_known(&probe, &path, true));
 	rcu_read_unlock();
 	if (fault)
 		return rnicpi_refuse(context, -ENETUNREACH, "%s %s", context->device->attr.name,
 				     fault);
-	dst_release(way.dst);
+	dst_release(path.dst);
 	if (!known)
 		return rnicpi_refuse(context, -EAGAIN, "the next hop has not answered");
-	av->hop_limit = way.hop_limit;
+	av->hop_limit = path.hop_limit;
 	return 0;
 }
 
-static void write_ip(struct sk_buff *skb, const struct sim_packet *packet, const struct way *way)
+static void write_ip(struct sk_buff *skb, const struct sim_packet *packet, const struct ip_path *path)
 {
-	if (way->is_ipv4) {
+	if (path->is_ipv4) {
 		skb->protocol = htons(ETH_P_IP);
 		*ip_hdr(skb) = (struct iphdr){
 			.version = IPVERSION,
@@ -152,7 +152,7 @@ static void write_ip(struct sk_buff *skb, const struct sim_packet *packet, const
 			.tos = packet->traffic_class,
 			.tot_len = htons(skb->len),
 			.frag_off = htons(IP_DF),
-			.ttl = way->hop_limit,
+			.ttl = path->hop_limit,
 			.protocol = IPPROTO_UDP,
 			.saddr = rnicpi_gid_ipv4(&packet->sgid),
 			.daddr = rnicpi_gid_ipv4(&packet->dgid),
@@ -162,7 +162,7 @@ static void write_ip(struct sk_buff *skb, const struct sim_packet *packet, const
 		*ipv6_hdr(skb) = (struct ipv6hdr){
 			.payload_len = htons(skb->len - sizeof(struct ipv6hdr)),
 			.nexthdr = IPPROTO_UDP,
-			.hop_limit = way->hop_limit,
+			.hop_limit = path->hop_limit,
 			.saddr = rnicpi_gid_ipv6(&packet->sgid),
 			.daddr = rnicpi_gid_ipv6(&packet->dgid),
 		};
@@ -185,10 +185,10 @@ static struct sk_buff *make_skb(size_t size)
 	return skb;
 }
 
-static struct sk_buff *build(const struct sim_packet *packet, const struct way *way)
+static struct sk_buff *build(const struct sim_packet *packet, const struct ip_path *path)
 {
 	size_t size = sim_packet_bytes(packet) - IB_LRH_BYTES - IB_GRH_BYTES;
-	size_t room = LL_RESERVED_SPACE(READ_ONCE(way->dst->dev)), headers = header_bytes(way);
+	size_t room = LL_RESERVED_SPACE(READ_ONCE(path->dst->dev)), headers = header_bytes(path);
 	struct sk_buff *skb = make_skb(room + headers + size);
 	u8 *bth, *icrc;
 
@@ -198,9 +198,9 @@ static struct sk_buff *build(const struct sim_packet *packet, const struct way *
 	skb_reset_network_header(skb);
 	skb_set_transport_header(skb, headers - sizeof(struct udphdr));
 	bth = skb_put(skb, headers + size) + headers;
-	write_ip(skb, packet, way);
+	write_ip(skb, packet, path);
 	*udp_hdr(skb) = (struct udphdr){
-		.source = way->source_port,
+		.source = path->source_port,
 		.dest = htons(ROCE_UDP_PORT),
 		.len = htons(sizeof(struct udphdr) + size),
 	};
@@ -209,45 +209,45 @@ static struct sk_buff *build(const struct sim_packet *packet, const struct way *
 	return skb;
 }
 
-static bool send_one(const struct sim_packet *packet, const struct way *way)
+static bool send_one(const struct sim_packet *packet, const struct ip_path *path)
 {
-	struct sk_buff *skb = build(packet, way);
+	struct sk_buff *skb = build(packet, path);
 	int result;
 
 	if (!skb)
 		return false;
-	skb_dst_set(skb, dst_clone(way->dst));
-	if (way->counts)
-		skb_set_owner_w(skb, way->sk);
-	result = (way->is_ipv4 ? ip_local_out : ip6_local_out)(sock_net(way->sk), way->sk, skb);
+	skb_dst_set(skb, dst_clone(path->dst));
+	if (path->counts)
+		skb_set_owner_w(skb, path->sk);
+	result = (path->is_ipv4 ? ip_local_out : ip6_local_out)(sock_net(path->sk), path->sk, skb);
 	return !net_xmit_eval(result);
 }
 
-void sim_roce_transmit(struct sim_pass *pass, struct sim_roce *roce, const struct sim_packet *run)
+void sim_roce_transmit(struct sim_delivery *delivery, struct sim_roce *roce, const struct sim_packet *run)
 {
 	struct sim_packet rest = *run, packet;
 	const char *fault;
-	struct way way;
+	struct ip_path path;
 	bool more;
 
-	pass->engine->budget -= run->count * DATAGRAM_COST;
+	delivery->engine->budget -= run->count * DATAGRAM_COST;
 	/* Routes are read under RCU, which an engine's own section does not stand for. */
 	rcu_read_lock();
 	if (sim_packet_longest(run) > READ_ONCE(roce_base(roce)->net_port->mtu))
 		fault = "is on an interface whose MTU is too small for the packet";
 	else
-		fault = find_way(roce, run, &way);
+		fault = find_route(roce, run, &path);
 	if (fault) {
 		rcu_read_unlock();
 		sim_count(roce_port(roce), SIM_SEND_DROPS, run->count);
-		sim_verdict(pass, "%s %s", roce_base(roce)->attr.name, fault);
+		sim_set_reason(delivery, "%s %s", roce_base(roce)->attr.name, fault);
 		return;
 	}
 	do {
 		more = sim_packet_split(&rest, &packet);
-		if (!send_one(&packet, &way))
+		if (!send_one(&packet, &path))
 			sim_count(roce_port(roce), SIM_SEND_DROPS, 1);
 	} while (more);
 	rcu_read_unlock();
-	dst_release(way.dst);
+	dst_release(path.dst);
 }

@@ -79,12 +79,12 @@ static __always_inline void progress(struct sim_qp *qp, const struct rnicpi_soft
 	req->rewound = false;
 	req->rnr_waiting = false;
 	sim_restart_timeout(qp);
-	if (psn > req->note_psn && sim_qp_is_reliable(qp))
-		qp->note[0] = '\0';
+	if (psn > req->reason_psn && sim_qp_is_reliable(qp))
+		qp->reason[0] = '\0';
 
 	if (psn == send->end) {
-		if (sim_send_is(send, SIM_WRS_ANSWERED))
-			req->answers_due--;
+		if (sim_send_is(send, SIM_WRS_RD_ATOMIC))
+			req->rd_atomic_pending--;
 		rnicpi_soft_complete_send(&qp->soft, RNICPI_WC_SUCCESS);
 		if (unlikely(req->locals_done))
 			sim_complete_locals(qp);
@@ -103,7 +103,7 @@ bool sim_acknowledge(struct sim_qp *qp, u64 end)
 	while (qp->req.unacked < end) {
 		struct rnicpi_soft_send *send = oldest_send(qp);
 
-		if (send->status || sim_send_is(send, SIM_WRS_ANSWERED))
+		if (send->status || sim_send_is(send, SIM_WRS_RD_ATOMIC))
 			return false;
 		progress(qp, send, min(end, send->end));
 	}
@@ -216,7 +216,7 @@ static noinline __cold void receive_nak(struct rnicpi_soft_engine *engine, struc
 }
 
 /* Placement is bounded by the local request, whatever the peer says. */
-static bool answer_fits(const struct sim_qp *qp, const struct rnicpi_soft_send *send,
+static bool response_fits(const struct sim_qp *qp, const struct rnicpi_soft_send *send,
 			const struct sim_packet *packet, u32 offset)
 {
 	bool atomic_ack = packet->opcode == IB_OPCODE_RC_ATOMIC_ACKNOWLEDGE;
@@ -259,7 +259,7 @@ noinline __cold void sim_retry_sink(struct rnicpi_soft_engine *engine, struct si
 }
 
 /* The packet is for the oldest PSN that is not acknowledged. */
-static void receive_answer(struct rnicpi_soft_engine *engine, struct sim_qp *qp,
+static void place_response(struct rnicpi_soft_engine *engine, struct sim_qp *qp,
 			   const struct sim_packet *packet)
 {
 	struct rnicpi_soft_send *send = oldest_send(qp);
@@ -268,7 +268,7 @@ static void receive_answer(struct rnicpi_soft_engine *engine, struct sim_qp *qp,
 	struct rnicpi_soft_fault fault;
 	struct rnicpi_soft_span old_value;
 
-	if (unlikely(!answer_fits(qp, send, packet, offset))) {
+	if (unlikely(!response_fits(qp, send, packet, offset))) {
 		give_up(engine, qp, RNICPI_WC_BAD_RESP_ERR,
 			"a response does not fit its request; do the path MTUs agree?");
 		return;
@@ -281,7 +281,7 @@ static void receive_answer(struct rnicpi_soft_engine *engine, struct sim_qp *qp,
 	fault = rnicpi_soft_scatter(&qp->soft, qp->soft.base.pd, send->sge, offset, &payload);
 	if (unlikely(fault.text)) {
 		rnicpi_soft_explain(&qp->soft, "lkey %#x %s", fault.key, fault.text);
-		qp->note[0] = '\0';
+		qp->reason[0] = '\0';
 		sim_fail_send(engine, qp, RNICPI_WC_LOC_PROT_ERR);
 		return;
 	}
@@ -292,10 +292,10 @@ static void receive_answer(struct rnicpi_soft_engine *engine, struct sim_qp *qp,
 		progress(qp, send, qp->req.unacked + packet->count);
 }
 
-noinline __flatten void sim_receive_response(struct sim_pass *pass, struct sim_qp *qp,
+noinline __flatten void sim_receive_response(struct sim_delivery *delivery, struct sim_qp *qp,
 					     struct sim_packet *packet)
 {
-	struct rnicpi_soft_engine *engine = pass->engine;
+	struct rnicpi_soft_engine *engine = delivery->engine;
 	bool is_ack = packet->opcode == IB_OPCODE_RC_ACKNOWLEDGE;
 	struct sim_requester *req = &qp->req;
 	s32 ahead = psn_diff(packet->psn, req->unacked);
@@ -316,11 +316,11 @@ noinline __flatten void sim_receive_response(struct sim_pass *pass, struct sim_q
 		retry_for_gap(engine, qp);
 	} else if (is_ack) {
 		/* The reason must be there before a program sees the failure. */
-		if (pass->verdict[0])
-			sim_note_verdict(qp, pass, psn);
+		if (delivery->reason[0])
+			sim_keep_reason(qp, delivery, psn);
 		receive_nak(engine, qp, packet->syndrome);
 	} else {
-		receive_answer(engine, qp, packet);
+		place_response(engine, qp, packet);
 	}
 
 	if (req->sending != qp->soft.sq.tail || req->draining)

@@ -18,7 +18,7 @@ static struct rnicpi_soft_fault place(struct sim_qp *qp, u32 offset,
 				   offset, payload);
 }
 
-static struct rnicpi_soft_fault place_grh(const struct sim_pass *pass, struct sim_qp *qp,
+static struct rnicpi_soft_fault place_grh(const struct sim_delivery *delivery, struct sim_qp *qp,
 					  const struct sim_packet *packet)
 {
 	struct ib_grh grh = {};
@@ -28,30 +28,30 @@ static struct rnicpi_soft_fault place_grh(const struct sim_pass *pass, struct si
 	if (!qp->port->roce)
 		sim_frame_grh(packet, &grh);
 	else if (rnicpi_gid_is_ipv4(&packet->sgid))
-		memcpy((u8 *)(&grh + 1) - sizeof(struct iphdr), pass->ip_header,
+		memcpy((u8 *)(&grh + 1) - sizeof(struct iphdr), delivery->ip_header,
 		       sizeof(struct iphdr));
 	else
-		memcpy(&grh, pass->ip_header, sizeof(grh));
+		memcpy(&grh, delivery->ip_header, sizeof(grh));
 	rnicpi_soft_kernel_span(&span, &grh, sizeof(grh));
 	return place(qp, 0, &payload);
 }
 
-static bool take_recv(struct sim_pass *pass, struct sim_qp *qp, u32 length)
+static bool take_recv(struct sim_delivery *delivery, struct sim_qp *qp, u32 length)
 {
-	int err = rnicpi_soft_take_recv(pass->engine, &qp->soft, length);
+	int err = rnicpi_soft_take_recv(delivery->engine, &qp->soft, length);
 
 	if (err == -EAGAIN)
-		sim_drop(pass, qp, SIM_NO_RECEIVE_DROPS, "no receive posted");
+		sim_drop(delivery, qp, SIM_NO_RECEIVE_DROPS, "no receive posted");
 	else if (err == -EMSGSIZE)
-		sim_drop(pass, qp, SIM_OTHER_DROPS,
+		sim_drop(delivery, qp, SIM_OTHER_DROPS,
 			 "the receive is shorter than %u bytes, which includes 40 for a GRH",
 			 length);
 	else if (err)
-		sim_drop(pass, qp, SIM_OTHER_DROPS, "the receive queue is corrupt");
+		sim_drop(delivery, qp, SIM_OTHER_DROPS, "the receive queue is corrupt");
 	return !err;
 }
 
-void sim_receive_datagram(struct sim_pass *pass, struct sim_qp *qp, const struct sim_packet *packet)
+void sim_receive_datagram(struct sim_delivery *delivery, struct sim_qp *qp, const struct sim_packet *packet)
 {
 	bool immediate = sim_operation(packet->opcode)->flags & SIM_OP_IMMEDIATE;
 	struct rnicpi_soft_fault fault = {};
@@ -68,25 +68,25 @@ void sim_receive_datagram(struct sim_pass *pass, struct sim_qp *qp, const struct
 
 	if (packet->qkey != sim_attr(qp)->qkey) {
 		sim_key_violation(qp->port, packet, true);
-		sim_drop(pass, qp, SIM_BAD_QKEY_DROPS, "Q_Key %#x is not the one expected",
+		sim_drop(delivery, qp, SIM_BAD_QKEY_DROPS, "Q_Key %#x is not the one expected",
 			 packet->qkey);
 		return;
 	}
-	if (!take_recv(pass, qp, wc.byte_len))
+	if (!take_recv(delivery, qp, wc.byte_len))
 		return;
 
 	if (packet->has_grh) {
 		wc.flags |= RNICPI_WC_GRH;
-		fault = place_grh(pass, qp, packet);
+		fault = place_grh(delivery, qp, packet);
 	}
 	if (qp->port->roce)
 		wc.sl = rnicpi_gid_is_ipv4(&packet->sgid) ? SL_FOR_IPV4 : SL_FOR_IPV6;
 	if (!fault.text)
 		fault = place(qp, RNICPI_GRH_SIZE, &packet->payload);
 	if (fault.text) {
-		sim_drop(pass, qp, SIM_OTHER_DROPS, "the receive's lkey %s", fault.text);
+		sim_drop(delivery, qp, SIM_OTHER_DROPS, "the receive's lkey %s", fault.text);
 		rnicpi_soft_explain(&qp->soft, "a receive's lkey %#x %s", fault.key, fault.text);
-		rnicpi_soft_fail(pass->engine, &qp->soft, RNICPI_QPS_ERR);
+		rnicpi_soft_fail(delivery->engine, &qp->soft, RNICPI_QPS_ERR);
 		rnicpi_soft_fail_recv(&qp->soft, RNICPI_WC_LOC_PROT_ERR);
 		return;
 	}

@@ -10,7 +10,7 @@
  * and reports it; otherwise an event does. An unreliable QP fails only for its
  * own receive, and drops the message for anything else.
  */
-static __cold __printf(5, 6) bool refuse(struct sim_pass *pass, struct sim_qp *qp, u8 syndrome,
+static __cold __printf(5, 6) bool refuse(struct sim_delivery *delivery, struct sim_qp *qp, u8 syndrome,
 					 enum rnicpi_wc_status status, const char *format, ...)
 {
 	bool reliable = sim_qp_is_reliable(qp);
@@ -19,7 +19,7 @@ static __cold __printf(5, 6) bool refuse(struct sim_pass *pass, struct sim_qp *q
 
 	va_start(args, format);
 	text.va = &args;
-	sim_verdict_at(pass, qp, &text);
+	sim_set_qp_reason(delivery, qp, &text);
 	if (reliable || status)
 		rnicpi_soft_explain(&qp->soft, "refused a request: %pV", &text);
 	va_end(args);
@@ -29,10 +29,10 @@ static __cold __printf(5, 6) bool refuse(struct sim_pass *pass, struct sim_qp *q
 		sim_count(qp->port, SIM_OTHER_DROPS, 1);
 		return false;
 	}
-	qp->note[0] = '\0';
-	rnicpi_soft_fail(pass->engine, &qp->soft, RNICPI_QPS_ERR);
+	qp->reason[0] = '\0';
+	rnicpi_soft_fail(delivery->engine, &qp->soft, RNICPI_QPS_ERR);
 	if (reliable)
-		sim_owe(qp, syndrome);
+		sim_queue_ack(qp, syndrome);
 	if (status)
 		rnicpi_soft_fail_recv(&qp->soft, status);
 	else
@@ -42,39 +42,39 @@ static __cold __printf(5, 6) bool refuse(struct sim_pass *pass, struct sim_qp *q
 	return false;
 }
 
-static bool refuse_invalid(struct sim_pass *pass, struct sim_qp *qp, const char *why)
+static bool refuse_invalid(struct sim_delivery *delivery, struct sim_qp *qp, const char *why)
 {
-	return refuse(pass, qp, SIM_NAK_INVALID, 0, "%s", why);
+	return refuse(delivery, qp, SIM_NAK_INVALID, 0, "%s", why);
 }
 
-static bool refuse_rkey(struct sim_pass *pass, struct sim_qp *qp, enum rnicpi_wc_status status,
+static bool refuse_rkey(struct sim_delivery *delivery, struct sim_qp *qp, enum rnicpi_wc_status status,
 			struct rnicpi_soft_fault fault)
 {
-	return refuse(pass, qp, SIM_NAK_ACCESS, status, "rkey %#x %s", fault.key, fault.text);
+	return refuse(delivery, qp, SIM_NAK_ACCESS, status, "rkey %#x %s", fault.key, fault.text);
 }
 
-static bool take_recv(struct sim_pass *pass, struct sim_qp *qp)
+static bool take_recv(struct sim_delivery *delivery, struct sim_qp *qp)
 {
-	int err = rnicpi_soft_take_recv(pass->engine, &qp->soft, 0);
+	int err = rnicpi_soft_take_recv(delivery->engine, &qp->soft, 0);
 	bool reliable = sim_qp_is_reliable(qp);
 
 	if (likely(!err))
 		return true;
 	if (err == -EAGAIN)
-		sim_drop(pass, qp, SIM_NO_RECEIVE_DROPS, "no receive posted");
+		sim_drop(delivery, qp, SIM_NO_RECEIVE_DROPS, "no receive posted");
 	else
-		sim_drop(pass, qp, SIM_OTHER_DROPS, "the receive queue is corrupt");
+		sim_drop(delivery, qp, SIM_OTHER_DROPS, "the receive queue is corrupt");
 
 	if (!reliable)
 		qp->resp.message = 0;
 	else if (err == -EAGAIN)
-		sim_owe(qp, SIM_RNR_NAK | sim_attr(qp)->min_rnr_timer);
+		sim_queue_ack(qp, SIM_RNR_NAK | sim_attr(qp)->min_rnr_timer);
 	else
-		sim_owe(qp, SIM_NAK_OPERATIONAL);
+		sim_queue_ack(qp, SIM_NAK_OPERATIONAL);
 	return false;
 }
 
-static bool complete_recv(struct sim_pass *pass, struct sim_qp *qp, const struct sim_packet *packet,
+static bool complete_recv(struct sim_delivery *delivery, struct sim_qp *qp, const struct sim_packet *packet,
 			  u16 flags)
 {
 	struct rnicpi_wc wc = {
@@ -95,12 +95,12 @@ static bool complete_recv(struct sim_pass *pass, struct sim_qp *qp, const struct
 
 	wc.flags = RNICPI_WC_WITH_INV;
 	wc.invalidated_rkey = packet->invalidate_rkey;
-	fault = rnicpi_soft_complete_recv_inv(pass->engine, &qp->soft, &wc, packet->solicited);
-	return !fault.text || refuse(pass, qp, SIM_NAK_INVALID, RNICPI_WC_REM_INV_REQ_ERR,
+	fault = rnicpi_soft_complete_recv_inv(delivery->engine, &qp->soft, &wc, packet->solicited);
+	return !fault.text || refuse(delivery, qp, SIM_NAK_INVALID, RNICPI_WC_REM_INV_REQ_ERR,
 				     "the rkey to invalidate, %#x, %s", fault.key, fault.text);
 }
 
-static bool execute_send(struct sim_pass *pass, struct sim_qp *qp, const struct sim_packet *packet,
+static bool execute_send(struct sim_delivery *delivery, struct sim_qp *qp, const struct sim_packet *packet,
 			 u16 flags)
 {
 	struct sim_responder *resp = &qp->resp;
@@ -110,38 +110,38 @@ static bool execute_send(struct sim_pass *pass, struct sim_qp *qp, const struct 
 
 	if (flags & SIM_OP_FIRST)
 		resp->received = 0;
-	if (!take_recv(pass, qp))
+	if (!take_recv(delivery, qp))
 		return false;
 	length = (u64)resp->received + packet->payload.length;
 	if (unlikely(length > recv->length || length > RNICPI_SOFT_MAX_MESSAGE))
-		return refuse(pass, qp, SIM_NAK_INVALID, RNICPI_WC_LOC_LEN_ERR,
+		return refuse(delivery, qp, SIM_NAK_INVALID, RNICPI_WC_LOC_LEN_ERR,
 			      "the message is longer than the receive of %llu bytes", recv->length);
 
 	fault = rnicpi_soft_scatter(&qp->soft, rnicpi_soft_recv_pd(&qp->soft), recv->sge,
 				    resp->received, &packet->payload);
 	if (unlikely(fault.text)) {
-		refuse(pass, qp, SIM_NAK_OPERATIONAL, RNICPI_WC_LOC_PROT_ERR,
+		refuse(delivery, qp, SIM_NAK_OPERATIONAL, RNICPI_WC_LOC_PROT_ERR,
 		       "the receive's lkey %s", fault.text);
 		/* The key's value is for its owner alone. */
 		rnicpi_soft_explain(&qp->soft, "a receive's lkey %#x %s", fault.key, fault.text);
 		return false;
 	}
 	resp->received = length;
-	return !(flags & SIM_OP_LAST) || complete_recv(pass, qp, packet, flags);
+	return !(flags & SIM_OP_LAST) || complete_recv(delivery, qp, packet, flags);
 }
 
-static __always_inline bool qp_allows(struct sim_pass *pass, struct sim_qp *qp,
+static __always_inline bool qp_allows(struct sim_delivery *delivery, struct sim_qp *qp,
 				      const struct sim_packet *packet, u32 access, const char *name)
 {
 	if (unlikely(!(sim_attr(qp)->access & access)))
-		return refuse(pass, qp, SIM_NAK_INVALID, 0, "the QP's access flags lack remote %s",
+		return refuse(delivery, qp, SIM_NAK_INVALID, 0, "the QP's access flags lack remote %s",
 			      name);
 	if (unlikely(packet->dma_length > RNICPI_SOFT_MAX_MESSAGE))
-		return refuse_invalid(pass, qp, "the message is longer than 2 GiB");
+		return refuse_invalid(delivery, qp, "the message is longer than 2 GiB");
 	return true;
 }
 
-static bool execute_write(struct sim_pass *pass, struct sim_qp *qp, const struct sim_packet *packet,
+static bool execute_write(struct sim_delivery *delivery, struct sim_qp *qp, const struct sim_packet *packet,
 			  u16 flags)
 {
 	struct sim_responder *resp = &qp->resp;
@@ -151,7 +151,7 @@ static bool execute_write(struct sim_pass *pass, struct sim_qp *qp, const struct
 	u32 left;
 
 	if (flags & SIM_OP_FIRST) {
-		if (!qp_allows(pass, qp, packet, RNICPI_ACCESS_REMOTE_WRITE, "write"))
+		if (!qp_allows(delivery, qp, packet, RNICPI_ACCESS_REMOTE_WRITE, "write"))
 			return false;
 		resp->va = packet->va;
 		resp->rkey = packet->rkey;
@@ -160,9 +160,9 @@ static bool execute_write(struct sim_pass *pass, struct sim_qp *qp, const struct
 	}
 	left = resp->dma_length - resp->received;
 	if (unlikely(flags & SIM_OP_LAST ? length != left : length >= left))
-		return refuse_invalid(pass, qp, "the WRITE's packets do not add up to its length");
+		return refuse_invalid(delivery, qp, "the WRITE's packets do not add up to its length");
 	/* Only the last packet has the immediate data, and the key is checked before that comes. */
-	if (flags & SIM_OP_IMMEDIATE && packet->count == 1 && !take_recv(pass, qp))
+	if (flags & SIM_OP_IMMEDIATE && packet->count == 1 && !take_recv(delivery, qp))
 		return false;
 
 	/* An empty WRITE has neither its key nor its address checked. */
@@ -170,7 +170,7 @@ static bool execute_write(struct sim_pass *pass, struct sim_qp *qp, const struct
 		fault = rnicpi_soft_borrow_remote(&qp->soft, resp->rkey, resp->va + resp->received,
 						  left, RNICPI_ACCESS_REMOTE_WRITE, &span);
 		if (unlikely(fault.text))
-			return refuse_rkey(pass, qp,
+			return refuse_rkey(delivery, qp,
 					   qp->soft.recv_taken && sim_qp_is_reliable(qp) ?
 						   RNICPI_WC_LOC_ACCESS_ERR : 0,
 					   fault);
@@ -179,29 +179,29 @@ static bool execute_write(struct sim_pass *pass, struct sim_qp *qp, const struct
 						resp->dma_length : 0);
 		rnicpi_soft_return_span(&span);
 	}
-	if (flags & SIM_OP_IMMEDIATE && packet->count > 1 && !take_recv(pass, qp))
+	if (flags & SIM_OP_IMMEDIATE && packet->count > 1 && !take_recv(delivery, qp))
 		return false;
 	resp->received += length;
-	return !(flags & SIM_OP_IMMEDIATE) || complete_recv(pass, qp, packet, flags);
+	return !(flags & SIM_OP_IMMEDIATE) || complete_recv(delivery, qp, packet, flags);
 }
 
 /* The memory is read later, as the responses are sent. */
-static bool execute_read(struct sim_pass *pass, struct sim_qp *qp, const struct sim_packet *packet)
+static bool execute_read(struct sim_delivery *delivery, struct sim_qp *qp, const struct sim_packet *packet)
 {
 	struct rnicpi_soft_fault fault;
 	struct rnicpi_soft_span span;
 
-	if (!qp_allows(pass, qp, packet, RNICPI_ACCESS_REMOTE_READ, "read"))
+	if (!qp_allows(delivery, qp, packet, RNICPI_ACCESS_REMOTE_READ, "read"))
 		return false;
 	if (packet->dma_length) {
 		fault = rnicpi_soft_borrow_remote(&qp->soft, packet->rkey, packet->va,
 						  packet->dma_length, RNICPI_ACCESS_REMOTE_READ,
 						  &span);
 		if (unlikely(fault.text))
-			return refuse_rkey(pass, qp, 0, fault);
+			return refuse_rkey(delivery, qp, 0, fault);
 		rnicpi_soft_return_span(&span);
 	}
-	sim_answer_add(qp, packet);
+	sim_resource_add(qp, packet);
 	return true;
 }
 
@@ -218,7 +218,7 @@ static u64 apply_atomic(const struct sim_packet *packet, atomic64_t *target)
 	}
 }
 
-static noinline bool execute_atomic(struct sim_pass *pass, struct sim_qp *qp,
+static noinline bool execute_atomic(struct sim_delivery *delivery, struct sim_qp *qp,
 				    const struct sim_packet *packet)
 {
 	bool writes = (packet->opcode & SIM_OPERATION_MASK) == IB_OPCODE_ATOMIC_WRITE;
@@ -227,22 +227,22 @@ static noinline bool execute_atomic(struct sim_pass *pass, struct sim_qp *qp,
 	struct rnicpi_soft_span span;
 	bool aligned;
 
-	if (!qp_allows(pass, qp, packet, access, writes ? "write" : "atomic"))
+	if (!qp_allows(delivery, qp, packet, access, writes ? "write" : "atomic"))
 		return false;
 	if (!IS_ALIGNED(packet->va, sizeof(u64)))
-		return refuse_invalid(pass, qp, "the atomic's address is not 8-byte aligned");
+		return refuse_invalid(delivery, qp, "the atomic's address is not 8-byte aligned");
 	fault = rnicpi_soft_borrow_remote(&qp->soft, packet->rkey, packet->va, sizeof(u64), access,
 					  &span);
 	if (fault.text)
-		return refuse_rkey(pass, qp, 0, fault);
+		return refuse_rkey(delivery, qp, 0, fault);
 
 	/* A region's own base address can put an aligned iova on memory that is not. */
 	aligned = IS_ALIGNED(span.start, sizeof(u64));
 	if (aligned)
-		sim_answer_add(qp, packet)->va =
+		sim_resource_add(qp, packet)->va =
 			apply_atomic(packet, rnicpi_soft_span_address(&span));
 	rnicpi_soft_return_span(&span);
-	return aligned || refuse_invalid(pass, qp, "the atomic's memory is not 8-byte aligned");
+	return aligned || refuse_invalid(delivery, qp, "the atomic's memory is not 8-byte aligned");
 }
 
 /* All packets of a message but the last carry exactly one path MTU. */
@@ -254,31 +254,31 @@ static bool lengths_are_right(const struct sim_qp *qp, const struct sim_packet *
 	       (flags & SIM_OP_LAST || packet->payload.length == packet->count << qp->mtu_shift);
 }
 
-bool sim_execute(struct sim_pass *pass, struct sim_qp *qp, const struct sim_packet *packet)
+bool sim_execute(struct sim_delivery *delivery, struct sim_qp *qp, const struct sim_packet *packet)
 {
 	u16 flags = sim_operation(packet->opcode)->flags;
 	struct sim_responder *resp = &qp->resp;
 
 	rnicpi_soft_land(&qp->soft);
 	if (unlikely(flags & SIM_OP_FIRST ? resp->message : !(flags & resp->message)))
-		return refuse_invalid(pass, qp, "a packet's opcode is out of place");
+		return refuse_invalid(delivery, qp, "a packet's opcode is out of place");
 	if (unlikely(!lengths_are_right(qp, packet, flags)))
-		return refuse(pass, qp, SIM_NAK_INVALID, 0,
+		return refuse(delivery, qp, SIM_NAK_INVALID, 0,
 			      "a packet's length does not suit the path MTU of %u",
 			      1U << qp->mtu_shift);
 	if (unlikely(!sim_qp_is_reliable(qp) &&
 		     flags & (SIM_OP_READ | SIM_OP_ATOMIC | SIM_OP_INVALIDATE | SIM_OP_RESPONSE)))
-		return refuse_invalid(pass, qp, "the operation needs a reliable QP");
+		return refuse_invalid(delivery, qp, "the operation needs a reliable QP");
 
 	if (flags & SIM_OP_SEND)
-		return execute_send(pass, qp, packet, flags);
+		return execute_send(delivery, qp, packet, flags);
 	if (flags & SIM_OP_WRITE)
-		return execute_write(pass, qp, packet, flags);
-	if (hweight16(resp->unanswered) >= sim_attr(qp)->max_dest_rd_atomic)
-		return refuse(pass, qp, SIM_NAK_INVALID, 0,
+		return execute_write(delivery, qp, packet, flags);
+	if (hweight16(resp->in_use) >= sim_attr(qp)->max_dest_rd_atomic)
+		return refuse(delivery, qp, SIM_NAK_INVALID, 0,
 			      "more READs and atomics than the max_dest_rd_atomic of %u",
 			      sim_attr(qp)->max_dest_rd_atomic);
 	if (flags & SIM_OP_READ)
-		return execute_read(pass, qp, packet);
-	return execute_atomic(pass, qp, packet);
+		return execute_read(delivery, qp, packet);
+	return execute_atomic(delivery, qp, packet);
 }

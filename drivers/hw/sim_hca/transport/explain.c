@@ -4,13 +4,13 @@
  */
 #include "qp.h"
 
-/* Keep the verdict on the oldest packet, since the later ones fail because of it. */
-void sim_note_verdict(struct sim_qp *qp, const struct sim_pass *pass, u64 psn)
+/* Keep the reason on the oldest packet, since the later ones fail because of it. */
+void sim_keep_reason(struct sim_qp *qp, const struct sim_delivery *delivery, u64 psn)
 {
-	if (qp->note[0] && (psn > qp->req.note_psn || pass->verdict_yields))
+	if (qp->reason[0] && (psn > qp->req.reason_psn || delivery->reason_is_weak))
 		return;
-	strscpy(qp->note, pass->verdict, sizeof(qp->note));
-	qp->req.note_psn = psn;
+	strscpy(qp->reason, delivery->reason, sizeof(qp->reason));
+	qp->req.reason_psn = psn;
 }
 
 static const char *stall(struct sim_qp *qp)
@@ -22,7 +22,7 @@ static const char *stall(struct sim_qp *qp)
 		return "waiting to send again";
 	if (!list_empty(&qp->waiter.node))
 		return "waiting for room on its link";
-	if (qp->note[0])
+	if (qp->reason[0])
 		return sim_qp_is_reliable(qp) ? "waiting for an answer" :
 						"the last message was not delivered";
 	if (qp->soft.base.state == RNICPI_QPS_SQD && !req->draining &&
@@ -42,6 +42,6 @@ void sim_qp_explain(struct sim_qp *qp, char why[RNICPI_REASON_SIZE])
 	if (sim_qp_can_send(qp))
 		strscpy(why, stall(qp) ?: "", RNICPI_REASON_SIZE);
 	length = strlen(why);
-	if (length && qp->note[0])
-		scnprintf(why + length, RNICPI_REASON_SIZE - length, ": %s", qp->note);
+	if (length && qp->reason[0])
+		scnprintf(why + length, RNICPI_REASON_SIZE - length, ": %s", qp->reason);
 }

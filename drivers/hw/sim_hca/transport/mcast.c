@@ -65,14 +65,14 @@ void sim_detach_mcast(struct rnicpi_qp *base, const struct rnicpi_gid *gid, u32 
 	}
 }
 
-void sim_deliver_mcast(struct sim_pass *pass, struct sim_device *device, struct sim_port *port,
+void sim_deliver_mcast(struct sim_delivery *delivery, struct sim_device *device, struct sim_port *port,
 		       struct sim_packet *packet)
 {
 	struct member *member;
 
 	if (!packet->has_grh || packet->dest_qpn != RNICPI_MULTICAST_QPN) {
 		sim_count(port, SIM_OTHER_DROPS, 1);
-		sim_verdict(pass, "a multicast packet needs a GRH and QP number 0xffffff");
+		sim_set_reason(delivery, "a multicast packet needs a GRH and QP number 0xffffff");
 		return;
 	}
 	hash_for_each_possible_rcu(device->groups, member, node, group_hash(&packet->dgid),
@@ -80,7 +80,7 @@ void sim_deliver_mcast(struct sim_pass *pass, struct sim_device *device, struct 
 		if (!is_in_group(member, &packet->dgid, packet->dlid) ||
 		    READ_ONCE(member->qp->port) != port)
 			continue;
-		sim_deliver(pass, port, member->qp, packet);
-		pass->engine->budget -= RNICPI_SOFT_PACKET_COST + packet->payload.length;
+		sim_deliver(delivery, port, member->qp, packet);
+		delivery->engine->budget -= RNICPI_SOFT_PACKET_COST + packet->payload.length;
 	}
 }

@@ -28,7 +28,7 @@ static bool came_by_alternate(const struct sim_port *port, const struct rnicpi_a
 }
 
 /* For a QP that has an alternate path. Returns whether the packet may go on to its usual checks. */
-bool sim_follow_peer(struct sim_pass *pass, struct sim_port *port, struct sim_qp *qp,
+bool sim_follow_peer(struct sim_delivery *delivery, struct sim_port *port, struct sim_qp *qp,
 		     const struct sim_packet *packet)
 {
 	struct rnicpi_qp_attr *attr = &qp->soft.base.attr;
@@ -49,7 +49,7 @@ bool sim_follow_peer(struct sim_pass *pass, struct sim_port *port, struct sim_qp
 	if (!qp->migration_refused)
 		rnicpi_raise_qp_event(&qp->soft.base, RNICPI_EVENT_PATH_MIG_ERR);
 	qp->migration_refused = true;
-	sim_drop(pass, qp, SIM_OTHER_DROPS, "a request to migrate came by the wrong path");
+	sim_drop(delivery, qp, SIM_OTHER_DROPS, "a request to migrate came by the wrong path");
 	return false;
 }
 

@@ -10,7 +10,7 @@
 
 #define UD_OPCODES (BIT(RNICPI_WR_SEND) | BIT(RNICPI_WR_SEND_IMM))
 #define UC_OPCODES (UD_OPCODES | BIT(RNICPI_WR_WRITE) | BIT(RNICPI_WR_WRITE_IMM) | RNICPI_WRS_LOCAL)
-#define RC_OPCODES (UC_OPCODES | BIT(RNICPI_WR_SEND_INV) | SIM_WRS_ANSWERED)
+#define RC_OPCODES (UC_OPCODES | BIT(RNICPI_WR_SEND_INV) | SIM_WRS_RD_ATOMIC)
 
 static struct sim_device *qp_device(struct sim_qp *qp)
 {
@@ -22,12 +22,12 @@ static __flatten bool qp_run(struct rnicpi_soft_engine *engine, struct rnicpi_so
 	struct sim_qp *qp = sim_qp(&soft->base);
 	bool more;
 
-	if (qp->reply_waits && sim_owes_reply(qp))
+	if (qp->reply_waits && sim_reply_pending(qp))
 		sim_reply_run(engine, qp);
 	more = sim_requester_run(engine, qp);
 	if (!qp->reply_waits)
 		return more;
-	qp->reply_waits = sim_owes_reply(qp);
+	qp->reply_waits = sim_reply_pending(qp);
 	return more || (qp->reply_waits && sim_may_reply(qp));
 }
 
@@ -65,14 +65,14 @@ static int qp_modify(struct rnicpi_soft_qp *soft, const struct rnicpi_qp_attr *a
 		/* A timer that is still running only gives the QP a turn. */
 		memset(req, 0, sizeof(*req));
 		memset(&qp->resp, 0, sizeof(qp->resp));
-		qp->note[0] = '\0';
+		qp->reason[0] = '\0';
 		return 0;
 	}
 	if (attr->state == RNICPI_QPS_ERR) {
 		/* Its owner expects no further access to its memory. */
 		qp->resp.to_send = 0;
 		if (from < RNICPI_QPS_SQE)
-			qp->note[0] = '\0';
+			qp->reason[0] = '\0';
 		return 0;
 	}
 	if (from == RNICPI_QPS_SQD && req->draining)

@@ -2,7 +2,7 @@
 /*
  * The InfiniBand transport. All of a QP is under its lock.
  *
- * A packet that arrives changes state, and may leave one reply in the pass, to
+ * A packet that arrives changes state, and may leave one reply in the delivery, to
  * be sent once the lock is dropped. All else, a QP sends in its own turn. So
  * delivery never recurses, and no two QPs' locks are held together.
  */
@@ -15,7 +15,7 @@
 #include "device.h"
 #include "link/delivery.h"
 
-#define SIM_WRS_ANSWERED                                                              \
+#define SIM_WRS_RD_ATOMIC                                                              \
 	(BIT(RNICPI_WR_READ) | BIT(RNICPI_WR_COMPARE_SWAP) | BIT(RNICPI_WR_FETCH_ADD) | \
 	 BIT(RNICPI_WR_ATOMIC_WRITE))
 
@@ -30,10 +30,10 @@ struct sim_requester {
 	u64 next; /* to send; it goes back to @unacked for a retry */
 	u64 high; /* after the highest ever sent */
 	u64 assigned; /* after the last request that has PSNs */
-	u64 note_psn; /* of the packet that @note is about */
+	u64 reason_psn; /* of the packet that @reason is about */
 	unsigned long deadline; /* jiffies */
 	unsigned long timeout; /* jiffies, or 0 for ever */
-	u8 answers_due; /* READs and atomics in flight */
+	u8 rd_atomic_pending; /* READs and atomics in flight */
 	u8 locals_done; /* binds and registrations whose completions wait for earlier ones */
 	u8 retries; /* since the last progress */
 	u8 rnr_retries; /* likewise */
@@ -48,7 +48,7 @@ struct sim_requester {
 };
 
 /* A READ or atomic that was accepted. It is kept, so that it can be answered again. */
-struct sim_answer {
+struct sim_resource {
 	u64 va; /* of what is left to send; for an atomic, the old value */
 	u32 rkey;
 	u32 left;
@@ -74,10 +74,10 @@ struct sim_responder {
 	bool nak_sent; /* so packets that are ahead get no further one */
 	bool established;
 	bool replying; /* in its own turn, with the lock dropped */
-	u8 next_answer;
-	u16 unanswered; /* bits of @answers that have never been sent whole */
+	u8 next_resource;
+	u16 in_use; /* bits of @resources that have never been sent whole */
 	u16 to_send; /* those, and the ones asked for again */
-	struct sim_answer answers[SIM_MAX_RD_ATOMIC];
+	struct sim_resource resources[SIM_MAX_RD_ATOMIC];
 };
 
 struct sim_qp {
@@ -96,7 +96,7 @@ struct sim_qp {
 	struct sim_requester req;
 	struct hrtimer rnr_timer;
 	struct sim_waiter waiter;
-	char note[RNICPI_REASON_SIZE]; /* the verdict on its oldest packet that had one */
+	char reason[RNICPI_REASON_SIZE]; /* the reason on its oldest packet that had one */
 };
 
 static inline struct sim_qp *sim_qp(struct rnicpi_qp *base)
@@ -126,7 +126,7 @@ static inline bool sim_send_is(const struct rnicpi_soft_send *send, u32 opcodes)
 	return BIT(send->wqe.opcode) & opcodes;
 }
 
-static inline bool sim_owes_reply(const struct sim_qp *qp)
+static inline bool sim_reply_pending(const struct sim_qp *qp)
 {
 	return qp->resp.to_send || qp->resp.syndrome;
 }
@@ -148,7 +148,7 @@ static inline void sim_restart_timeout(struct sim_qp *qp)
 }
 
 /* One ACK covers all before it, so a later syndrome replaces one that has not gone out. */
-static inline void sim_owe(struct sim_qp *qp, u8 syndrome)
+static inline void sim_queue_ack(struct sim_qp *qp, u8 syndrome)
 {
 	struct sim_responder *resp = &qp->resp;
 
@@ -205,7 +205,7 @@ void sim_qp_take_path(struct sim_qp *qp, const struct rnicpi_qp_attr *attr);
 
 /* migrate.c */
 void sim_migrate(struct sim_qp *qp);
-bool sim_follow_peer(struct sim_pass *pass, struct sim_port *port, struct sim_qp *qp,
+bool sim_follow_peer(struct sim_delivery *delivery, struct sim_port *port, struct sim_qp *qp,
 		     const struct sim_packet *packet);
 int sim_modify_migration(struct sim_qp *qp, const struct rnicpi_qp_attr *attr, u32 mask);
 
@@ -216,7 +216,7 @@ void sim_label_retry(struct sim_qp *qp);
 void sim_label_replies(struct sim_qp *qp, const struct sim_packet *request);
 
 /* explain.c */
-void sim_note_verdict(struct sim_qp *qp, const struct sim_pass *pass, u64 psn);
+void sim_keep_reason(struct sim_qp *qp, const struct sim_delivery *delivery, u64 psn);
 void sim_qp_explain(struct sim_qp *qp, char why[RNICPI_REASON_SIZE]);
 
 /* requester.c */
@@ -231,35 +231,35 @@ bool sim_acknowledge(struct sim_qp *qp, u64 end);
 void sim_complete_locals(struct sim_qp *qp);
 void sim_retry_sink(struct rnicpi_soft_engine *engine, struct sim_qp *qp);
 void sim_check_timeout(struct rnicpi_soft_engine *engine, struct sim_qp *qp);
-void sim_receive_response(struct sim_pass *pass, struct sim_qp *qp, struct sim_packet *packet);
+void sim_receive_response(struct sim_delivery *delivery, struct sim_qp *qp, struct sim_packet *packet);
 
 /* receive.c */
-__cold __printf(4, 5) void sim_drop(struct sim_pass *pass, struct sim_qp *qp,
+__cold __printf(4, 5) void sim_drop(struct sim_delivery *delivery, struct sim_qp *qp,
 				    enum sim_counter counter, const char *format, ...);
-void sim_verdict_at(struct sim_pass *pass, struct sim_qp *qp, struct va_format *text);
-void sim_deliver(struct sim_pass *pass, struct sim_port *port, struct sim_qp *qp,
+void sim_set_qp_reason(struct sim_delivery *delivery, struct sim_qp *qp, struct va_format *text);
+void sim_deliver(struct sim_delivery *delivery, struct sim_port *port, struct sim_qp *qp,
 		 struct sim_packet *packet);
 
 /* responder.c */
-void sim_receive_request(struct sim_pass *pass, struct sim_qp *qp, struct sim_packet *packet);
+void sim_receive_request(struct sim_delivery *delivery, struct sim_qp *qp, struct sim_packet *packet);
 
 /* execute.c */
-bool sim_execute(struct sim_pass *pass, struct sim_qp *qp, const struct sim_packet *packet);
+bool sim_execute(struct sim_delivery *delivery, struct sim_qp *qp, const struct sim_packet *packet);
 
 /* reply.c */
-struct sim_answer *sim_answer_add(struct sim_qp *qp, const struct sim_packet *request);
-void sim_answer_again(struct sim_qp *qp, const struct sim_packet *request);
-void sim_reply_soon(struct sim_pass *pass, struct sim_qp *qp, bool urgent);
+struct sim_resource *sim_resource_add(struct sim_qp *qp, const struct sim_packet *request);
+void sim_resource_replay(struct sim_qp *qp, const struct sim_packet *request);
+void sim_reply_soon(struct sim_delivery *delivery, struct sim_qp *qp, bool urgent);
 void sim_reply_run(struct rnicpi_soft_engine *engine, struct sim_qp *qp);
 
 /* datagram.c */
-void sim_receive_datagram(struct sim_pass *pass, struct sim_qp *qp,
+void sim_receive_datagram(struct sim_delivery *delivery, struct sim_qp *qp,
 			  const struct sim_packet *packet);
 
 /* mcast.c */
 int sim_attach_mcast(struct rnicpi_qp *base, const struct rnicpi_gid *gid, u32 lid);
 void sim_detach_mcast(struct rnicpi_qp *base, const struct rnicpi_gid *gid, u32 lid);
-void sim_deliver_mcast(struct sim_pass *pass, struct sim_device *device, struct sim_port *port,
+void sim_deliver_mcast(struct sim_delivery *delivery, struct sim_device *device, struct sim_port *port,
 		       struct sim_packet *packet);
 
 #endif /* _SIM_QP_H */

@@ -4,8 +4,8 @@
  */
 #include "qp.h"
 
-/* Count the pass's packet as dropped, and tell its sender why. */
-void sim_drop(struct sim_pass *pass, struct sim_qp *qp, enum sim_counter counter,
+/* Count the delivery's packet as dropped, and tell its sender why. */
+void sim_drop(struct sim_delivery *delivery, struct sim_qp *qp, enum sim_counter counter,
 	      const char *format, ...)
 {
 	struct va_format text = { .fmt = format };
@@ -14,83 +14,83 @@ void sim_drop(struct sim_pass *pass, struct sim_qp *qp, enum sim_counter counter
 	sim_count(qp->port, counter, 1);
 	va_start(args, format);
 	text.va = &args;
-	sim_verdict_at(pass, qp, &text);
+	sim_set_qp_reason(delivery, qp, &text);
 	va_end(args);
 }
 
-void sim_verdict_at(struct sim_pass *pass, struct sim_qp *qp, struct va_format *text)
+void sim_set_qp_reason(struct sim_delivery *delivery, struct sim_qp *qp, struct va_format *text)
 {
-	sim_verdict(pass, "%pV at %s QP %u", text, qp->soft.base.object.context->device->attr.name,
+	sim_set_reason(delivery, "%pV at %s QP %u", text, qp->soft.base.object.context->device->attr.name,
 		    qp->number.number);
 }
 
-static noinline __cold void drop_for_pkey(struct sim_pass *pass, struct sim_qp *qp,
+static noinline __cold void drop_for_pkey(struct sim_delivery *delivery, struct sim_qp *qp,
 					  const struct sim_packet *packet, u16 pkey)
 {
 	sim_key_violation(qp->port, packet, false);
-	sim_drop(pass, qp, SIM_BAD_PKEY_DROPS, "P_Key %#06x cannot talk to P_Key %#06x",
+	sim_drop(delivery, qp, SIM_BAD_PKEY_DROPS, "P_Key %#06x cannot talk to P_Key %#06x",
 		 packet->pkey, pkey);
 }
 
-static noinline __cold void drop_for_sender(struct sim_pass *pass, struct sim_qp *qp,
+static noinline __cold void drop_for_sender(struct sim_delivery *delivery, struct sim_qp *qp,
 					    const struct sim_packet *packet)
 {
 	const struct rnicpi_ah_attr *av = &sim_attr(qp)->av;
 
 	if (sim_came_through_router(qp->port, packet) &&
 	    memcmp(&packet->sgid, &av->dgid, sizeof(av->dgid)))
-		sim_drop(pass, qp, SIM_OTHER_DROPS, "peer QP is connected to another GID");
+		sim_drop(delivery, qp, SIM_OTHER_DROPS, "peer QP is connected to another GID");
 	else
-		sim_drop(pass, qp, SIM_OTHER_DROPS, "peer QP is connected to LID %u, not to LID %u",
+		sim_drop(delivery, qp, SIM_OTHER_DROPS, "peer QP is connected to LID %u, not to LID %u",
 			 av->dlid, packet->slid);
 }
 
-static __always_inline bool qp_accepts(struct sim_pass *pass, struct sim_port *port,
+static __always_inline bool qp_accepts(struct sim_delivery *delivery, struct sim_port *port,
 				       struct sim_qp *qp, const struct sim_packet *packet)
 {
 	const struct rnicpi_qp_attr *attr = sim_attr(qp);
 	enum rnicpi_qp_state state = qp->soft.base.state;
 
 	if (qp->soft.halted)
-		sim_drop(pass, qp, SIM_NO_QP_DROPS, "peer QP is being reset or destroyed");
+		sim_drop(delivery, qp, SIM_NO_QP_DROPS, "peer QP is being reset or destroyed");
 	else if (state < RNICPI_QPS_RTR || state == RNICPI_QPS_ERR)
-		sim_drop(pass, qp, SIM_NO_QP_DROPS, "peer QP is in %s",
+		sim_drop(delivery, qp, SIM_NO_QP_DROPS, "peer QP is in %s",
 			 rnicpi_qp_state_name(state));
 	else if ((packet->opcode & SIM_SERVICE_MASK) != qp->service)
-		sim_drop(pass, qp, SIM_NO_QP_DROPS, "peer QP is of another type");
-	else if (unlikely(attr->path_mig_state) && !sim_follow_peer(pass, port, qp, packet))
+		sim_drop(delivery, qp, SIM_NO_QP_DROPS, "peer QP is of another type");
+	else if (unlikely(attr->path_mig_state) && !sim_follow_peer(delivery, port, qp, packet))
 		return false;
 	else if (port != qp->port)
-		sim_drop(pass, qp, SIM_NO_QP_DROPS, "peer QP is on another port");
+		sim_drop(delivery, qp, SIM_NO_QP_DROPS, "peer QP is on another port");
 	else if (!sim_pkeys_match(packet->pkey, port->pkeys[attr->pkey_index]))
-		drop_for_pkey(pass, qp, packet, port->pkeys[attr->pkey_index]);
+		drop_for_pkey(delivery, qp, packet, port->pkeys[attr->pkey_index]);
 	else if (qp->service != IB_OPCODE_UD && !sim_is_from_peer(port, &attr->av, packet))
-		drop_for_sender(pass, qp, packet);
+		drop_for_sender(delivery, qp, packet);
 	else
 		return true;
 	return false;
 }
 
-static __always_inline void deliver(struct sim_pass *pass, struct sim_port *port, struct sim_qp *qp,
+static __always_inline void deliver(struct sim_delivery *delivery, struct sim_port *port, struct sim_qp *qp,
 				    struct sim_packet *packet)
 {
 	rnicpi_soft_lock(&qp->soft);
-	if (likely(qp_accepts(pass, port, qp, packet))) {
+	if (likely(qp_accepts(delivery, port, qp, packet))) {
 		if (qp->service == IB_OPCODE_UD)
-			sim_receive_datagram(pass, qp, packet);
+			sim_receive_datagram(delivery, qp, packet);
 		else if (sim_qp_is_reliable(qp) &&
 			 sim_operation(packet->opcode)->flags & SIM_OP_RESPONSE)
-			sim_receive_response(pass, qp, packet);
+			sim_receive_response(delivery, qp, packet);
 		else
-			sim_receive_request(pass, qp, packet);
+			sim_receive_request(delivery, qp, packet);
 	}
 	rnicpi_soft_unlock(&qp->soft);
 }
 
-void sim_deliver(struct sim_pass *pass, struct sim_port *port, struct sim_qp *qp,
+void sim_deliver(struct sim_delivery *delivery, struct sim_port *port, struct sim_qp *qp,
 		 struct sim_packet *packet)
 {
-	deliver(pass, port, qp, packet);
+	deliver(delivery, port, qp, packet);
 }
 
 static bool is_addressed_to(const struct sim_port *port, const struct sim_packet *packet)
@@ -100,7 +100,7 @@ static bool is_addressed_to(const struct sim_port *port, const struct sim_packet
 	return sim_port_has_lid(port, packet->dlid) || sim_lid_is_multicast(packet->dlid);
 }
 
-static __always_inline void receive_data(struct sim_pass *pass, struct sim_device *device,
+static __always_inline void receive_data(struct sim_delivery *delivery, struct sim_device *device,
 					 struct sim_port *port, struct sim_packet *packet)
 {
 	struct sim_qp *qp;
@@ -108,36 +108,36 @@ static __always_inline void receive_data(struct sim_pass *pass, struct sim_devic
 	sim_count(port, SIM_RX_PACKETS, packet->count);
 	sim_count(port, SIM_RX_BYTES, packet->payload.length);
 	if (sim_lid_is_multicast(packet->dlid)) {
-		sim_deliver_mcast(pass, device, port, packet);
+		sim_deliver_mcast(delivery, device, port, packet);
 	} else if (packet->has_grh && sim_port_find_gid(port, &packet->dgid) < 0) {
 		sim_count(port, SIM_OTHER_DROPS, 1);
-		sim_verdict(pass, "%s has no GID %pI6c", device->soft.base.attr.name,
+		sim_set_reason(delivery, "%s has no GID %pI6c", device->soft.base.attr.name,
 			    packet->dgid.raw);
 	} else {
 		qp = rnicpi_table_find(&device->qps, packet->dest_qpn, struct sim_qp, number);
 		if (likely(qp)) {
-			deliver(pass, port, qp, packet);
+			deliver(delivery, port, qp, packet);
 			return;
 		}
 		sim_count(port, SIM_NO_QP_DROPS, 1);
-		sim_verdict(pass, "%s has no QP %u", device->soft.base.attr.name, packet->dest_qpn);
+		sim_set_reason(delivery, "%s has no QP %u", device->soft.base.attr.name, packet->dest_qpn);
 	}
 }
 
-noinline __flatten void sim_receive(struct sim_pass *pass, struct sim_port *port,
+noinline __flatten void sim_receive(struct sim_delivery *delivery, struct sim_port *port,
 				    struct sim_packet *packet)
 {
 	struct sim_device *device = rcu_dereference_bh(port->node->device);
 
 	if (unlikely(!is_addressed_to(port, packet))) {
 		sim_port_count(port, RNICPI_SIM_RELAY_ERRORS, packet->count);
-		sim_verdict(pass, "the packet reached %s, which does not have LID %u",
+		sim_set_reason(delivery, "the packet reached %s, which does not have LID %u",
 			    port->node->name, packet->dlid);
 	} else if (unlikely(packet->dest_qpn <= SIM_QP_GSI)) {
-		sim_mgmt_receive(pass, port, packet);
+		sim_mgmt_receive(delivery, port, packet);
 	} else if (likely(device)) {
-		receive_data(pass, device, port, packet);
+		receive_data(delivery, device, port, packet);
 	} else {
-		sim_verdict(pass, "%s is not attached", port->node->name);
+		sim_set_reason(delivery, "%s is not attached", port->node->name);
 	}
 }

@@ -6,44 +6,44 @@
  */
 #include "qp.h"
 
-static void aim_read(struct sim_answer *answer, const struct sim_packet *request)
+static void aim_read(struct sim_resource *resource, const struct sim_packet *request)
 {
-	answer->va = request->va;
-	answer->rkey = request->rkey;
-	answer->left = request->dma_length;
-	answer->next_psn = request->psn;
-	answer->opcode = IB_OPCODE_RC_RDMA_READ_RESPONSE_ONLY;
+	resource->va = request->va;
+	resource->rkey = request->rkey;
+	resource->left = request->dma_length;
+	resource->next_psn = request->psn;
+	resource->opcode = IB_OPCODE_RC_RDMA_READ_RESPONSE_ONLY;
 }
 
 /* Accept a READ or an atomic, and its PSNs. */
-struct sim_answer *sim_answer_add(struct sim_qp *qp, const struct sim_packet *request)
+struct sim_resource *sim_resource_add(struct sim_qp *qp, const struct sim_packet *request)
 {
 	u8 operation = request->opcode & SIM_OPERATION_MASK;
 	struct sim_responder *resp = &qp->resp;
-	struct sim_answer *answer = &resp->answers[resp->next_answer];
+	struct sim_resource *resource = &resp->resources[resp->next_resource];
 
-	aim_read(answer, request);
+	aim_read(resource, request);
 	/* An ATOMIC WRITE is answered as an empty READ is. */
 	if (operation != IB_OPCODE_RDMA_READ_REQUEST)
-		answer->left = 0;
+		resource->left = 0;
 	if (operation == IB_OPCODE_COMPARE_SWAP || operation == IB_OPCODE_FETCH_ADD)
-		answer->opcode = IB_OPCODE_RC_ATOMIC_ACKNOWLEDGE;
-	answer->request = operation;
-	answer->first_psn = request->psn;
-	answer->attempt = resp->label.attempt;
-	answer->packets = psn_count(answer->left, qp->mtu_shift);
+		resource->opcode = IB_OPCODE_RC_ATOMIC_ACKNOWLEDGE;
+	resource->request = operation;
+	resource->first_psn = request->psn;
+	resource->attempt = resp->label.attempt;
+	resource->packets = psn_count(resource->left, qp->mtu_shift);
 
-	resp->unanswered |= BIT(resp->next_answer);
-	resp->to_send |= BIT(resp->next_answer);
-	resp->next_answer = (resp->next_answer + 1) % SIM_MAX_RD_ATOMIC;
-	resp->expected = psn_add(resp->expected, answer->packets);
+	resp->in_use |= BIT(resp->next_resource);
+	resp->to_send |= BIT(resp->next_resource);
+	resp->next_resource = (resp->next_resource + 1) % SIM_MAX_RD_ATOMIC;
+	resp->expected = psn_add(resp->expected, resource->packets);
 	/* The answer acknowledges all before it. */
 	resp->syndrome = 0;
-	return answer;
+	return resource;
 }
 
 /* A duplicate READ reads again, from where it asks. A duplicate atomic gets the saved result. */
-void sim_answer_again(struct sim_qp *qp, const struct sim_packet *request)
+void sim_resource_replay(struct sim_qp *qp, const struct sim_packet *request)
 {
 	u8 operation = request->opcode & SIM_OPERATION_MASK;
 	bool is_read = operation == IB_OPCODE_RDMA_READ_REQUEST;
@@ -52,20 +52,20 @@ void sim_answer_again(struct sim_qp *qp, const struct sim_packet *request)
 
 	/* Newest first, since the PSNs of old answers come round again. */
 	for (int age = 1; age <= SIM_MAX_RD_ATOMIC; age++) {
-		int slot = (resp->next_answer + SIM_MAX_RD_ATOMIC - age) % SIM_MAX_RD_ATOMIC;
-		struct sim_answer *answer = &resp->answers[slot];
-		u32 skipped = (request->psn - answer->first_psn) & PSN_MASK;
+		int slot = (resp->next_resource + SIM_MAX_RD_ATOMIC - age) % SIM_MAX_RD_ATOMIC;
+		struct sim_resource *resource = &resp->resources[slot];
+		u32 skipped = (request->psn - resource->first_psn) & PSN_MASK;
 
-		if (answer->request != operation ||
-		    !rnicpi_range_within(skipped, packets, 0, answer->packets))
+		if (resource->request != operation ||
+		    !rnicpi_range_within(skipped, packets, 0, resource->packets))
 			continue;
 		if (is_read && !(sim_attr(qp)->access & RNICPI_ACCESS_REMOTE_READ))
 			return;
 		if (is_read)
-			aim_read(answer, request);
+			aim_read(resource, request);
 		else
-			answer->next_psn = answer->first_psn;
-		answer->attempt = resp->label.attempt;
+			resource->next_psn = resource->first_psn;
+		resource->attempt = resp->label.attempt;
 		resp->to_send |= BIT(slot);
 		return;
 	}
@@ -82,44 +82,44 @@ static void fail_read(struct rnicpi_soft_engine *engine, struct sim_qp *qp, u32 
 		rnicpi_raise_qp_event(&qp->soft.base, RNICPI_EVENT_QP_ACCESS_ERR);
 	}
 	qp->resp.to_send = 0;
-	sim_owe(qp, SIM_NAK_ACCESS);
+	sim_queue_ack(qp, SIM_NAK_ACCESS);
 	qp->resp.nak_psn = psn;
 }
 
 /* Make one slice of the oldest answer that is due. Returns false if its key is refused. */
-static bool build_answer(struct sim_pass *pass, struct sim_qp *qp)
+static bool build_response(struct sim_delivery *delivery, struct sim_qp *qp)
 {
-	struct sim_packet *packet = &pass->reply;
+	struct sim_packet *packet = &delivery->reply;
 	struct sim_responder *resp = &qp->resp;
-	int slot = (resp->next_answer + __ffs(ror16(resp->to_send, resp->next_answer))) %
+	int slot = (resp->next_resource + __ffs(ror16(resp->to_send, resp->next_resource))) %
 		   SIM_MAX_RD_ATOMIC;
-	struct sim_answer *answer = &resp->answers[slot];
-	u32 length = min_t(u32, answer->left, RNICPI_SOFT_SLICE);
+	struct sim_resource *resource = &resp->resources[slot];
+	u32 length = min_t(u32, resource->left, RNICPI_SOFT_SLICE);
 	struct rnicpi_soft_fault fault;
 
 	if (length) {
-		fault = rnicpi_soft_borrow_remote(&qp->soft, answer->rkey, answer->va, length,
-						  RNICPI_ACCESS_REMOTE_READ, &pass->reply_span);
+		fault = rnicpi_soft_borrow_remote(&qp->soft, resource->rkey, resource->va, length,
+						  RNICPI_ACCESS_REMOTE_READ, &delivery->reply_span);
 		if (unlikely(fault.text)) {
-			fail_read(pass->engine, qp, answer->next_psn, fault);
+			fail_read(delivery->engine, qp, resource->next_psn, fault);
 			return false;
 		}
 	}
-	sim_packet_set_payload(packet, &pass->reply_span, length, qp->mtu_shift);
-	packet->opcode = sim_opcode_part(answer->opcode, true, length == answer->left);
-	packet->psn = answer->next_psn;
+	sim_packet_set_payload(packet, &delivery->reply_span, length, qp->mtu_shift);
+	packet->opcode = sim_opcode_part(resource->opcode, true, length == resource->left);
+	packet->psn = resource->next_psn;
 	packet->syndrome = SIM_ACK;
-	packet->operand = answer->va;
-	packet->label.attempt = answer->attempt;
+	packet->operand = resource->va;
+	packet->label.attempt = resource->attempt;
 
-	if (length == answer->left) {
+	if (length == resource->left) {
 		resp->to_send &= ~BIT(slot);
-		resp->unanswered &= ~BIT(slot);
+		resp->in_use &= ~BIT(slot);
 	} else {
-		answer->opcode = sim_opcode_part(answer->opcode, false, true);
-		answer->next_psn = psn_add(answer->next_psn, packet->count);
-		answer->va += length;
-		answer->left -= length;
+		resource->opcode = sim_opcode_part(resource->opcode, false, true);
+		resource->next_psn = psn_add(resource->next_psn, packet->count);
+		resource->va += length;
+		resource->left -= length;
 	}
 	return true;
 }
@@ -142,12 +142,12 @@ static void build_ack(struct sim_packet *packet, struct sim_qp *qp)
 	sim_packet_set_payload(packet, NULL, 0, qp->mtu_shift);
 }
 
-/* Leave the next reply in the pass. Returns false if none may go yet. */
-static __always_inline bool build_reply(struct sim_pass *pass, struct sim_qp *qp)
+/* Leave the next reply in the delivery. Returns false if none may go yet. */
+static __always_inline bool build_reply(struct sim_delivery *delivery, struct sim_qp *qp)
 {
-	struct sim_packet *packet = &pass->reply;
+	struct sim_packet *packet = &delivery->reply;
 
-	if (!qp->resp.to_send || !build_answer(pass, qp)) {
+	if (!qp->resp.to_send || !build_response(delivery, qp)) {
 		/* The ACK of a SEND with invalidate says that the key is dead. */
 		if (!qp->resp.syndrome || qp->soft.recv_held)
 			return false;
@@ -159,27 +159,27 @@ static __always_inline bool build_reply(struct sim_pass *pass, struct sim_qp *qp
 	sim_address(packet, qp, &sim_attr(qp)->av, sim_attr(qp)->dest_qpn);
 	packet->label.stream = qp->resp.label.stream;
 	packet->label.first_psn = qp->resp.label.first_psn;
-	pass->reply_port = qp->port;
+	delivery->reply_port = qp->port;
 	return true;
 }
 
 static bool one_reply_will_do(const struct sim_responder *resp)
 {
 	return !resp->to_send || (!resp->syndrome && is_power_of_2(resp->to_send) &&
-				  resp->answers[__ffs(resp->to_send)].left <= RNICPI_SOFT_SLICE);
+				  resp->resources[__ffs(resp->to_send)].left <= RNICPI_SOFT_SLICE);
 }
 
 /*
  * A request has left a reply owing. Another CPU may own the QP, so the reply
  * goes at once only if it can neither overtake one of that CPU's nor be overtaken.
  */
-void sim_reply_soon(struct sim_pass *pass, struct sim_qp *qp, bool urgent)
+void sim_reply_soon(struct sim_delivery *delivery, struct sim_qp *qp, bool urgent)
 {
 	if (urgent && !qp->resp.replying && one_reply_will_do(&qp->resp) && sim_may_reply(qp))
-		build_reply(pass, qp);
-	if (sim_owes_reply(qp)) {
+		build_reply(delivery, qp);
+	if (sim_reply_pending(qp)) {
 		qp->reply_waits = true;
-		rnicpi_soft_wake(pass->engine, &qp->soft);
+		rnicpi_soft_wake(delivery->engine, &qp->soft);
 	}
 }
 
@@ -190,17 +190,17 @@ noinline void sim_reply_run(struct rnicpi_soft_engine *engine, struct sim_qp *qp
 	bool answers;
 
 	do {
-		struct sim_pass *pass = sim_pass_begin(engine);
+		struct sim_delivery *delivery = sim_delivery_begin(engine);
 
 		answers = qp->resp.to_send;
 		if (answers &&
 		    (engine->budget <= turn_end || !rnicpi_soft_may_work(engine, &qp->soft)))
 			return;
-		if (!sim_may_reply(qp) || !build_reply(pass, qp))
+		if (!sim_may_reply(qp) || !build_reply(delivery, qp))
 			return;
 		qp->resp.replying = true;
 		rnicpi_soft_unlock(&qp->soft);
-		sim_pass_finish(pass);
+		sim_delivery_finish(delivery);
 		rnicpi_soft_lock(&qp->soft);
 		qp->resp.replying = false;
 	} while (answers);

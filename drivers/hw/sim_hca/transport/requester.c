@@ -93,11 +93,11 @@ const char *sim_send_blocker(struct sim_qp *qp, const struct rnicpi_soft_send *s
 	const struct sim_requester *req = &qp->req;
 	bool is_new = req->sending == req->started;
 	/* One that has failed may have any opcode. */
-	bool asks = !send->status && sim_send_is(send, SIM_WRS_ANSWERED);
+	bool asks = !send->status && sim_send_is(send, SIM_WRS_RD_ATOMIC);
 	/* A retry has had its wait for answers. */
 	const char *blocker = rnicpi_soft_send_blocker(&qp->soft, send, req->sending,
 						       is_new && asks,
-						       is_new ? req->answers_due : 0);
+						       is_new ? req->rd_atomic_pending : 0);
 
 	if (blocker || unlikely(send->status))
 		return blocker;
@@ -121,12 +121,12 @@ static void start_send(struct sim_qp *qp, struct rnicpi_soft_send *send)
 	send->end = send->start + psn_count(send->length, qp->mtu_shift);
 	req->assigned = send->end;
 	req->started++;
-	if (sim_send_is(send, SIM_WRS_ANSWERED))
-		req->answers_due++;
+	if (sim_send_is(send, SIM_WRS_RD_ATOMIC))
+		req->rd_atomic_pending++;
 }
 
 /* A READ that is retried asks only for what has not arrived. */
-static void build_question(struct sim_qp *qp, const struct rnicpi_soft_send *send, u32 offset,
+static void build_read_or_atomic(struct sim_qp *qp, const struct rnicpi_soft_send *send, u32 offset,
 			   struct sim_packet *packet)
 {
 	const struct rnicpi_send_wqe *wqe = &send->wqe;
@@ -143,22 +143,22 @@ static void build_question(struct sim_qp *qp, const struct rnicpi_soft_send *sen
 }
 
 /* Each transmission looks the keys up again. Returns false if one is refused. */
-static bool build_data(struct sim_pass *pass, struct sim_qp *qp, struct rnicpi_soft_send *send,
+static bool build_data(struct sim_delivery *delivery, struct sim_qp *qp, struct rnicpi_soft_send *send,
 		       u32 offset)
 {
 	u32 length = min_t(u32, send->length - offset, RNICPI_SOFT_SLICE);
 	const struct rnicpi_send_wqe *wqe = &send->wqe;
-	struct sim_packet *packet = &pass->packet;
+	struct sim_packet *packet = &delivery->packet;
 	bool last = offset + length == send->length;
 	struct rnicpi_soft_fault fault;
 
-	fault = rnicpi_soft_gather(&qp->soft, send, offset, length, &pass->buffer);
+	fault = rnicpi_soft_gather(&qp->soft, send, offset, length, &delivery->buffer);
 	if (unlikely(fault.text)) {
 		send->status = RNICPI_WC_LOC_PROT_ERR;
 		rnicpi_soft_explain(&qp->soft, "lkey %#x %s", fault.key, fault.text);
 		return false;
 	}
-	sim_packet_set_payload(packet, pass->buffer.spans, length, qp->mtu_shift);
+	sim_packet_set_payload(packet, delivery->buffer.spans, length, qp->mtu_shift);
 	packet->opcode = sim_opcode_part(qp->service | operations[wqe->opcode], !offset, last);
 	packet->solicited = last && wqe->flags & RNICPI_SEND_SOLICITED;
 	packet->imm_data = wqe->imm_data;
@@ -177,17 +177,17 @@ static void send_run(struct rnicpi_soft_engine *engine, struct sim_qp *qp,
 		     struct rnicpi_soft_send *send)
 	__must_hold(&qp->soft.lock)
 {
-	struct sim_pass *pass = sim_pass_begin(engine);
-	struct sim_packet *packet = &pass->packet;
+	struct sim_delivery *delivery = sim_delivery_begin(engine);
+	struct sim_packet *packet = &delivery->packet;
 	struct sim_requester *req = &qp->req;
 	struct sim_port *port = qp->port;
 	u64 psn = req->next, end;
 	u32 offset = (psn - send->start) << qp->mtu_shift;
 
-	if (sim_send_is(send, SIM_WRS_ANSWERED)) {
-		build_question(qp, send, offset, packet);
+	if (sim_send_is(send, SIM_WRS_RD_ATOMIC)) {
+		build_read_or_atomic(qp, send, offset, packet);
 		req->next = send->end;
-	} else if (build_data(pass, qp, send, offset)) {
+	} else if (build_data(delivery, qp, send, offset)) {
 		req->next += packet->count;
 	} else {
 		return;
@@ -214,12 +214,12 @@ static void send_run(struct rnicpi_soft_engine *engine, struct sim_qp *qp,
 	if (unlikely(READ_ONCE(sim_chance_wires)))
 		sim_label_request(qp, packet);
 	rnicpi_soft_unlock(&qp->soft);
-	sim_transmit(pass, port);
+	sim_transmit(delivery, port);
 	rnicpi_soft_lock(&qp->soft);
 	if (!sim_qp_is_reliable(qp) && !offset)
-		qp->note[0] = '\0';
-	if (unlikely(pass->verdict[0]) && req->unacked < end)
-		sim_note_verdict(qp, pass, max(psn, req->unacked));
+		qp->reason[0] = '\0';
+	if (unlikely(delivery->reason[0]) && req->unacked < end)
+		sim_keep_reason(qp, delivery, max(psn, req->unacked));
 
 	/* Without ACKs, a request is over once its data has been consumed or copied. */
 	if (!sim_qp_is_reliable(qp) && sim_qp_can_send(qp))
@@ -254,7 +254,7 @@ static bool step(struct rnicpi_soft_engine *engine, struct sim_qp *qp,
 	struct sim_requester *req = &qp->req;
 
 	if (unlikely(send->status)) {
-		qp->note[0] = '\0';
+		qp->reason[0] = '\0';
 		sim_fail_send(engine, qp, send->status);
 		return false;
 	}

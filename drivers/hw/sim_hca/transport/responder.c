@@ -9,7 +9,7 @@ static noinline __cold bool trim_duplicate(struct sim_qp *qp, struct sim_packet 
 {
 	sim_count(qp->port, SIM_DUPLICATE_REQUESTS, min(behind, packet->count));
 	if (sim_operation(packet->opcode)->flags & (SIM_OP_READ | SIM_OP_ATOMIC)) {
-		sim_answer_again(qp, packet);
+		sim_resource_replay(qp, packet);
 		return false;
 	}
 	if (behind < packet->count) {
@@ -18,23 +18,23 @@ static noinline __cold bool trim_duplicate(struct sim_qp *qp, struct sim_packet 
 	}
 	/* A NAK that is owed acknowledges this too. */
 	if (!qp->resp.syndrome)
-		sim_owe(qp, SIM_ACK);
+		sim_queue_ack(qp, SIM_ACK);
 	return false;
 }
 
 /* The expected PSN lets a QP into the connection, so only the one that is in it is told. */
-static void explain_sequence(struct sim_pass *pass, struct sim_qp *qp,
+static void explain_sequence(struct sim_delivery *delivery, struct sim_qp *qp,
 			     const struct sim_packet *packet, const char *relation)
 {
 	if (packet->src_qpn == sim_attr(qp)->dest_qpn)
-		sim_verdict(pass, "PSN %#x is %s the %#x that the peer QP expects", packet->psn,
+		sim_set_reason(delivery, "PSN %#x is %s the %#x that the peer QP expects", packet->psn,
 			    relation, qp->resp.expected);
 	else
-		sim_verdict(pass, "peer QP is connected to QP %u, not to QP %u",
+		sim_set_reason(delivery, "peer QP is connected to QP %u, not to QP %u",
 			    sim_attr(qp)->dest_qpn, packet->src_qpn);
 }
 
-static bool reliable_in_sequence(struct sim_pass *pass, struct sim_qp *qp,
+static bool reliable_in_sequence(struct sim_delivery *delivery, struct sim_qp *qp,
 				 struct sim_packet *packet)
 {
 	struct sim_responder *resp = &qp->resp;
@@ -42,9 +42,9 @@ static bool reliable_in_sequence(struct sim_pass *pass, struct sim_qp *qp,
 
 	if (unlikely(ahead < 0) && !trim_duplicate(qp, packet, -ahead)) {
 		/* It is answered again, and what becomes of that answer says more. */
-		if (!pass->verdict[0]) {
-			explain_sequence(pass, qp, packet, "behind");
-			pass->verdict_yields = true;
+		if (!delivery->reason[0]) {
+			explain_sequence(delivery, qp, packet, "behind");
+			delivery->reason_is_weak = true;
 		}
 		return false;
 	}
@@ -54,14 +54,14 @@ static bool reliable_in_sequence(struct sim_pass *pass, struct sim_qp *qp,
 	}
 
 	if (ahead > 0)
-		explain_sequence(pass, qp, packet, "ahead of");
+		explain_sequence(delivery, qp, packet, "ahead of");
 	if (!resp->nak_sent)
-		sim_owe(qp, SIM_NAK_SEQUENCE);
+		sim_queue_ack(qp, SIM_NAK_SEQUENCE);
 	return false;
 }
 
 /* After a loss the message is given up, and the next one starts afresh. */
-static bool unreliable_in_sequence(struct sim_pass *pass, struct sim_qp *qp,
+static bool unreliable_in_sequence(struct sim_delivery *delivery, struct sim_qp *qp,
 				   const struct sim_packet *packet)
 {
 	struct sim_responder *resp = &qp->resp;
@@ -74,11 +74,11 @@ static bool unreliable_in_sequence(struct sim_pass *pass, struct sim_qp *qp,
 	if (resp->message && packet->psn == resp->expected)
 		return true;
 	resp->message = 0;
-	sim_drop(pass, qp, SIM_OTHER_DROPS, "part of the message was lost");
+	sim_drop(delivery, qp, SIM_OTHER_DROPS, "part of the message was lost");
 	return false;
 }
 
-static void serve(struct sim_pass *pass, struct sim_qp *qp, struct sim_packet *packet)
+static void serve(struct sim_delivery *delivery, struct sim_qp *qp, struct sim_packet *packet)
 {
 	struct sim_responder *resp = &qp->resp;
 	bool reliable = sim_qp_is_reliable(qp);
@@ -88,10 +88,10 @@ static void serve(struct sim_pass *pass, struct sim_qp *qp, struct sim_packet *p
 		resp->established = true;
 		rnicpi_raise_qp_event(&qp->soft.base, RNICPI_EVENT_COMM_EST);
 	}
-	if (reliable ? !reliable_in_sequence(pass, qp, packet) :
-		       !unreliable_in_sequence(pass, qp, packet))
+	if (reliable ? !reliable_in_sequence(delivery, qp, packet) :
+		       !unreliable_in_sequence(delivery, qp, packet))
 		return;
-	if (unlikely(!sim_execute(pass, qp, packet)))
+	if (unlikely(!sim_execute(delivery, qp, packet)))
 		return;
 
 	flags = sim_operation(packet->opcode)->flags;
@@ -102,16 +102,16 @@ static void serve(struct sim_pass *pass, struct sim_qp *qp, struct sim_packet *p
 
 	resp->expected = psn_add(resp->expected, packet->count);
 	if (reliable)
-		sim_owe(qp, SIM_ACK);
+		sim_queue_ack(qp, SIM_ACK);
 }
 
-void sim_receive_request(struct sim_pass *pass, struct sim_qp *qp, struct sim_packet *packet)
+void sim_receive_request(struct sim_delivery *delivery, struct sim_qp *qp, struct sim_packet *packet)
 {
 	bool labelled = packet->label.stream;
 
 	if (unlikely(labelled || qp->resp.label.stream))
 		sim_label_replies(qp, packet);
-	serve(pass, qp, packet);
+	serve(delivery, qp, packet);
 	/* When an ACK that nobody asked for would go depends on timing, so a seed allows none. */
 	if (unlikely(labelled) && !packet->ack_request && qp->resp.syndrome == SIM_ACK)
 		qp->resp.syndrome = 0;
@@ -119,7 +119,7 @@ void sim_receive_request(struct sim_pass *pass, struct sim_qp *qp, struct sim_pa
 	 * A reply that was not asked for waits for the QP's turn. So an ACK may cover more, and
 	 * a request with no fence passes the READ before it.
 	 */
-	if (sim_owes_reply(qp))
-		sim_reply_soon(pass, qp, packet->ack_request ||
+	if (sim_reply_pending(qp))
+		sim_reply_soon(delivery, qp, packet->ack_request ||
 			       (qp->resp.syndrome && qp->resp.syndrome != SIM_ACK));
 }

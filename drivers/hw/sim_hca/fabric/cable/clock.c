@@ -51,7 +51,7 @@ static struct sim_event *first_event(struct sim_clock *clock)
 	return node ? container_of(node, struct sim_event, node) : NULL;
 }
 
-static void fire(struct sim_pass *pass, struct sim_event *event)
+static void fire(struct sim_delivery *delivery, struct sim_event *event)
 {
 	u64 now = event->node.expires;
 
@@ -60,10 +60,10 @@ static void fire(struct sim_pass *pass, struct sim_event *event)
 		sim_wire_queue(container_of(event, struct sim_copy, event), now);
 		break;
 	case SIM_EVENT_ARRIVE:
-		sim_wire_arrive(pass, container_of(event, struct sim_copy, event));
+		sim_wire_arrive(delivery, container_of(event, struct sim_copy, event));
 		break;
 	case SIM_EVENT_SERVE:
-		sim_wire_serve(pass, container_of(event, struct sim_wire, serve), now);
+		sim_wire_serve(delivery, container_of(event, struct sim_wire, serve), now);
 		break;
 	}
 }
@@ -71,7 +71,7 @@ static void fire(struct sim_pass *pass, struct sim_event *event)
 /* Wake one QP, or deal with one event. Returns false if nothing was due by @now. */
 static bool clock_step(struct sim_fabric *fabric, struct rnicpi_soft_engine *engine, u64 now)
 {
-	struct sim_pass *pass = sim_pass_begin(engine);
+	struct sim_delivery *delivery = sim_delivery_begin(engine);
 	struct sim_clock *clock = &fabric->clock;
 	struct rnicpi_soft_qp *qp = NULL;
 	struct sim_waiter *waiter;
@@ -87,7 +87,7 @@ static bool clock_step(struct sim_fabric *fabric, struct rnicpi_soft_engine *eng
 		qp = waiter->qp;
 	} else if (due) {
 		sim_event_cancel(fabric, event);
-		fire(pass, event);
+		fire(delivery, event);
 	}
 	spin_unlock(&fabric->wire_lock);
 
@@ -97,7 +97,7 @@ static bool clock_step(struct sim_fabric *fabric, struct rnicpi_soft_engine *eng
 		rnicpi_soft_wake(engine, qp);
 		spin_unlock(&qp->lock);
 	}
-	sim_pass_finish(pass);
+	sim_delivery_finish(delivery);
 	return due;
 }
 

@@ -79,18 +79,18 @@ struct sim_copy *sim_copy_make(struct sim_fabric *fabric, const struct sim_packe
 	return copy;
 }
 
-/* Have a router's new copy sent later in this pass. */
-void sim_copy_send_by(struct sim_pass *pass, struct sim_copy *copy, struct sim_port *port)
+/* Have a router's new copy sent later in this delivery. */
+void sim_copy_send_by(struct sim_delivery *delivery, struct sim_copy *copy, struct sim_port *port)
 {
 	copy->leaves_by = port;
-	copy->event.node.expires = pass->copy ? pass->copy->event.node.expires : ktime_get_ns();
-	list_add_tail(&copy->node, &pass->copies);
+	copy->event.node.expires = delivery->copy ? delivery->copy->event.node.expires : ktime_get_ns();
+	list_add_tail(&copy->node, &delivery->copies);
 }
 
-/* Under wire_lock, if it has a creditor. It is on no list, and has no event. */
+/* Under wire_lock, if it has a credit_to. It is on no list, and has no event. */
 void __sim_copy_free(struct sim_copy *copy, u64 now)
 {
-	sim_copy_repay(copy, now);
+	sim_return_credit(copy, now);
 	atomic_long_sub(copy_cost(&copy->packet), &copy->fabric->copied);
 	kfree(copy);
 }
@@ -106,7 +106,7 @@ void sim_copy_free(struct sim_copy *copy)
 }
 
 /* The copy has reached the far end, at the time of its event. */
-void sim_wire_arrive(struct sim_pass *pass, struct sim_copy *copy)
+void sim_wire_arrive(struct sim_delivery *delivery, struct sim_copy *copy)
 {
 	struct sim_port *from = copy->wire->from, *to = from->peer;
 	u64 now = copy->event.node.expires;
@@ -124,14 +124,14 @@ void sim_wire_arrive(struct sim_pass *pass, struct sim_copy *copy)
 	/* Either CRC catches any error of one bit. */
 	if (copy->flipped_bit) {
 		sim_port_count(to, RNICPI_SIM_RCV_ERRORS, 1);
-		sim_verdict(pass, "%s port %u dropped a packet with a wrong CRC", to->node->name,
+		sim_set_reason(delivery, "%s port %u dropped a packet with a wrong CRC", to->node->name,
 			    to->number);
 		__sim_copy_free(copy, now);
 		return;
 	}
 	sim_port_count(to, RNICPI_SIM_RCV_PACKETS, 1);
 	sim_port_count(to, RNICPI_SIM_RCV_BYTES, copy->size - SIM_VCRC_BYTES);
-	list_add_tail(&copy->node, &pass->copies);
+	list_add_tail(&copy->node, &delivery->copies);
 }
 
 static u64 due(const struct sim_copy *copy)
@@ -152,7 +152,7 @@ void sim_wire_hasten(struct sim_wire *wire)
 					   latest);
 }
 
-static void dispatch(struct sim_pass *pass, struct sim_copy *copy, u64 sent, u64 arrival)
+static void dispatch(struct sim_delivery *delivery, struct sim_copy *copy, u64 sent, u64 arrival)
 {
 	struct sim_wire *wire = copy->wire;
 
@@ -164,7 +164,7 @@ static void dispatch(struct sim_pass *pass, struct sim_copy *copy, u64 sent, u64
 		return;
 	}
 	copy->event.node.expires = arrival;
-	sim_wire_arrive(pass, copy);
+	sim_wire_arrive(delivery, copy);
 }
 
 static void hold(struct sim_copy *copy, u64 arrival)
@@ -177,7 +177,7 @@ static void hold(struct sim_copy *copy, u64 arrival)
 }
 
 /* Other streams do not count, so that they cannot change what happens to this one. */
-static void release_held(struct sim_pass *pass, struct sim_wire *wire, u32 stream, u64 sent,
+static void release_held(struct sim_delivery *delivery, struct sim_wire *wire, u32 stream, u64 sent,
 			 u64 arrival)
 {
 	struct sim_copy *copy, *next;
@@ -188,7 +188,7 @@ static void release_held(struct sim_pass *pass, struct sim_wire *wire, u32 strea
 		list_del_init(&copy->node);
 		sim_event_cancel(sim_wire_fabric(wire), &copy->event);
 		copy->was_held = true;
-		dispatch(pass, copy, sent, arrival);
+		dispatch(delivery, copy, sent, arrival);
 	}
 }
 
@@ -205,7 +205,7 @@ static struct sim_copy *duplicate(struct sim_copy *original)
 }
 
 /* The copy's last bit leaves its port at @sent. Faults strike from here on. */
-void sim_wire_launch(struct sim_pass *pass, struct sim_copy *copy, u64 sent)
+void sim_wire_launch(struct sim_delivery *delivery, struct sim_copy *copy, u64 sent)
 {
 	struct sim_wire *wire = copy->wire;
 	struct sim_port *from = wire->from;
@@ -222,7 +222,7 @@ void sim_wire_launch(struct sim_pass *pass, struct sim_copy *copy, u64 sent)
 	faults = sim_faults_strike(copy);
 	if (faults & BIT(SIM_FAULT_DROP)) {
 		sim_port_count(from, RNICPI_SIM_FAULT_DROPS, 1);
-		sim_verdict(pass, "a fault on the cable of %s port %u dropped a packet",
+		sim_set_reason(delivery, "a fault on the cable of %s port %u dropped a packet",
 			    from->node->name, from->number);
 		__sim_copy_free(copy, sent);
 		copies[0] = NULL;
@@ -233,10 +233,10 @@ void sim_wire_launch(struct sim_pass *pass, struct sim_copy *copy, u64 sent)
 		if (faults & BIT(SIM_FAULT_REORDER))
 			hold(copies[i], arrival);
 		else
-			dispatch(pass, copies[i], sent, arrival);
+			dispatch(delivery, copies[i], sent, arrival);
 	}
 	if (!(faults & (BIT(SIM_FAULT_DROP) | BIT(SIM_FAULT_REORDER))))
-		release_held(pass, wire, stream, sent, arrival);
+		release_held(delivery, wire, stream, sent, arrival);
 	/* Once its faults are spent, the link is fast again. */
 	if (!sim_wire_needs_copies(from))
 		__sim_port_refresh(from);
@@ -247,34 +247,34 @@ void sim_wire_launch(struct sim_pass *pass, struct sim_copy *copy, u64 sent)
  * and has one way to go, that will do. Otherwise each new copy takes up room of
  * its own in the switch that it waits in.
  */
-static struct sim_copy *copy_for_wire(struct sim_pass *pass, struct sim_fabric *fabric,
+static struct sim_copy *copy_for_wire(struct sim_delivery *delivery, struct sim_fabric *fabric,
 				      const struct sim_packet *packet, struct sim_copy *origin)
 {
 	struct sim_copy *copy;
 
 	if (origin && !sim_lid_is_multicast(packet->dlid)) {
-		pass->copy = NULL;
+		delivery->copy = NULL;
 		return origin;
 	}
 	copy = sim_copy_make(fabric, packet);
 	if (copy && origin) {
 		copy->is_duplicate = origin->is_duplicate;
-		copy->creditor = origin->creditor;
+		copy->credit_to = origin->credit_to;
 		copy->credit_lane = origin->credit_lane;
 	}
 	return copy;
 }
 
-static void send_one(struct sim_pass *pass, struct sim_port *from, u8 lane,
+static void send_one(struct sim_delivery *delivery, struct sim_port *from, u8 lane,
 		     const struct sim_packet *packet, struct sim_copy *origin)
 {
 	u64 now = origin ? origin->event.node.expires : ktime_get_ns();
 	struct sim_fabric *fabric = from->node->fabric;
-	struct sim_copy *copy = copy_for_wire(pass, fabric, packet, origin);
+	struct sim_copy *copy = copy_for_wire(delivery, fabric, packet, origin);
 
 	if (!copy) {
 		sim_port_count(from, RNICPI_SIM_XMIT_DISCARDS, 1);
-		sim_verdict(pass, "%s port %u has no room for a packet", from->node->name,
+		sim_set_reason(delivery, "%s port %u has no room for a packet", from->node->name,
 			    from->number);
 		return;
 	}
@@ -282,10 +282,10 @@ static void send_one(struct sim_pass *pass, struct sim_port *from, u8 lane,
 	copy->lane = lane;
 
 	spin_lock(&fabric->wire_lock);
-	if (copy != origin && copy->creditor)
-		copy->creditor->lanes[copy->credit_lane].unpaid += copy->size;
+	if (copy != origin && copy->credit_to)
+		copy->credit_to->lanes[copy->credit_lane].credits_used += copy->size;
 	if (sim_has_option(from->node, RNICPI_SIM_LOSSY))
-		sim_copy_repay(copy, now);
+		sim_return_credit(copy, now);
 	if (sim_has_option(from->node, RNICPI_SIM_LOSSY) &&
 	    copy->wire->lanes[lane].queued >= LOSSY_BYTES && !packet->is_smp) {
 		sim_port_count(from, RNICPI_SIM_XMIT_DISCARDS, 1);
@@ -295,8 +295,8 @@ static void send_one(struct sim_pass *pass, struct sim_port *from, u8 lane,
 		WRITE_ONCE(copy->wire->queued, copy->wire->queued + 1);
 		sim_event_schedule(fabric, &copy->event, SIM_EVENT_QUEUE, now);
 	} else {
-		sim_copy_repay(copy, now);
-		sim_wire_launch(pass, copy, now);
+		sim_return_credit(copy, now);
+		sim_wire_launch(delivery, copy, now);
 	}
 	spin_unlock(&fabric->wire_lock);
 }
@@ -305,20 +305,20 @@ static void send_one(struct sim_pass *pass, struct sim_port *from, u8 lane,
  * Send a run by a port that must look at it. Returns true if it may cross as it
  * is. Otherwise it was dropped, or its copies are on their way.
  */
-bool sim_wire_send(struct sim_pass *pass, struct sim_port *from, u8 input,
+bool sim_wire_send(struct sim_delivery *delivery, struct sim_port *from, u8 input,
 		   const struct sim_packet *run)
 {
 	struct sim_obstacle obstacle = sim_packet_obstacle(from, input, run);
-	struct sim_copy *origin = pass->copy && run == &pass->copy->packet ? pass->copy : NULL;
+	struct sim_copy *origin = delivery->copy && run == &delivery->copy->packet ? delivery->copy : NULL;
 	struct sim_packet rest, packet;
 	bool more;
 	u8 lane;
 
-	if (!from->peer && sim_is_router(from->node) && sim_long_haul_send(pass, from, run))
+	if (!from->peer && sim_is_router(from->node) && sim_long_haul_send(delivery, from, run))
 		return false;
 	if (obstacle.text) {
 		sim_port_count(obstacle.port, obstacle.counter, run->count);
-		sim_verdict(pass, "%s port %u %s", obstacle.port->node->name, obstacle.port->number,
+		sim_set_reason(delivery, "%s port %u %s", obstacle.port->node->name, obstacle.port->number,
 			    obstacle.text);
 		return false;
 	}
@@ -332,7 +332,7 @@ bool sim_wire_send(struct sim_pass *pass, struct sim_port *from, u8 input,
 	rest = *run;
 	do {
 		more = sim_packet_split(&rest, &packet);
-		send_one(pass, from, lane, &packet, origin);
+		send_one(delivery, from, lane, &packet, origin);
 	} while (more);
 	return false;
 }

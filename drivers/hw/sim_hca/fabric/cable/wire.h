@@ -42,12 +42,12 @@ struct sim_event {
 
 /* One packet that waits, and so has its own payload. */
 struct sim_copy {
-	struct list_head node; /* in a lane, among the flying or the held, or in a pass */
+	struct list_head node; /* in a lane, among the flying or the held, or in a delivery */
 	struct sim_event event;
 	struct sim_fabric *fabric;
-	struct sim_port *leaves_by; /* while a router has left it in a pass */
+	struct sim_port *leaves_by; /* while a router has left it in a delivery */
 	struct sim_wire *wire; /* that it is on, or has just crossed */
-	struct sim_wire *creditor; /* at whose far end it takes up room; or NULL */
+	struct sim_wire *credit_to; /* at whose far end it takes up room; or NULL */
 	u32 flipped_bit; /* counted from 1; 0 if it is sound */
 	u16 size; /* from the LRH to the VCRC */
 	u8 lane;
@@ -78,7 +78,7 @@ struct sim_lane {
 	struct list_head waiters;
 	u64 head_since;
 	u32 queued; /* bytes, with those about to join */
-	u32 unpaid; /* bytes on the cable or in the far end's buffer */
+	u32 credits_used; /* bytes on the cable or in the far end's buffer */
 	u8 expired; /* packets in a row */
 };
 
@@ -130,13 +130,13 @@ void __sim_port_refresh(struct sim_port *port);
 /* wire.c */
 int sim_wire_prepare(struct sim_port *from);
 bool sim_wire_needs_copies(const struct sim_port *from);
-bool sim_wire_send(struct sim_pass *pass, struct sim_port *from, u8 input,
+bool sim_wire_send(struct sim_delivery *delivery, struct sim_port *from, u8 input,
 		   const struct sim_packet *run);
-void sim_wire_launch(struct sim_pass *pass, struct sim_copy *copy, u64 arrival);
+void sim_wire_launch(struct sim_delivery *delivery, struct sim_copy *copy, u64 arrival);
 void sim_wire_hasten(struct sim_wire *wire);
-void sim_wire_arrive(struct sim_pass *pass, struct sim_copy *copy);
+void sim_wire_arrive(struct sim_delivery *delivery, struct sim_copy *copy);
 struct sim_copy *sim_copy_make(struct sim_fabric *fabric, const struct sim_packet *packet);
-void sim_copy_send_by(struct sim_pass *pass, struct sim_copy *copy, struct sim_port *port);
+void sim_copy_send_by(struct sim_delivery *delivery, struct sim_copy *copy, struct sim_port *port);
 void __sim_copy_free(struct sim_copy *copy, u64 now);
 void sim_copy_free(struct sim_copy *copy);
 
@@ -147,10 +147,10 @@ unsigned long sim_faults_strike(struct sim_copy *copy);
 
 /* timing.c */
 void sim_wire_queue(struct sim_copy *copy, u64 now);
-void sim_wire_serve(struct sim_pass *pass, struct sim_wire *wire, u64 now);
+void sim_wire_serve(struct sim_delivery *delivery, struct sim_wire *wire, u64 now);
 void sim_wire_poke(struct sim_wire *wire, u64 now);
 void sim_wire_flush(struct sim_wire *wire);
-void sim_copy_repay(struct sim_copy *copy, u64 now);
+void sim_return_credit(struct sim_copy *copy, u64 now);
 u64 sim_wire_delay(const struct sim_wire *wire);
 
 /* arbiter.c */

@@ -66,13 +66,13 @@ void sim_wire_poke(struct sim_wire *wire, u64 now)
 		sim_event_schedule(sim_wire_fabric(wire), &wire->serve, SIM_EVENT_SERVE, time);
 }
 
-void sim_copy_repay(struct sim_copy *copy, u64 now)
+void sim_return_credit(struct sim_copy *copy, u64 now)
 {
-	if (!copy->creditor)
+	if (!copy->credit_to)
 		return;
-	copy->creditor->lanes[copy->credit_lane].unpaid -= copy->size;
-	sim_wire_poke(copy->creditor, now);
-	copy->creditor = NULL;
+	copy->credit_to->lanes[copy->credit_lane].credits_used -= copy->size;
+	sim_wire_poke(copy->credit_to, now);
+	copy->credit_to = NULL;
 }
 
 static void leave_lane(struct sim_copy *copy)
@@ -183,7 +183,7 @@ static int choose_lane(struct sim_wire *wire)
 		return backlog ? __ffs(backlog) : -ENOENT;
 	for_each_set_bit(vl, &backlog, RNICPI_SIM_DATA_VLS) {
 		sizes[vl] = lane_head(wire, vl)->size;
-		if (wire->lanes[vl].unpaid + sizes[vl] <= limit)
+		if (wire->lanes[vl].credits_used + sizes[vl] <= limit)
 			ready |= BIT(vl);
 	}
 	ready &= ~wire->faults.stalled_vls;
@@ -191,7 +191,7 @@ static int choose_lane(struct sim_wire *wire)
 }
 
 /* The wire is idle. */
-void sim_wire_serve(struct sim_pass *pass, struct sim_wire *wire, u64 now)
+void sim_wire_serve(struct sim_delivery *delivery, struct sim_wire *wire, u64 now)
 {
 	u64 next_expiry = expire_heads(wire, now);
 	struct sim_port *from = wire->from;
@@ -212,13 +212,13 @@ void sim_wire_serve(struct sim_pass *pass, struct sim_wire *wire, u64 now)
 	copy = dequeue(wire, index, now);
 	wire->lanes[index].expired = 0;
 	wire->idle_at = now + time_to_send(from, copy->size);
-	sim_copy_repay(copy, now);
+	sim_return_credit(copy, now);
 	if (index != SIM_MANAGEMENT_LANE) {
-		copy->creditor = wire;
+		copy->credit_to = wire;
 		copy->credit_lane = index;
-		wire->lanes[index].unpaid += copy->size;
+		wire->lanes[index].credits_used += copy->size;
 	}
-	sim_wire_launch(pass, copy, wire->idle_at);
+	sim_wire_launch(delivery, copy, wire->idle_at);
 	if (wire->backlog)
 		sim_event_schedule(from->node->fabric, &wire->serve, SIM_EVENT_SERVE,
 				   wire->idle_at);

@@ -9,48 +9,48 @@
 /* What a hop costs an engine's budget, where there may be thousands. */
 #define HOP_COST 64
 
-struct sim_pass __percpu *sim_passes;
+struct sim_delivery __percpu *sim_deliveries;
 
-int sim_passes_init(void)
+int sim_deliveries_init(void)
 {
 	int cpu;
 
-	sim_passes = alloc_percpu(struct sim_pass);
-	if (!sim_passes)
+	sim_deliveries = alloc_percpu(struct sim_delivery);
+	if (!sim_deliveries)
 		return -ENOMEM;
 	for_each_possible_cpu(cpu) {
-		struct sim_pass *pass = per_cpu_ptr(sim_passes, cpu);
+		struct sim_delivery *delivery = per_cpu_ptr(sim_deliveries, cpu);
 
-		INIT_LIST_HEAD(&pass->copies);
-		pass->branches = kvmalloc_array(RNICPI_SIM_MAX_SWITCHES, sizeof(*pass->branches),
+		INIT_LIST_HEAD(&delivery->copies);
+		delivery->branches = kvmalloc_array(RNICPI_SIM_MAX_SWITCHES, sizeof(*delivery->branches),
 						GFP_KERNEL);
-		if (!pass->branches) {
-			sim_passes_exit();
+		if (!delivery->branches) {
+			sim_deliveries_exit();
 			return -ENOMEM;
 		}
 	}
 	return 0;
 }
 
-void sim_passes_exit(void)
+void sim_deliveries_exit(void)
 {
 	int cpu;
 
 	for_each_possible_cpu(cpu)
-		kvfree(per_cpu_ptr(sim_passes, cpu)->branches);
-	free_percpu(sim_passes);
+		kvfree(per_cpu_ptr(sim_deliveries, cpu)->branches);
+	free_percpu(sim_deliveries);
 }
 
-/* The first verdict stands, since later packets of a run fail because of it. */
-void sim_verdict(struct sim_pass *pass, const char *format, ...)
+/* The first reason stands, since later packets of a run fail because of it. */
+void sim_set_reason(struct sim_delivery *delivery, const char *format, ...)
 {
 	va_list args;
 
-	if (pass->verdict[0] && !pass->verdict_yields)
+	if (delivery->reason[0] && !delivery->reason_is_weak)
 		return;
-	pass->verdict_yields = false;
+	delivery->reason_is_weak = false;
 	va_start(args, format);
-	vsnprintf(pass->verdict, sizeof(pass->verdict), format, args);
+	vsnprintf(delivery->reason, sizeof(delivery->reason), format, args);
 	va_end(args);
 }
 
@@ -77,24 +77,24 @@ struct sim_port *sim_switch_route(struct sim_node *node, u16 dlid)
 }
 
 /* Returns whether the packet is at the far end now. If not, it was dropped or copied. */
-static __always_inline bool cross(struct sim_pass *pass, struct sim_port *from, u8 input,
+static __always_inline bool cross(struct sim_delivery *delivery, struct sim_port *from, u8 input,
 				  const struct sim_packet *packet, u32 bytes)
 {
 	if (unlikely(sim_packet_longest(packet) >= READ_ONCE(from->fast_below)) &&
-	    !sim_wire_send(pass, from, input, packet))
+	    !sim_wire_send(delivery, from, input, packet))
 		return false;
 	this_cpu_add(from->crossed->packets, packet->count);
 	this_cpu_add(from->crossed->bytes, bytes);
 	return true;
 }
 
-static __cold void drop_in_loop(struct sim_pass *pass, struct sim_port *in,
+static __cold void drop_in_loop(struct sim_delivery *delivery, struct sim_port *in,
 				const struct sim_packet *packet)
 {
 	sim_port_count(in, RNICPI_SIM_RELAY_ERRORS, packet->count);
 	sim_port_count(in, RNICPI_SIM_LOOP_DROPS, packet->count);
-	pass->engine->budget -= packet->hops * HOP_COST;
-	sim_verdict(pass, "the route to LID %u is a loop through %s", packet->dlid, in->node->name);
+	delivery->engine->budget -= packet->hops * HOP_COST;
+	sim_set_reason(delivery, "the route to LID %u is a loop through %s", packet->dlid, in->node->name);
 }
 
 /* Returns the first port from @number on that has the group, but never the way in; or 0. */
@@ -116,7 +116,7 @@ static u8 next_member(const struct sim_port *in, u16 mlid, unsigned int number)
 }
 
 /* A multicast packet has reached a switch. Returns how many branches it has to take now. */
-static u32 branch_out(struct sim_pass *pass, struct sim_port *in, struct sim_packet *packet,
+static u32 branch_out(struct sim_delivery *delivery, struct sim_port *in, struct sim_packet *packet,
 		      u32 depth)
 {
 	u8 next = next_member(in, packet->dlid, 1);
@@ -125,11 +125,11 @@ static u32 branch_out(struct sim_pass *pass, struct sim_port *in, struct sim_pac
 		return depth;
 	/* A tree uses a port once, and so a loop that multiplies packets ends here too. */
 	if (++packet->hops > in->subnet->num_switches ||
-	    pass->flooded > 2 * in->node->fabric->num_ports) {
-		drop_in_loop(pass, in, packet);
+	    delivery->flooded > 2 * in->node->fabric->num_ports) {
+		drop_in_loop(delivery, in, packet);
 		return depth;
 	}
-	pass->branches[depth] = (struct sim_branch){
+	delivery->branches[depth] = (struct sim_branch){
 		.switch_index = in->node->switch_index,
 		.hops = packet->hops,
 		.in = in->number,
@@ -138,99 +138,99 @@ static u32 branch_out(struct sim_pass *pass, struct sim_port *in, struct sim_pac
 	return depth + 1;
 }
 
-/* Depth first, with the branches still to take kept in the pass. */
-static noinline void flood(struct sim_pass *pass, struct sim_port *first, struct sim_packet *packet)
+/* Depth first, with the branches still to take kept in the delivery. */
+static noinline void flood(struct sim_delivery *delivery, struct sim_port *first, struct sim_packet *packet)
 {
 	u32 bytes = sim_packet_bytes(packet);
-	u32 depth = branch_out(pass, first, packet, 0);
+	u32 depth = branch_out(delivery, first, packet, 0);
 
 	while (depth) {
-		struct sim_branch *branch = &pass->branches[depth - 1];
+		struct sim_branch *branch = &delivery->branches[depth - 1];
 		struct sim_node *node = first->subnet->switches[branch->switch_index];
 		struct sim_port *in = &node->ports[branch->in], *out = &node->ports[branch->next];
 
 		packet->hops = branch->hops;
 		branch->next = next_member(in, packet->dlid, branch->next + 1);
 		depth -= !branch->next;
-		pass->flooded++;
-		pass->engine->budget -= HOP_COST;
+		delivery->flooded++;
+		delivery->engine->budget -= HOP_COST;
 
-		if (!cross(pass, out, in->number, packet, bytes))
+		if (!cross(delivery, out, in->number, packet, bytes))
 			continue;
 		if (sim_is_switch(out->peer->node))
-			depth = branch_out(pass, out->peer, packet, depth);
+			depth = branch_out(delivery, out->peer, packet, depth);
 		else if (!sim_is_router(out->peer->node))
-			sim_receive(pass, out->peer, packet);
+			sim_receive(delivery, out->peer, packet);
 		else if (packet->has_grh && sim_gid_is_group(&packet->dgid))
-			sim_router_receive(pass, out->peer, packet);
+			sim_router_receive(delivery, out->peer, packet);
 	}
 }
 
 /* For what a switch does not pass on to one cable. @out is its route, if it has one. */
-static noinline void stop_at_switch(struct sim_pass *pass, struct sim_port *in,
+static noinline void stop_at_switch(struct sim_delivery *delivery, struct sim_port *in,
 				    struct sim_port *out, struct sim_packet *packet)
 {
 	if (packet->dlid == RNICPI_PERMISSIVE_LID ? packet->is_smp : out && !out->number) {
-		sim_mgmt_receive(pass, in, packet);
+		sim_mgmt_receive(delivery, in, packet);
 	} else if (sim_lid_is_multicast(packet->dlid)) {
-		flood(pass, in, packet);
+		flood(delivery, in, packet);
 	} else if (out) {
-		drop_in_loop(pass, in, packet);
+		drop_in_loop(delivery, in, packet);
 	} else {
 		sim_port_count(in, RNICPI_SIM_RELAY_ERRORS, packet->count);
-		sim_verdict(pass, "%s has no route to LID %u", in->node->name, packet->dlid);
+		sim_set_reason(delivery, "%s has no route to LID %u", in->node->name, packet->dlid);
 	}
 }
 
 /* Returns the port that a switch passes a packet on by, or NULL. A path passes each once. */
-static __always_inline struct sim_port *pass_switch(struct sim_pass *pass, struct sim_port *in,
+static __always_inline struct sim_port *pass_switch(struct sim_delivery *delivery, struct sim_port *in,
 						    struct sim_packet *packet)
 {
 	struct sim_port *out = route(in->node, packet->dlid);
 
 	if (likely(out && out->number && out != in && packet->hops++ != in->subnet->num_switches))
 		return out;
-	stop_at_switch(pass, in, out, packet);
+	stop_at_switch(delivery, in, out, packet);
 	return NULL;
 }
 
 /* Take a packet onward from the port that it has reached. */
-static __always_inline void travel(struct sim_pass *pass, struct sim_port *in,
+static __always_inline void travel(struct sim_delivery *delivery, struct sim_port *in,
 				   struct sim_packet *packet, u32 bytes)
 {
 	while (!sim_is_adapter(in->node)) {
 		struct sim_port *out = likely(sim_is_switch(in->node)) ?
-				       pass_switch(pass, in, packet) :
-				       sim_router_receive(pass, in, packet);
+				       pass_switch(delivery, in, packet) :
+				       sim_router_receive(delivery, in, packet);
 
-		if (unlikely(!out) || !cross(pass, out, in->number, packet, bytes))
+		if (unlikely(!out) || !cross(delivery, out, in->number, packet, bytes))
 			return;
 		in = out->peer;
 	}
-	sim_receive(pass, in, packet);
+	sim_receive(delivery, in, packet);
 }
 
-static __always_inline void leave_port(struct sim_pass *pass, struct sim_port *port,
+static __always_inline void leave_port(struct sim_delivery *delivery, struct sim_port *port,
 				       struct sim_packet *packet)
 {
 	u32 bytes = sim_packet_bytes(packet);
 
 	packet->hops = 0;
-	if (cross(pass, port, 0, packet, bytes))
-		travel(pass, port->peer, packet, bytes);
+	if (cross(delivery, port, 0, packet, bytes))
+		travel(delivery, port->peer, packet, bytes);
 }
 
-static __always_inline void leave_adapter(struct sim_pass *pass, struct sim_port *port,
+static __always_inline void leave_adapter(struct sim_delivery *delivery, struct sim_port *port,
 					  struct sim_packet *packet)
 {
 	bool local;
 
 	sim_count(port, SIM_TX_PACKETS, packet->count);
 	sim_count(port, SIM_TX_BYTES, packet->payload.length);
-	pass->engine->budget -= RNICPI_SOFT_PACKET_COST + packet->payload.length;
+	delivery->engine->budget -= RNICPI_SOFT_PACKET_COST + packet->payload.length;
 
 	if (port->roce) {
-		sim_roce_transmit(pass, port->roce, packet);
+		sim_roce_transmit(delivery, port->roce, packet);
 		return;
 	}
 	if (packet->has_grh && port->subnet->num_gateways)
@@ -238,83 +238,83 @@ static __always_inline void leave_adapter(struct sim_pass *pass, struct sim_port
 	/* An adapter loops back what is meant for itself. */
 	local = sim_port_has_lid(port, packet->dlid);
 	if (local || sim_lid_is_multicast(packet->dlid))
-		sim_receive(pass, port, packet);
+		sim_receive(delivery, port, packet);
 	if (!local)
-		leave_port(pass, port, packet);
+		leave_port(delivery, port, packet);
 }
 
-static noinline void resume(struct sim_pass *pass, struct sim_copy *copy)
+static noinline void resume(struct sim_delivery *delivery, struct sim_copy *copy)
 {
 	struct sim_port *leaves_by = copy->leaves_by;
 
 	list_del_init(&copy->node);
-	pass->copy = copy;
+	delivery->copy = copy;
 	/* A link lets many unrelated packets go at once. The budget ends a loop of such links. */
-	if (copy->was_held && pass->engine->budget > 0)
-		pass->flooded = 0;
+	if (copy->was_held && delivery->engine->budget > 0)
+		delivery->flooded = 0;
 	copy->was_held = false;
 	copy->leaves_by = NULL;
 	if (leaves_by)
-		leave_port(pass, leaves_by, &copy->packet);
+		leave_port(delivery, leaves_by, &copy->packet);
 	else
-		travel(pass, copy->wire->from->peer, &copy->packet,
+		travel(delivery, copy->wire->from->peer, &copy->packet,
 		       sim_packet_bytes(&copy->packet));
-	pass->engine->budget -= RNICPI_SOFT_PACKET_COST;
-	if (pass->copy)
+	delivery->engine->budget -= RNICPI_SOFT_PACKET_COST;
+	if (delivery->copy)
 		sim_copy_free(copy);
-	pass->copy = NULL;
+	delivery->copy = NULL;
 }
 
 /*
  * Deliver the reply and the copies that receivers and links have left in the
  * pass. They leave them there, and make no call, so that delivery never recurses.
  */
-void sim_pass_finish(struct sim_pass *pass)
+void sim_delivery_finish(struct sim_delivery *delivery)
 {
 	for (;;) {
-		struct sim_port *port = pass->reply_port;
+		struct sim_port *port = delivery->reply_port;
 
 		if (port) {
-			bool borrows = pass->reply.payload.length;
+			bool borrows = delivery->reply.payload.length;
 
-			pass->reply_port = NULL;
-			leave_adapter(pass, port, &pass->reply);
+			delivery->reply_port = NULL;
+			leave_adapter(delivery, port, &delivery->reply);
 			if (borrows)
-				rnicpi_soft_return_span(&pass->reply_span);
+				rnicpi_soft_return_span(&delivery->reply_span);
 		}
-		if (likely(list_empty(&pass->copies)))
+		if (likely(list_empty(&delivery->copies)))
 			return;
-		resume(pass, list_first_entry(&pass->copies, struct sim_copy, node));
+		resume(delivery, list_first_entry(&delivery->copies, struct sim_copy, node));
 	}
 }
 
-/* Send the pass's packet from an adapter's port, and give back the memory that it borrows. */
-noinline void sim_transmit(struct sim_pass *pass, struct sim_port *port)
+/* Send the delivery's packet from an adapter's port, and give back the memory that it borrows. */
+noinline void sim_transmit(struct sim_delivery *delivery, struct sim_port *port)
 {
-	leave_adapter(pass, port, &pass->packet);
-	rnicpi_soft_return_buffer(&pass->buffer);
-	if (pass->reply_port || unlikely(!list_empty(&pass->copies)))
-		sim_pass_finish(pass);
+	leave_adapter(delivery, port, &delivery->packet);
+	rnicpi_soft_return_buffer(&delivery->buffer);
+	if (delivery->reply_port || unlikely(!list_empty(&delivery->copies)))
+		sim_delivery_finish(delivery);
 }
 
 /* The same for a MAD, which any node may send. From port 0, it goes by the switch's table. */
-void sim_transmit_mad(struct sim_pass *pass, struct sim_port *port)
+void sim_transmit_mad(struct sim_delivery *delivery, struct sim_port *port)
 {
-	struct sim_packet *packet = &pass->packet;
+	struct sim_packet *packet = &delivery->packet;
 
 	packet->hops = 0;
 	if (!sim_is_switch(port->node) && sim_port_has_lid(port, packet->dlid))
-		sim_receive(pass, port, packet);
+		sim_receive(delivery, port, packet);
 	else if (port->number)
-		leave_port(pass, port, packet);
+		leave_port(delivery, port, packet);
 	else
-		travel(pass, port, packet, sim_packet_bytes(packet));
-	sim_pass_finish(pass);
+		travel(delivery, port, packet, sim_packet_bytes(packet));
+	sim_delivery_finish(delivery);
 }
 
-/* The pass's packet has come from outside the fabric, to a router's port. */
-void sim_enter(struct sim_pass *pass, struct sim_port *port)
+/* The delivery's packet has come from outside the fabric, to a router's port. */
+void sim_enter(struct sim_delivery *delivery, struct sim_port *port)
 {
-	travel(pass, port, &pass->packet, sim_packet_bytes(&pass->packet));
-	sim_pass_finish(pass);
+	travel(delivery, port, &delivery->packet, sim_packet_bytes(&delivery->packet));
+	sim_delivery_finish(delivery);
 }

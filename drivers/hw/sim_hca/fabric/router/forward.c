@@ -5,9 +5,9 @@
 #include "fabric/cable/wire.h"
 #include "router.h"
 
-static struct sim_wish wish_for(const struct rnicpi_gid *gid, const struct sim_packet *packet)
+static struct sim_route_key key_for(const struct rnicpi_gid *gid, const struct sim_packet *packet)
 {
-	return (struct sim_wish){ sim_gid_prefix(gid), packet->pkey,
+	return (struct sim_route_key){ sim_gid_prefix(gid), packet->pkey,
 				  BIT(sim_class_index(packet->traffic_class)) };
 }
 
@@ -46,13 +46,13 @@ static const char *admit(struct sim_port *in, const struct sim_packet *packet, s
 /* The LID that the receiver's SA gives for the way back, which may be another router's. */
 static u16 return_lid(struct sim_port *out, const struct sim_packet *packet)
 {
-	const struct sim_wish back = wish_for(&packet->sgid, packet);
-	struct sim_ways ways __uninitialized;
+	const struct sim_route_key back = key_for(&packet->sgid, packet);
+	struct sim_next_hops next __uninitialized;
 
-	ways.count = 0;
+	next.count = 0;
 	if (!sim_has_option(out->node, RNICPI_SIM_OWN_LID))
-		sim_ways_add(&ways, sim_gateway(out)->hearing, NULL, &back);
-	return ways.count ? sim_way_lid(&ways, packet->flow_label) : out->lid;
+		sim_next_hops_add(&next, sim_gateway(out)->neighbours, NULL, &back);
+	return next.count ? sim_next_hop_lid(&next, packet->flow_label) : out->lid;
 }
 
 static const char *aim_at_port(const struct sim_packet *packet, struct sim_hop *hop)
@@ -80,22 +80,22 @@ static const struct sim_static_route *find_static(struct sim_node *node, u64 pre
 static const char *relay(struct sim_node *node, const struct sim_packet *packet,
 			 struct sim_hop *hop)
 {
-	const struct sim_wish wish = wish_for(&packet->dgid, packet);
-	const struct sim_static_route *route = find_static(node, wish.prefix);
-	struct sim_ways ways __uninitialized;
+	const struct sim_route_key key = key_for(&packet->dgid, packet);
+	const struct sim_static_route *route = find_static(node, key.prefix);
+	struct sim_next_hops next __uninitialized;
 	struct sim_port *port, *via;
 
-	ways.count = 0;
+	next.count = 0;
 	sim_for_each_port(port, node)
 		if (!route && sim_gateway_works(port))
-			sim_ways_add(&ways, sim_gateway(port)->hearing, port, &wish);
-	if (!route && !ways.count)
+			sim_next_hops_add(&next, sim_gateway(port)->neighbours, port, &key);
+	if (!route && !next.count)
 		route = find_static(node, 0);
-	if (!route && !ways.count)
+	if (!route && !next.count)
 		return drop(hop, RNICPI_SIM_ROUTE_DROPS, "has no route");
 
-	hop->out = route ? route->out : sim_way_for(&ways, packet->flow_label)->out;
-	via = route ? route->via : sim_way_for(&ways, packet->flow_label)->via;
+	hop->out = route ? route->out : sim_next_hop_for(&next, packet->flow_label)->out;
+	via = route ? route->via : sim_next_hop_for(&next, packet->flow_label)->via;
 	hop->dlid = via ? via->lid : RNICPI_PERMISSIVE_LID;
 	hop->slid = via ? hop->out->lid : RNICPI_PERMISSIVE_LID;
 	return NULL;
@@ -127,12 +127,12 @@ const char *sim_router_decide(struct sim_port *in, const struct sim_packet *pack
 	return fault;
 }
 
-static noinline __cold void report(struct sim_pass *pass, struct sim_port *in,
+static noinline __cold void report(struct sim_delivery *delivery, struct sim_port *in,
 				   const struct sim_packet *packet, const struct sim_hop *hop,
 				   const char *fault)
 {
 	sim_port_count(hop->out ?: in, hop->counter, packet->count);
-	sim_verdict(pass, "%s %s, for %pI6c", in->node->name, fault, packet->dgid.raw);
+	sim_set_reason(delivery, "%s %s, for %pI6c", in->node->name, fault, packet->dgid.raw);
 }
 
 /* The ICRC covers none of these. */
@@ -149,8 +149,8 @@ static void rewrite(struct sim_packet *packet, const struct sim_hop *hop)
 /* Returns the group's LID beyond a port, or 0 if the packet is not to go there. */
 static u16 group_lid(struct sim_port *out, const struct sim_packet *packet)
 {
-	struct sim_hearing *hearing = sim_gateway(out)->hearing;
-	const struct sim_interest *known;
+	struct sim_neighbours *neighbours = sim_gateway(out)->neighbours;
+	const struct sim_advert_group *known;
 
 	if (!READ_ONCE(sim_gateway(out)->on_tree) || sim_port_find_pkey(out, packet->pkey) < 0)
 		return 0;
@@ -159,12 +159,12 @@ static u16 group_lid(struct sim_port *out, const struct sim_packet *packet)
 		return 0;
 	if (!out->peer)
 		return SIM_FIRST_MULTICAST_LID;
-	known = sim_find_interest(sim_heard(hearing, sim_sa_speaker(hearing)), &packet->dgid);
+	known = sim_advert_find_group(sim_advert_of(neighbours, sim_sa_neighbour(neighbours)), &packet->dgid);
 	return known ? be16_to_cpu(known->mlid) : 0;
 }
 
 /* The switch that sent the packet may have other branches to take, so each port gets a copy. */
-static noinline void spread(struct sim_pass *pass, struct sim_port *in,
+static noinline void spread(struct sim_delivery *delivery, struct sim_port *in,
 			    const struct sim_packet *packet)
 {
 	const char *fault;
@@ -176,7 +176,7 @@ static noinline void spread(struct sim_pass *pass, struct sim_port *in,
 		return;
 	fault = admit(in, packet, &hop);
 	if (fault) {
-		report(pass, in, packet, &hop, fault);
+		report(delivery, in, packet, &hop, fault);
 		return;
 	}
 	sim_for_each_port(out, in->node) {
@@ -191,7 +191,7 @@ static noinline void spread(struct sim_pass *pass, struct sim_port *in,
 		if (!copy)
 			continue;
 		rewrite(&copy->packet, &hop);
-		sim_copy_send_by(pass, copy, out);
+		sim_copy_send_by(delivery, copy, out);
 	}
 }
 
@@ -205,23 +205,23 @@ static bool is_for_the_port(const struct sim_port *in, const struct sim_packet *
 }
 
 /* A packet has reached a router. Returns the port that it is now ready to leave by, or NULL. */
-noinline __flatten struct sim_port *sim_router_receive(struct sim_pass *pass, struct sim_port *in,
+noinline __flatten struct sim_port *sim_router_receive(struct sim_delivery *delivery, struct sim_port *in,
 						       struct sim_packet *packet)
 {
 	const char *fault;
 	struct sim_hop hop;
 
 	if (unlikely(packet->has_grh && sim_gid_is_group(&packet->dgid))) {
-		spread(pass, in, packet);
+		spread(delivery, in, packet);
 		return NULL;
 	}
 	if (unlikely(is_for_the_port(in, packet))) {
-		sim_receive(pass, in, packet);
+		sim_receive(delivery, in, packet);
 		return NULL;
 	}
 	fault = sim_router_decide(in, packet, &hop);
 	if (unlikely(fault)) {
-		report(pass, in, packet, &hop, fault);
+		report(delivery, in, packet, &hop, fault);
 		return NULL;
 	}
 	rewrite(packet, &hop);
@@ -234,10 +234,10 @@ noinline __flatten struct sim_port *sim_router_receive(struct sim_pass *pass, st
  */
 noinline __flatten void sim_find_next_hop(const struct sim_port *port, struct sim_packet *packet)
 {
-	const struct sim_wish wish = wish_for(&packet->dgid, packet);
+	const struct sim_route_key key = key_for(&packet->dgid, packet);
 	const struct sim_subnet *subnet = port->subnet;
 	struct sim_port *first = NULL;
-	struct sim_ways ways __uninitialized;
+	struct sim_next_hops next __uninitialized;
 
 	if (!sim_gid_is_foreign(port, &packet->dgid) ||
 	    sim_has_option(port->node, RNICPI_SIM_NO_NEXT_HOP))
@@ -252,9 +252,9 @@ noinline __flatten void sim_find_next_hop(const struct sim_port *port, struct si
 	}
 	if (!first)
 		return;
-	ways.count = 0;
-	sim_ways_add(&ways, sim_gateway(first)->hearing, NULL, &wish);
-	packet->dlid = ways.count ? sim_way_lid(&ways, packet->flow_label) : first->lid;
+	next.count = 0;
+	sim_next_hops_add(&next, sim_gateway(first)->neighbours, NULL, &key);
+	packet->dlid = next.count ? sim_next_hop_lid(&next, packet->flow_label) : first->lid;
 	if (packet->hop_limit <= 1)
 		packet->hop_limit = SIM_ROUTED_HOP_LIMIT;
 }

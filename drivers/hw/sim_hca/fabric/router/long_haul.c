@@ -60,7 +60,7 @@ static bool enqueue(struct sim_long_haul *link, const struct sim_packet *packet)
 }
 
 /* For a router's port with no cable. Returns false if it has no long-haul link either. */
-bool sim_long_haul_send(struct sim_pass *pass, struct sim_port *from, const struct sim_packet *run)
+bool sim_long_haul_send(struct sim_delivery *delivery, struct sim_port *from, const struct sim_packet *run)
 {
 	struct sim_long_haul *link = long_haul_of(from);
 	struct sim_packet rest = *run, packet;
@@ -72,10 +72,10 @@ bool sim_long_haul_send(struct sim_pass *pass, struct sim_port *from, const stru
 		more = sim_packet_split(&rest, &packet);
 		if (!enqueue(link, &packet)) {
 			sim_port_count(from, RNICPI_SIM_XMIT_DISCARDS, 1);
-			sim_verdict(pass, "the long-haul link of %s has no room", from->node->name);
+			sim_set_reason(delivery, "the long-haul link of %s has no room", from->node->name);
 		}
 	} while (more);
-	pass->engine->budget -= run->payload.length;
+	delivery->engine->budget -= run->payload.length;
 	rnicpi_soft_queue_job(&link->send_job);
 	return true;
 }
@@ -175,19 +175,19 @@ static enum rnicpi_sim_port_counter take_frame(struct sim_long_haul *link, const
 	enum rnicpi_sim_port_counter fate = RNICPI_SIM_RCV_PACKETS;
 	struct rnicpi_soft_engine engine;
 	struct rnicpi_soft_span span;
-	struct sim_pass *pass;
+	struct sim_delivery *delivery;
 	int err;
 
 	rnicpi_soft_engine_start(&engine);
-	pass = sim_pass_begin(&engine);
-	err = sim_frame_read(&pass->packet, &span, bytes, size);
+	delivery = sim_delivery_begin(&engine);
+	err = sim_frame_read(&delivery->packet, &span, bytes, size);
 	if (err == -EBADMSG) {
 		fate = RNICPI_SIM_RCV_ERRORS;
-	} else if (err || !may_enter(&pass->packet)) {
+	} else if (err || !may_enter(&delivery->packet)) {
 		fate = RNICPI_SIM_MALFORMED_FRAMES;
 	} else {
 		sim_port_count(link->port, RNICPI_SIM_RCV_BYTES, size - SIM_VCRC_BYTES);
-		sim_enter(pass, link->port);
+		sim_enter(delivery, link->port);
 	}
 	rnicpi_soft_engine_finish(&engine);
 	return fate;

@@ -16,16 +16,16 @@
 
 /* A route that would pass more routers than this does not exist. */
 #define SIM_MAX_METRIC		16
-#define SIM_MAX_OFFERS		4096
-#define SIM_MAX_INTERESTS	1024
+#define SIM_MAX_ROUTES		4096
+#define SIM_MAX_ADVERT_GROUPS	1024
 /* Of equally short ways, so many are used. */
-#define SIM_MAX_WAYS		4
+#define SIM_MAX_NEXT_HOPS		4
 #define SIM_ANY_CLASS		U8_MAX
 #define SIM_LINK_SCOPE		2
 #define SIM_ROUTED_HOP_LIMIT	U8_MAX
 
 /* What a router can reach. An advert has them in the order of their first two fields. */
-struct sim_offer {
+struct sim_route {
 	__be64 prefix;
 	__be16 partition;
 	u8 metric; /* routers on the way, this one included */
@@ -38,12 +38,12 @@ struct sim_offer {
 	__be32 reserved2;
 };
 
-#define SIM_OFFER_KEY_SIZE offsetofend(struct sim_offer, partition)
+#define SIM_ROUTE_KEY_SIZE offsetofend(struct sim_route, partition)
 /* A destination may have several offers, each longer than the last and for other classes. */
-#define SIM_OFFER_ORDER_SIZE offsetofend(struct sim_offer, metric)
+#define SIM_ROUTE_ORDER_SIZE offsetofend(struct sim_route, metric)
 
 /* What all subnets must agree on for a group. */
-struct sim_terms {
+struct sim_group_attr {
 	__be32 qkey;
 	__be32 sl_flow_hops;
 	__be16 pkey;
@@ -52,67 +52,67 @@ struct sim_terms {
 };
 
 /* A group that an SA has, or that a router wants. An advert has them in the order of their GIDs. */
-struct sim_interest {
+struct sim_advert_group {
 	struct rnicpi_gid mgid;
-	struct sim_terms terms;
+	struct sim_group_attr attr;
 	__be16 mlid; /* from an SA */
 	u8 rate;
 	u8 has_members; /* in the SA's subnet, or beyond the router */
 };
 
 union sim_entry {
-	struct sim_offer offer;
-	struct sim_interest interest;
+	struct sim_route offer;
+	struct sim_advert_group interest;
 };
 
 /* All that one router's port, or one SA, has to say. It never changes once it is published. */
 struct sim_advert {
 	struct rcu_head rcu;
 	u64 router; /* its node GUID */
-	u32 num_offers;
-	u32 num_interests;
+	u32 num_routes;
+	u32 num_groups;
 	union sim_entry entries[]; /* the offers come first */
 };
 
-struct sim_speaker {
+struct sim_neighbour {
 	struct sim_port *port; /* NULL for an SA, and at the far end of a long-haul link */
 	struct sim_advert __rcu *advert;
 	struct sim_advert *partial; /* the one that is arriving */
 	u32 arrived; /* of its entries */
 	u32 generation;
-	u8 silence; /* in beats */
+	u8 silence; /* in hello intervals */
 };
 
 /* What one router's port, or one SA, has heard: from each router, itself included, and the SA. */
-struct sim_hearing {
+struct sim_neighbours {
 	struct sim_fabric *fabric;
 	u32 num_routers;
-	struct sim_speaker speakers[];
+	struct sim_neighbour entries[];
 };
 
-#define sim_for_each_router_heard(speaker, hearing) \
-	for ((speaker) = (hearing)->speakers;       \
-	     (speaker) < (hearing)->speakers + (hearing)->num_routers; (speaker)++)
+#define sim_for_each_neighbour(neighbour, neighbours) \
+	for ((neighbour) = (neighbours)->entries;       \
+	     (neighbour) < (neighbours)->entries + (neighbours)->num_routers; (neighbour)++)
 
-static inline struct sim_speaker *sim_sa_speaker(struct sim_hearing *hearing)
+static inline struct sim_neighbour *sim_sa_neighbour(struct sim_neighbours *neighbours)
 {
-	return &hearing->speakers[hearing->num_routers];
+	return &neighbours->entries[neighbours->num_routers];
 }
 
 #define sim_routing_dereference(fabric, pointer) \
 	rcu_dereference_bh_check(pointer, lockdep_is_held(&(fabric)->lock))
 
-/* Returns NULL if the speaker has not been heard lately. */
-static inline struct sim_advert *sim_heard(const struct sim_hearing *hearing,
-					   const struct sim_speaker *speaker)
+/* Returns NULL if the neighbour has not been heard lately. */
+static inline struct sim_advert *sim_advert_of(const struct sim_neighbours *neighbours,
+					   const struct sim_neighbour *neighbour)
 {
-	return sim_routing_dereference(hearing->fabric, speaker->advert);
+	return sim_routing_dereference(neighbours->fabric, neighbour->advert);
 }
 
 /* A router's port. */
 struct sim_gateway {
-	struct sim_hearing *hearing;
-	struct sim_speaker *own;
+	struct sim_neighbours *neighbours;
+	struct sim_neighbour *own;
 	struct sim_long_haul __rcu *long_haul;
 	bool on_tree; /* of all subnets, which multicast follows */
 };
@@ -157,16 +157,16 @@ static inline bool sim_group_is_wide(const struct rnicpi_gid *mgid)
 }
 
 /* Where a packet wants to go. */
-struct sim_wish {
+struct sim_route_key {
 	u64 prefix;
 	u16 pkey;
 	u8 classes;
 };
 
-struct sim_way {
+struct sim_next_hop {
 	struct sim_port *out;
-	struct sim_port *via; /* as a speaker's port */
-	const struct sim_offer *offer;
+	struct sim_port *via; /* as a neighbour's port */
+	const struct sim_route *offer;
 	u64 router;
 };
 
@@ -174,22 +174,22 @@ struct sim_way {
  * The shortest that have been found, in an order that everyone agrees on. On a packet's
  * way only @count is cleared: clearing the rest costs as much as the search.
  */
-struct sim_ways {
+struct sim_next_hops {
 	u32 count;
-	struct sim_way ways[SIM_MAX_WAYS];
+	struct sim_next_hop hops[SIM_MAX_NEXT_HOPS];
 };
 
-static inline const struct sim_way *sim_way_for(const struct sim_ways *ways, u32 flow_label)
+static inline const struct sim_next_hop *sim_next_hop_for(const struct sim_next_hops *next, u32 flow_label)
 {
-	return &ways->ways[flow_label % ways->count];
+	return &next->hops[flow_label % next->count];
 }
 
 /* What is left of the flow label picks among that router's LIDs. */
-static inline u16 sim_way_lid(const struct sim_ways *ways, u32 flow_label)
+static inline u16 sim_next_hop_lid(const struct sim_next_hops *next, u32 flow_label)
 {
-	const struct sim_port *via = sim_way_for(ways, flow_label)->via;
+	const struct sim_port *via = sim_next_hop_for(next, flow_label)->via;
 
-	return via->lid | sim_path_bits(via, flow_label / ways->count);
+	return via->lid | sim_path_bits(via, flow_label / next->count);
 }
 
 /* A router's decision on one packet. */
@@ -202,9 +202,9 @@ struct sim_hop {
 };
 
 /* lookup.c */
-void sim_ways_add(struct sim_ways *ways, const struct sim_hearing *hearing, struct sim_port *out,
-		  const struct sim_wish *wish);
-const struct sim_interest *sim_find_interest(const struct sim_advert *advert,
+void sim_next_hops_add(struct sim_next_hops *next, const struct sim_neighbours *neighbours, struct sim_port *out,
+		  const struct sim_route_key *key);
+const struct sim_advert_group *sim_advert_find_group(const struct sim_advert *advert,
 					     const struct rnicpi_gid *mgid);
 bool sim_members_lie_beyond(struct sim_port *port, const struct rnicpi_gid *mgid);
 
@@ -213,17 +213,17 @@ const char *sim_router_decide(struct sim_port *in, const struct sim_packet *pack
 			      struct sim_hop *hop);
 
 /* advert.c */
-struct sim_advert *sim_advert_alloc(u64 router, u32 offers, u32 interests);
-void sim_advert_sort_interests(struct sim_advert *advert);
+struct sim_advert *sim_advert_alloc(u64 router, u32 offers, u32 groups);
+void sim_advert_sort_groups(struct sim_advert *advert);
 int sim_router_compose(struct sim_node *node, struct sim_advert **adverts);
 
-/* hearing.c */
-struct sim_hearing *sim_hearing_create(struct sim_subnet *subnet, struct sim_port *port);
-void sim_hearing_free(struct sim_hearing *hearing);
-bool sim_hearing_publish(struct sim_hearing *hearing, struct sim_speaker *speaker,
+/* neighbours.c */
+struct sim_neighbours *sim_neighbours_create(struct sim_subnet *subnet, struct sim_port *port);
+void sim_neighbours_free(struct sim_neighbours *neighbours);
+bool sim_neighbours_publish(struct sim_neighbours *neighbours, struct sim_neighbour *neighbour,
 			 struct sim_advert *advert);
-bool sim_hearing_age(struct sim_hearing *hearing, const struct sim_speaker *own, bool beat);
-void sim_hearing_clear(struct sim_hearing *hearing);
+bool sim_neighbours_age(struct sim_neighbours *neighbours, const struct sim_neighbour *own, bool hello_due);
+void sim_neighbours_clear(struct sim_neighbours *neighbours);
 bool sim_mad_is_advert(const struct ib_mad *mad);
 void sim_advert_send(struct sim_port *from, bool from_sa, const struct sim_advert *advert);
 bool sim_advert_receive(struct sim_port *port, u16 slid, const struct ib_mad *mad);
@@ -232,7 +232,7 @@ bool sim_advert_receive(struct sim_port *port, u16 slid, const struct ib_mad *ma
 int sim_routing_init(struct sim_fabric *fabric);
 void sim_routing_work(struct work_struct *work);
 void sim_routing_cleanup(struct sim_fabric *fabric);
-void sim_routing_changed(struct sim_fabric *fabric, bool say_all);
+void sim_routing_changed(struct sim_fabric *fabric, bool advertise_all);
 void sim_routing_settle(struct sim_fabric *fabric);
 
 /* udp.c */

@@ -35,11 +35,11 @@ void sim_mad_send(struct sim_node *node, const struct rnicpi_mad_addr *to, const
 	struct rnicpi_soft_engine engine;
 	struct rnicpi_soft_span span;
 	struct sim_packet *packet;
-	struct sim_pass *pass;
+	struct sim_delivery *delivery;
 
 	rnicpi_soft_engine_start(&engine);
-	pass = sim_pass_begin(&engine);
-	packet = &pass->packet;
+	delivery = sim_delivery_begin(&engine);
+	packet = &delivery->packet;
 	*packet = (struct sim_packet){ .opcode = IB_OPCODE_UD_SEND_ONLY };
 	sim_packet_address(packet, end, &to->av);
 	if (rnicpi_mad_is_directed(mad) && to->av.dlid == RNICPI_PERMISSIVE_LID)
@@ -54,7 +54,7 @@ void sim_mad_send(struct sim_node *node, const struct rnicpi_mad_addr *to, const
 	packet->qkey = is_smp ? 0 : to->qkey & IB_QP_SET_QKEY ? IB_QP1_QKEY : to->qkey;
 	rnicpi_soft_kernel_span(&span, mad, sizeof(*mad));
 	sim_packet_set_payload(packet, &span, sizeof(*mad), SIM_MTU_SHIFT);
-	sim_transmit_mad(pass, port);
+	sim_transmit_mad(delivery, port);
 	rnicpi_soft_engine_finish(&engine);
 }
 
@@ -272,7 +272,7 @@ static bool hand_over(const struct sim_mad *item)
 	return device && rnicpi_receive_mad(&device->soft.base, &item->from, &item->mad);
 }
 
-void sim_mgmt_receive(struct sim_pass *pass, struct sim_port *port, const struct sim_packet *packet)
+void sim_mgmt_receive(struct sim_delivery *delivery, struct sim_port *port, const struct sim_packet *packet)
 {
 	struct sim_mad item = { .port = port };
 	const char *fault = admit(&item, packet);
@@ -281,6 +281,6 @@ void sim_mgmt_receive(struct sim_pass *pass, struct sim_port *port, const struct
 		fault = "has nobody to take it, or no room";
 	if (fault) {
 		count_drop(port, packet->is_smp);
-		sim_verdict(pass, "a packet for the management of %s %s", port->node->name, fault);
+		sim_set_reason(delivery, "a packet for the management of %s %s", port->node->name, fault);
 	}
 }

@@ -150,10 +150,10 @@ static u16 serve(struct sim_port *port, const struct ib_pma_mad *request, u8 *da
 
 void sim_pma_process(struct sim_port *port, const struct ib_mad *mad, struct ib_mad *reply)
 {
-	struct ib_pma_mad *answer = (struct ib_pma_mad *)reply;
+	struct ib_pma_mad *resource = (struct ib_pma_mad *)reply;
 
 	sim_mad_start_reply(mad, reply);
-	memset(answer->data, 0, sizeof(answer->data));
+	memset(resource->data, 0, sizeof(resource->data));
 	reply->mad_hdr.status =
-		cpu_to_be16(serve(port, (const struct ib_pma_mad *)mad, answer->data));
+		cpu_to_be16(serve(port, (const struct ib_pma_mad *)mad, resource->data));
 }

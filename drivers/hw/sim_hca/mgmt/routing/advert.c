@@ -12,7 +12,7 @@
 #define STATIC_METRIC 8
 
 struct candidate {
-	struct sim_offer offer;
+	struct sim_route offer;
 	struct sim_port *out;
 };
 
@@ -25,10 +25,10 @@ struct reach {
 	u8 classes;
 };
 
-struct sim_advert *sim_advert_alloc(u64 router, u32 offers, u32 interests)
+struct sim_advert *sim_advert_alloc(u64 router, u32 offers, u32 groups)
 {
 	struct sim_advert *advert =
-		kvzalloc(struct_size(advert, entries, offers + interests), GFP_KERNEL);
+		kvzalloc(struct_size(advert, entries, offers + groups), GFP_KERNEL);
 
 	if (advert)
 		advert->router = router;
@@ -41,7 +41,7 @@ static bool is_in_partition(const struct sim_port *port, __be16 partition)
 }
 
 /* @offer is as the next router would make it. */
-static void add_candidate(struct reach *reach, struct sim_port *out, struct sim_offer offer)
+static void add_candidate(struct reach *reach, struct sim_port *out, struct sim_route offer)
 {
 	offer.classes &= reach->classes;
 	if (offer.metric >= SIM_MAX_METRIC || !offer.classes ||
@@ -61,7 +61,7 @@ static void add_in_every_partition(struct reach *reach, struct sim_port *out, u6
 				   bool is_static)
 {
 	for (int i = 0; i < SIM_PKEY_TABLE_LEN; i++)
-		add_candidate(reach, out, (struct sim_offer){
+		add_candidate(reach, out, (struct sim_route){
 			.prefix = cpu_to_be64(prefix),
 			.partition = cpu_to_be16(out->pkeys[i] & ~SIM_PKEY_FULL),
 			.metric = is_static ? STATIC_METRIC - 1 : 0,
@@ -73,17 +73,17 @@ static void add_in_every_partition(struct reach *reach, struct sim_port *out, u6
 		});
 }
 
-static void add_heard(struct reach *reach, struct sim_port *out)
+static void add_learned(struct reach *reach, struct sim_port *out)
 {
-	const struct sim_hearing *hearing = sim_gateway(out)->hearing;
-	const struct sim_speaker *speaker;
+	const struct sim_neighbours *neighbours = sim_gateway(out)->neighbours;
+	const struct sim_neighbour *neighbour;
 
-	sim_for_each_router_heard(speaker, hearing) {
-		const struct sim_advert *advert = sim_heard(hearing, speaker);
+	sim_for_each_neighbour(neighbour, neighbours) {
+		const struct sim_advert *advert = sim_advert_of(neighbours, neighbour);
 
-		if (!advert || (speaker->port && speaker->port->node == out->node))
+		if (!advert || (neighbour->port && neighbour->port->node == out->node))
 			continue;
-		for (u32 i = 0; i < advert->num_offers; i++)
+		for (u32 i = 0; i < advert->num_routes; i++)
 			add_candidate(reach, out, advert->entries[i].offer);
 	}
 }
@@ -102,7 +102,7 @@ static void gather(struct reach *reach)
 			continue;
 		if (port->peer && sim_port_prefix(port) != SIM_LINK_LOCAL_PREFIX)
 			add_in_every_partition(reach, port, sim_port_prefix(port), false);
-		add_heard(reach, port);
+		add_learned(reach, port);
 		cond_resched();
 	}
 	for (u32 i = 0; statics && i < statics->count; i++)
@@ -116,7 +116,7 @@ static int compare_candidates(const void *one, const void *other)
 {
 	const struct candidate *first = one, *second = other;
 
-	return memcmp(first, second, SIM_OFFER_ORDER_SIZE) ?:
+	return memcmp(first, second, SIM_ROUTE_ORDER_SIZE) ?:
 	       first->out->number - second->out->number;
 }
 
@@ -130,7 +130,7 @@ static bool share_a_link(const struct sim_port *one, const struct sim_port *othe
  * closes those that they carry. A class for which one of them is back by @port is not offered.
  */
 static bool merge(const struct candidate *first, const struct candidate *end,
-		  const struct sim_port *port, u8 *open, struct sim_offer *offer)
+		  const struct sim_port *port, u8 *open, struct sim_route *offer)
 {
 	u8 back = 0;
 
@@ -155,21 +155,21 @@ static bool merge(const struct candidate *first, const struct candidate *end,
 }
 
 /* However much a router hears, it keeps room for its own subnets. */
-static void write_offers(const struct reach *reach, const struct sim_port *port,
+static void write_routes(const struct reach *reach, const struct sim_port *port,
 			 struct sim_advert *advert)
 {
 	const struct candidate *first = reach->all, *end = first, *last = first + reach->count;
-	int room_for_others = SIM_MAX_OFFERS - (int)reach->attached;
+	int room_for_others = SIM_MAX_ROUTES - (int)reach->attached;
 	u8 open = SIM_ANY_CLASS;
-	struct sim_offer offer;
+	struct sim_route offer;
 
-	for (; first < last && advert->num_offers < SIM_MAX_OFFERS; first = end) {
-		while (end < last && !memcmp(first, end, SIM_OFFER_ORDER_SIZE))
+	for (; first < last && advert->num_routes < SIM_MAX_ROUTES; first = end) {
+		while (end < last && !memcmp(first, end, SIM_ROUTE_ORDER_SIZE))
 			end++;
 		if (merge(first, end, port, &open, &offer) &&
 		    (offer.metric == 1 || room_for_others-- > 0))
-			advert->entries[advert->num_offers++].offer = offer;
-		if (end < last && memcmp(first, end, SIM_OFFER_KEY_SIZE))
+			advert->entries[advert->num_routes++].offer = offer;
+		if (end < last && memcmp(first, end, SIM_ROUTE_KEY_SIZE))
 			open = SIM_ANY_CLASS;
 	}
 }
@@ -187,25 +187,25 @@ static void find_tree(const struct reach *reach)
 			       root->offer.partition != cpu_to_be16(IB_DEFAULT_PKEY_PARTIAL)))
 		root++;
 	sim_for_each_port(port, reach->node) {
-		struct sim_ways ways = {};
+		struct sim_next_hops next = {};
 
 		if (root < last)
-			sim_ways_add(&ways, sim_gateway(port)->hearing, NULL, &(struct sim_wish){
+			sim_next_hops_add(&next, sim_gateway(port)->neighbours, NULL, &(struct sim_route_key){
 				be64_to_cpu(root->offer.prefix), IB_DEFAULT_PKEY_FULL,
 				SIM_ANY_CLASS });
 		WRITE_ONCE(sim_gateway(port)->on_tree,
 			   (root < last && root->out == port) ||
-			   (ways.count && ways.ways[0].via == port));
+			   (next.count && next.hops[0].via == port));
 	}
 }
 
 /* Returns how many. Without @to they are only counted. */
-static u32 copy_interests(const struct sim_advert *from, bool as_members, union sim_entry *to)
+static u32 copy_groups(const struct sim_advert *from, bool as_members, union sim_entry *to)
 {
 	u32 count = 0;
 
-	for (u32 i = 0; from && i < from->num_interests; i++) {
-		struct sim_interest interest = from->entries[from->num_offers + i].interest;
+	for (u32 i = 0; from && i < from->num_groups; i++) {
+		struct sim_advert_group interest = from->entries[from->num_routes + i].interest;
 
 		if (as_members && !interest.has_members)
 			continue;
@@ -219,60 +219,60 @@ static u32 copy_interests(const struct sim_advert *from, bool as_members, union 
 }
 
 /* Likewise. A router that floods listens to every group of the port's own subnet too. */
-static u32 gather_interests(struct sim_port *port, union sim_entry *to)
+static u32 gather_groups(struct sim_port *port, union sim_entry *to)
 {
-	struct sim_hearing *hearing = sim_gateway(port)->hearing;
+	struct sim_neighbours *neighbours = sim_gateway(port)->neighbours;
 	struct sim_port *other;
 	u32 count = 0;
 
 	if (!sim_gateway(port)->on_tree)
 		return 0;
 	if (sim_has_option(port->node, RNICPI_SIM_FLOODS))
-		count = copy_interests(sim_heard(hearing, sim_sa_speaker(hearing)), false, to);
+		count = copy_groups(sim_advert_of(neighbours, sim_sa_neighbour(neighbours)), false, to);
 	sim_for_each_port(other, port->node) {
-		hearing = sim_gateway(other)->hearing;
+		neighbours = sim_gateway(other)->neighbours;
 		if (other == port || !sim_gateway(other)->on_tree)
 			continue;
-		for (u32 i = 0; i <= hearing->num_routers; i++)
-			if (hearing->speakers[i].port != other)
-				count += copy_interests(sim_heard(hearing, &hearing->speakers[i]),
+		for (u32 i = 0; i <= neighbours->num_routers; i++)
+			if (neighbours->entries[i].port != other)
+				count += copy_groups(sim_advert_of(neighbours, &neighbours->entries[i]),
 							true, to ? to + count : NULL);
 	}
 	return count;
 }
 
-static int compare_interests(const void *one, const void *other)
+static int compare_groups(const void *one, const void *other)
 {
-	const struct sim_interest *first = one, *second = other;
+	const struct sim_advert_group *first = one, *second = other;
 
 	return memcmp(&first->mgid, &second->mgid, sizeof(first->mgid)) ?:
 	       second->has_members - first->has_members ?: memcmp(first, second, sizeof(*first));
 }
 
 /* This also leaves one for each group, and no more than an advert may have. */
-void sim_advert_sort_interests(struct sim_advert *advert)
+void sim_advert_sort_groups(struct sim_advert *advert)
 {
-	union sim_entry *all = advert->entries + advert->num_offers;
+	union sim_entry *all = advert->entries + advert->num_routes;
 	u32 kept = 0;
 
-	sort(all, advert->num_interests, sizeof(*all), compare_interests, NULL);
-	for (u32 i = 0; i < advert->num_interests && kept < SIM_MAX_INTERESTS; i++)
+	sort(all, advert->num_groups, sizeof(*all), compare_groups, NULL);
+	for (u32 i = 0; i < advert->num_groups && kept < SIM_MAX_ADVERT_GROUPS; i++)
 		if (!kept || memcmp(&all[i], &all[kept - 1], sizeof(struct rnicpi_gid)))
 			all[kept++] = all[i];
-	advert->num_interests = kept;
+	advert->num_groups = kept;
 }
 
 static struct sim_advert *compose(const struct reach *reach, struct sim_port *port)
 {
 	struct sim_advert *advert = sim_advert_alloc(reach->node->guid,
-						     min_t(u32, reach->count, SIM_MAX_OFFERS),
-						     gather_interests(port, NULL));
+						     min_t(u32, reach->count, SIM_MAX_ROUTES),
+						     gather_groups(port, NULL));
 
 	if (!advert || sim_has_option(reach->node, RNICPI_SIM_SILENT))
 		return advert;
-	write_offers(reach, port, advert);
-	advert->num_interests = gather_interests(port, advert->entries + advert->num_offers);
-	sim_advert_sort_interests(advert);
+	write_routes(reach, port, advert);
+	advert->num_groups = gather_groups(port, advert->entries + advert->num_routes);
+	sim_advert_sort_groups(advert);
 	return advert;
 }
 

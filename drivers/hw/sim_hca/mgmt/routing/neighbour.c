@@ -10,7 +10,7 @@
 
 #define ADVERT_ATTRIBUTE	cpu_to_be16(0xff52)
 #define ENTRIES_PER_PART	6
-/* Beats after which a speaker counts as dead. */
+/* Hello intervals after which a neighbour counts as dead. */
 #define MAX_SILENCE		4
 #define MIN_MTU_SHIFT		8
 
@@ -18,8 +18,8 @@ struct part {
 	struct ib_mad_hdr header;
 	__be64 router;
 	__be32 generation;
-	__be16 num_offers;
-	__be16 num_interests;
+	__be16 num_routes;
+	__be16 num_groups;
 	__be16 first; /* the index of this part's first entry */
 	u8 from_sa;
 	u8 to_sa;
@@ -30,85 +30,85 @@ struct part {
 static_assert(sizeof(struct part) == sizeof(struct ib_mad));
 
 /* For the SA, @port is NULL. */
-struct sim_hearing *sim_hearing_create(struct sim_subnet *subnet, struct sim_port *port)
+struct sim_neighbours *sim_neighbours_create(struct sim_subnet *subnet, struct sim_port *port)
 {
 	bool is_long_haul = port && !port->peer;
 	u32 count = is_long_haul ? 2 : subnet->num_gateways;
-	struct sim_hearing *hearing =
-		kzalloc(struct_size(hearing, speakers, count + 1), GFP_KERNEL);
+	struct sim_neighbours *neighbours =
+		kzalloc(struct_size(neighbours, speakers, count + 1), GFP_KERNEL);
 
-	if (!hearing)
+	if (!neighbours)
 		return NULL;
-	hearing->fabric = subnet->fabric;
-	hearing->num_routers = count;
+	neighbours->fabric = subnet->fabric;
+	neighbours->num_routers = count;
 	for (u32 i = 0; i < count; i++)
-		hearing->speakers[i].port = !is_long_haul ? subnet->gateways[i] : i ? NULL : port;
-	return hearing;
+		neighbours->entries[i].port = !is_long_haul ? subnet->gateways[i] : i ? NULL : port;
+	return neighbours;
 }
 
 /* No packet moves any more. */
-void sim_hearing_free(struct sim_hearing *hearing)
+void sim_neighbours_free(struct sim_neighbours *neighbours)
 {
-	for (u32 i = 0; hearing && i <= hearing->num_routers; i++) {
-		kvfree(rcu_access_pointer(hearing->speakers[i].advert));
-		kvfree(hearing->speakers[i].partial);
+	for (u32 i = 0; neighbours && i <= neighbours->num_routers; i++) {
+		kvfree(rcu_access_pointer(neighbours->entries[i].advert));
+		kvfree(neighbours->entries[i].partial);
 	}
-	kfree(hearing);
+	kfree(neighbours);
 }
 
 static u32 num_entries(const struct sim_advert *advert)
 {
-	return advert->num_offers + advert->num_interests;
+	return advert->num_routes + advert->num_groups;
 }
 
 static bool say_the_same(const struct sim_advert *one, const struct sim_advert *other)
 {
 	if (!one || !other)
 		return one == other;
-	return one->router == other->router && one->num_offers == other->num_offers &&
-	       one->num_interests == other->num_interests &&
+	return one->router == other->router && one->num_routes == other->num_routes &&
+	       one->num_groups == other->num_groups &&
 	       !memcmp(one->entries, other->entries,
 		       flex_array_size(one, entries, num_entries(one)));
 }
 
 /* Takes over the advert, which may be NULL. Returns whether it is news. */
-bool sim_hearing_publish(struct sim_hearing *hearing, struct sim_speaker *speaker,
+bool sim_neighbours_publish(struct sim_neighbours *neighbours, struct sim_neighbour *neighbour,
 			 struct sim_advert *advert)
 {
-	struct sim_advert *old = sim_heard(hearing, speaker);
+	struct sim_advert *old = sim_advert_of(neighbours, neighbour);
 
-	speaker->silence = 0;
+	neighbour->silence = 0;
 	if (say_the_same(old, advert)) {
 		kvfree(advert);
 		return false;
 	}
-	rcu_assign_pointer(speaker->advert, advert);
+	rcu_assign_pointer(neighbour->advert, advert);
 	if (old)
 		kvfree_rcu(old, rcu);
 	return true;
 }
 
 /* Forget those that are silent, or whose port is down. Returns whether there were any. */
-bool sim_hearing_age(struct sim_hearing *hearing, const struct sim_speaker *own, bool beat)
+bool sim_neighbours_age(struct sim_neighbours *neighbours, const struct sim_neighbour *own, bool hello_due)
 {
 	bool any = false;
 
-	for (u32 i = 0; i <= hearing->num_routers; i++) {
-		struct sim_speaker *speaker = &hearing->speakers[i];
+	for (u32 i = 0; i <= neighbours->num_routers; i++) {
+		struct sim_neighbour *neighbour = &neighbours->entries[i];
 
-		speaker->silence += beat;
-		if (speaker != own && (speaker->silence > MAX_SILENCE ||
-				       (speaker->port &&
-					speaker->port->state != RNICPI_PORT_ACTIVE)))
-			any |= sim_hearing_publish(hearing, speaker, NULL);
+		neighbour->silence += hello_due;
+		if (neighbour != own && (neighbour->silence > MAX_SILENCE ||
+				       (neighbour->port &&
+					neighbour->port->state != RNICPI_PORT_ACTIVE)))
+			any |= sim_neighbours_publish(neighbours, neighbour, NULL);
 	}
 	return any;
 }
 
-void sim_hearing_clear(struct sim_hearing *hearing)
+void sim_neighbours_clear(struct sim_neighbours *neighbours)
 {
-	for (u32 i = 0; i <= hearing->num_routers; i++)
-		sim_hearing_publish(hearing, &hearing->speakers[i], NULL);
+	for (u32 i = 0; i <= neighbours->num_routers; i++)
+		sim_neighbours_publish(neighbours, &neighbours->entries[i], NULL);
 }
 
 bool sim_mad_is_advert(const struct ib_mad *mad)
@@ -155,8 +155,8 @@ void sim_advert_send(struct sim_port *from, bool from_sa, const struct sim_adver
 		},
 		.router = cpu_to_be64(advert->router),
 		.generation = cpu_to_be32(++from->node->fabric->mgmt->routing.generation),
-		.num_offers = cpu_to_be16(advert->num_offers),
-		.num_interests = cpu_to_be16(advert->num_interests),
+		.num_routes = cpu_to_be16(advert->num_routes),
+		.num_groups = cpu_to_be16(advert->num_groups),
 		.from_sa = from_sa,
 	};
 	u32 first = 0;
@@ -173,29 +173,29 @@ void sim_advert_send(struct sim_port *from, bool from_sa, const struct sim_adver
 	} while (first < num_entries(advert));
 }
 
-static struct sim_hearing *find_listener(struct sim_port *port, const struct part *part)
+static struct sim_neighbours *find_table(struct sim_port *port, const struct part *part)
 {
 	const struct sim_sm *sm = port->subnet->sm;
 
 	if (part->to_sa)
-		return sim_end_port(port) == sm->home && !sm->rivals ? sm->hearing : NULL;
-	return sim_is_router(port->node) && sim_gateway_works(port) ? sim_gateway(port)->hearing :
+		return sim_end_port(port) == sm->home && !sm->rivals ? sm->neighbours : NULL;
+	return sim_is_router(port->node) && sim_gateway_works(port) ? sim_gateway(port)->neighbours :
 								      NULL;
 }
 
-static struct sim_speaker *find_speaker(struct sim_port *port, struct sim_hearing *hearing,
+static struct sim_neighbour *find_neighbour(struct sim_port *port, struct sim_neighbours *neighbours,
 					u16 slid, const struct part *part)
 {
-	struct sim_speaker *speaker;
+	struct sim_neighbour *neighbour;
 
 	if (port->number && !port->peer)
-		return part->from_sa || part->to_sa ? NULL : &hearing->speakers[1];
+		return part->from_sa || part->to_sa ? NULL : &neighbours->entries[1];
 	if (part->from_sa)
 		return !part->to_sa && slid == port->subnet->sm->home->lid ?
-		       sim_sa_speaker(hearing) : NULL;
-	sim_for_each_router_heard(speaker, hearing)
-		if (speaker->port->lid == slid && (part->to_sa || speaker->port != port))
-			return speaker;
+		       sim_sa_neighbour(neighbours) : NULL;
+	sim_for_each_neighbour(neighbour, neighbours)
+		if (neighbour->port->lid == slid && (part->to_sa || neighbour->port != port))
+			return neighbour;
 	return NULL;
 }
 
@@ -204,49 +204,49 @@ static bool is_sound(const struct sim_advert *advert)
 {
 	for (u32 i = 0; i < num_entries(advert); i++) {
 		const union sim_entry *entry = &advert->entries[i];
-		bool is_offer = i < advert->num_offers;
+		bool is_route = i < advert->num_routes;
 
-		if (i && i != advert->num_offers &&
+		if (i && i != advert->num_routes &&
 		    memcmp(entry - 1, entry,
-			   is_offer ? SIM_OFFER_ORDER_SIZE : sizeof(struct rnicpi_gid)) >= 0)
+			   is_route ? SIM_ROUTE_ORDER_SIZE : sizeof(struct rnicpi_gid)) >= 0)
 			return false;
-		if (is_offer && (!entry->offer.prefix || !entry->offer.metric ||
+		if (is_route && (!entry->offer.prefix || !entry->offer.metric ||
 				 entry->offer.mtu_shift < MIN_MTU_SHIFT ||
 				 entry->offer.mtu_shift > SIM_MTU_SHIFT))
 			return false;
-		if (!is_offer && (!sim_gid_is_group(&entry->interest.mgid) ||
+		if (!is_route && (!sim_gid_is_group(&entry->interest.mgid) ||
 				  !sim_group_is_wide(&entry->interest.mgid)))
 			return false;
 	}
 	return true;
 }
 
-/* Parts come in order. After a lost one, the whole advert comes again with the next beat. */
-static bool take_part(struct sim_speaker *speaker, const struct part *part)
+/* Parts come in order. After a lost one, the whole advert comes again with the next hello. */
+static bool take_part(struct sim_neighbour *neighbour, const struct part *part)
 {
-	u32 offers = be16_to_cpu(part->num_offers), interests = be16_to_cpu(part->num_interests);
-	struct sim_advert *advert = speaker->partial;
+	u32 offers = be16_to_cpu(part->num_routes), groups = be16_to_cpu(part->num_groups);
+	struct sim_advert *advert = neighbour->partial;
 	u32 count;
 
 	if (!part->first) {
-		if (offers > SIM_MAX_OFFERS || interests > SIM_MAX_INTERESTS)
+		if (offers > SIM_MAX_ROUTES || groups > SIM_MAX_ADVERT_GROUPS)
 			return false;
 		kvfree(advert);
-		advert = sim_advert_alloc(be64_to_cpu(part->router), offers, interests);
-		speaker->partial = advert;
+		advert = sim_advert_alloc(be64_to_cpu(part->router), offers, groups);
+		neighbour->partial = advert;
 		if (!advert)
 			return false;
-		advert->num_offers = offers;
-		advert->num_interests = interests;
-		speaker->generation = be32_to_cpu(part->generation);
-		speaker->arrived = 0;
+		advert->num_routes = offers;
+		advert->num_groups = groups;
+		neighbour->generation = be32_to_cpu(part->generation);
+		neighbour->arrived = 0;
 	}
-	if (!advert || speaker->generation != be32_to_cpu(part->generation) ||
-	    speaker->arrived != be16_to_cpu(part->first))
+	if (!advert || neighbour->generation != be32_to_cpu(part->generation) ||
+	    neighbour->arrived != be16_to_cpu(part->first))
 		return false;
-	count = min_t(u32, num_entries(advert) - speaker->arrived, ENTRIES_PER_PART);
-	memcpy(advert->entries + speaker->arrived, part->entries, count * sizeof(*part->entries));
-	speaker->arrived += count;
+	count = min_t(u32, num_entries(advert) - neighbour->arrived, ENTRIES_PER_PART);
+	memcpy(advert->entries + neighbour->arrived, part->entries, count * sizeof(*part->entries));
+	neighbour->arrived += count;
 	return true;
 }
 
@@ -254,24 +254,24 @@ static bool take_part(struct sim_speaker *speaker, const struct part *part)
 bool sim_advert_receive(struct sim_port *port, u16 slid, const struct ib_mad *mad)
 {
 	const struct part *part = (const struct part *)mad;
-	struct sim_hearing *hearing = find_listener(port, part);
-	struct sim_speaker *speaker = hearing ? find_speaker(port, hearing, slid, part) : NULL;
+	struct sim_neighbours *neighbours = find_table(port, part);
+	struct sim_neighbour *neighbour = neighbours ? find_neighbour(port, neighbours, slid, part) : NULL;
 	struct sim_advert *advert;
 	bool is_new;
 
-	if (!speaker || !take_part(speaker, part))
+	if (!neighbour || !take_part(neighbour, part))
 		return false;
-	advert = speaker->partial;
-	if (speaker->arrived < num_entries(advert))
+	advert = neighbour->partial;
+	if (neighbour->arrived < num_entries(advert))
 		return true;
-	speaker->partial = NULL;
+	neighbour->partial = NULL;
 	if (!is_sound(advert)) {
 		kvfree(advert);
 		return false;
 	}
-	/* A newcomer has heard nothing yet, and should not have to wait for a beat. */
-	is_new = !sim_heard(hearing, speaker);
-	if (sim_hearing_publish(hearing, speaker, advert))
-		sim_routing_changed(hearing->fabric, is_new);
+	/* A newcomer has heard nothing yet, and should not have to wait for a hello. */
+	is_new = !sim_advert_of(neighbours, neighbour);
+	if (sim_neighbours_publish(neighbours, neighbour, advert))
+		sim_routing_changed(neighbours->fabric, is_new);
 	return true;
 }

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /*
- * When routers and SAs speak: as soon as they have news, and at every beat. They
+ * When routers and SAs speak: as soon as they have news, and at every hello. They
  * share one worker, but each goes only by what it has heard itself.
  */
 #include <linux/slab.h>
@@ -8,13 +8,13 @@
 #include "fabric/router/router.h"
 #include "mgmt/mgmt.h"
 
-#define BEAT_JIFFIES		HZ
+#define HELLO_JIFFIES		HZ
 /* News crosses one router a round, and bad news may have to count up to the limit. */
 #define MAX_SETTLING_ROUNDS	(4 * SIM_MAX_METRIC)
 
 static int router_create(struct sim_node *node)
 {
-	struct sim_speaker *speaker;
+	struct sim_neighbour *neighbour;
 	struct sim_port *port;
 
 	node->router = kzalloc(struct_size(node->router, gateways, node->num_ports + 1),
@@ -24,12 +24,12 @@ static int router_create(struct sim_node *node)
 	sim_for_each_port(port, node) {
 		struct sim_gateway *gateway = sim_gateway(port);
 
-		gateway->hearing = sim_hearing_create(port->subnet, port);
-		if (!gateway->hearing)
+		gateway->neighbours = sim_neighbours_create(port->subnet, port);
+		if (!gateway->neighbours)
 			return -ENOMEM;
-		sim_for_each_router_heard(speaker, gateway->hearing)
-			if (speaker->port == port)
-				gateway->own = speaker;
+		sim_for_each_neighbour(neighbour, gateway->neighbours)
+			if (neighbour->port == port)
+				gateway->own = neighbour;
 	}
 	return 0;
 }
@@ -46,11 +46,11 @@ int sim_routing_init(struct sim_fabric *fabric)
 	sim_for_each_subnet(subnet, fabric) {
 		if (!subnet->num_gateways)
 			continue;
-		subnet->sm->hearing = sim_hearing_create(subnet, NULL);
-		if (!subnet->sm->hearing)
+		subnet->sm->neighbours = sim_neighbours_create(subnet, NULL);
+		if (!subnet->sm->neighbours)
 			return -ENOMEM;
 	}
-	fabric->mgmt->routing.next_beat = jiffies;
+	fabric->mgmt->routing.next_hello = jiffies;
 	return 0;
 }
 
@@ -62,25 +62,25 @@ void sim_routing_cleanup(struct sim_fabric *fabric)
 
 	sim_for_each_subnet(subnet, fabric)
 		if (subnet->sm)
-			sim_hearing_free(subnet->sm->hearing);
+			sim_neighbours_free(subnet->sm->neighbours);
 	sim_for_each_router(node, fabric) {
 		if (!node->router)
 			continue;
 		sim_for_each_port(port, node)
-			sim_hearing_free(sim_gateway(port)->hearing);
+			sim_neighbours_free(sim_gateway(port)->neighbours);
 		kfree(rcu_access_pointer(node->router->statics));
 		kfree(node->router);
 	}
 }
 
-/* With @say_all, everyone speaks, news or not. */
-void sim_routing_changed(struct sim_fabric *fabric, bool say_all)
+/* With @advertise_all, everyone speaks, news or not. */
+void sim_routing_changed(struct sim_fabric *fabric, bool advertise_all)
 {
 	struct sim_routing *routing = &fabric->mgmt->routing;
 
 	if (!fabric->num_routers || fabric->mgmt->stopped)
 		return;
-	routing->say_all |= say_all;
+	routing->advertise_all |= advertise_all;
 	/* The tick lets changes gather, and bounds what a restless peer can cost. */
 	if (!routing->changed)
 		mod_delayed_work(sim_mgmt_queue, &routing->work, 1);
@@ -89,26 +89,26 @@ void sim_routing_changed(struct sim_fabric *fabric, bool say_all)
 
 struct round {
 	struct sim_advert **adverts; /* room for one router's */
-	bool beat;
-	bool say_all;
+	bool hello_due;
+	bool advertise_all;
 	bool changed;
 };
 
-static void speak(struct round *round, struct sim_port *port, struct sim_hearing *hearing,
-		  struct sim_speaker *own, struct sim_advert *advert)
+static void advertise(struct round *round, struct sim_port *port, struct sim_neighbours *neighbours,
+		  struct sim_neighbour *own, struct sim_advert *advert)
 {
-	bool is_news = sim_hearing_publish(hearing, own, advert);
+	bool is_news = sim_neighbours_publish(neighbours, own, advert);
 	struct sim_mgmt *mgmt = port->node->fabric->mgmt;
 
 	round->changed |= is_news;
-	if (!is_news && !round->say_all)
+	if (!is_news && !round->advertise_all)
 		return;
-	sim_advert_send(port, !own->port, sim_heard(hearing, own));
+	sim_advert_send(port, !own->port, sim_advert_of(neighbours, own));
 	/* The inbox's worker waits for our lock, and a whole round may not fit. */
 	sim_inbox_serve(mgmt, READ_ONCE(mgmt->inbox_count));
 }
 
-static void tend_router(struct round *round, struct sim_node *node)
+static void advertise_router(struct round *round, struct sim_node *node)
 {
 	struct sim_port *port;
 
@@ -117,32 +117,32 @@ static void tend_router(struct round *round, struct sim_node *node)
 
 		round->adverts[port->number] = NULL;
 		if (sim_gateway_works(port))
-			sim_hearing_age(gateway->hearing, gateway->own, round->beat);
+			sim_neighbours_age(gateway->neighbours, gateway->own, round->hello_due);
 		else
-			sim_hearing_clear(gateway->hearing);
+			sim_neighbours_clear(gateway->neighbours);
 	}
-	/* If memory is short, the next beat tries again. */
+	/* If memory is short, the next hello tries again. */
 	sim_router_compose(node, round->adverts);
 	sim_for_each_port(port, node)
 		if (round->adverts[port->number])
-			speak(round, port, sim_gateway(port)->hearing, sim_gateway(port)->own,
+			advertise(round, port, sim_gateway(port)->neighbours, sim_gateway(port)->own,
 			      round->adverts[port->number]);
 }
 
-static void tend_sa(struct round *round, struct sim_sm *sm, bool changed)
+static void advertise_sa(struct round *round, struct sim_sm *sm, bool changed)
 {
-	struct sim_speaker *own = sim_sa_speaker(sm->hearing);
+	struct sim_neighbour *own = sim_sa_neighbour(sm->neighbours);
 	struct sim_advert *advert;
 
 	if (sm->rivals) {
-		sim_hearing_clear(sm->hearing);
+		sim_neighbours_clear(sm->neighbours);
 		return;
 	}
-	if (sim_hearing_age(sm->hearing, own, round->beat) || changed)
+	if (sim_neighbours_age(sm->neighbours, own, round->hello_due) || changed)
 		sim_sa_follow_routers(sm);
 	advert = sim_sa_compose(sm);
 	if (advert)
-		speak(round, sm->home, sm->hearing, own, advert);
+		advertise(round, sm->home, sm->neighbours, own, advert);
 }
 
 static void run_round(struct sim_fabric *fabric, struct round *round)
@@ -152,17 +152,17 @@ static void run_round(struct sim_fabric *fabric, struct round *round)
 	struct sim_subnet *subnet;
 	struct sim_node *node;
 
-	round->beat = time_after_eq(jiffies, routing->next_beat);
-	round->say_all = round->beat || routing->say_all;
-	if (round->beat)
-		routing->next_beat = jiffies + BEAT_JIFFIES;
-	routing->say_all = false;
+	round->hello_due = time_after_eq(jiffies, routing->next_hello);
+	round->advertise_all = round->hello_due || routing->advertise_all;
+	if (round->hello_due)
+		routing->next_hello = jiffies + HELLO_JIFFIES;
+	routing->advertise_all = false;
 	routing->changed = false;
 	sim_for_each_router(node, fabric)
-		tend_router(round, node);
+		advertise_router(round, node);
 	sim_for_each_subnet(subnet, fabric)
 		if (subnet->num_gateways)
-			tend_sa(round, subnet->sm, changed);
+			advertise_sa(round, subnet->sm, changed);
 	/* A router's place on the tree depends on its own offers too. */
 	if (round->changed)
 		sim_routing_changed(fabric, false);
@@ -181,7 +181,7 @@ void sim_routing_work(struct work_struct *work)
 		if (round.adverts)
 			run_round(mgmt->fabric, &round);
 		queue_delayed_work(sim_mgmt_queue, &mgmt->routing.work,
-				   max_t(long, mgmt->routing.next_beat - jiffies, 1));
+				   max_t(long, mgmt->routing.next_hello - jiffies, 1));
 	}
 	mutex_unlock(&mgmt->fabric->lock);
 	kfree(round.adverts);

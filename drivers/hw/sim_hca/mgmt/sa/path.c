@@ -157,18 +157,18 @@ static u16 add_paths(struct search *search, struct sim_port *from, struct sim_po
 
 /* Returns the source's own P_Key for the first partition that has any way, or 0. */
 static u16 find_ways(const struct search *search, const struct sim_port *from,
-		     struct sim_ways *ways)
+		     struct sim_next_hops *next)
 {
 	u8 class = asks(search, RNICPI_PATH_TRAFFIC_CLASS) ? search->query->traffic_class : 0;
-	struct sim_wish wish = { sim_gid_prefix(&search->query->dgid), 0,
+	struct sim_route_key key = { sim_gid_prefix(&search->query->dgid), 0,
 				 BIT(sim_class_index(class)) };
 
 	for (int i = 0; i < SIM_PKEY_TABLE_LEN; i++) {
-		wish.pkey = from->pkeys[i];
-		if (allows_pkey(search, wish.pkey))
-			sim_ways_add(ways, search->call->sm->hearing, NULL, &wish);
-		if (ways->count)
-			return wish.pkey;
+		key.pkey = from->pkeys[i];
+		if (allows_pkey(search, key.pkey))
+			sim_next_hops_add(next, search->call->sm->neighbours, NULL, &key);
+		if (next->count)
+			return key.pkey;
 	}
 	return 0;
 }
@@ -181,20 +181,20 @@ static u16 add_routed_paths(struct search *search, struct sim_port *from)
 {
 	const struct rnicpi_path_record *query = search->query;
 	bool has_label = asks(search, RNICPI_PATH_FLOW_LABEL);
-	struct sim_ways ways = {};
-	u16 pkey = find_ways(search, from, &ways), status = 0;
-	u32 count = has_label ? 1 : min_t(u32, paths_wanted(search) ?: ways.count, SIM_MAX_WAYS);
-	u32 step = search->call->sm->settings->disjoint_paths ? 1 : ways.count;
+	struct sim_next_hops next = {};
+	u16 pkey = find_ways(search, from, &next), status = 0;
+	u32 count = has_label ? 1 : min_t(u32, paths_wanted(search) ?: next.count, SIM_MAX_NEXT_HOPS);
+	u32 step = search->call->sm->settings->disjoint_paths ? 1 : next.count;
 
 	for (u32 i = 0; pkey && i < count && !status; i++) {
 		u32 label = has_label ? FIELD_GET(FLOW_LABEL, be32_to_cpu(query->flow_hops)) :
 					i * step;
-		const struct sim_way *way = sim_way_for(&ways, label);
+		const struct sim_next_hop *way = sim_next_hop_for(&next, label);
 		struct rnicpi_path_record path = {
 			.sgid = from->gids[0],
 			.dgid = query->dgid,
 			.slid = cpu_to_be16(from->lid | sim_path_bits(from, label)),
-			.dlid = cpu_to_be16(sim_way_lid(&ways, label)),
+			.dlid = cpu_to_be16(sim_next_hop_lid(&next, label)),
 			.pkey = cpu_to_be16(pkey),
 		};
 
@@ -235,7 +235,7 @@ u16 sa_path_records(struct sa_call *call)
 {
 	struct search search = { .call = call, .query = call->query };
 	bool one_destination = asks(&search, RNICPI_PATH_DLID | RNICPI_PATH_DGID);
-	bool routed = call->sm->hearing && asks(&search, RNICPI_PATH_DGID) &&
+	bool routed = call->sm->neighbours && asks(&search, RNICPI_PATH_DGID) &&
 		      sim_gid_is_foreign(call->sm->home, &search.query->dgid);
 	u32 sources = 0, after_first = 0;
 	struct sim_port *from, *first = next_end(&search, &after_first, false);

@@ -10,9 +10,9 @@
 
 #define SCOPE_SHIFT 4
 
-static struct sim_terms terms_of(const struct rnicpi_member_record *record)
+static struct sim_group_attr attr_of(const struct rnicpi_member_record *record)
 {
-	return (struct sim_terms){ record->qkey, record->sl_flow_hops, record->pkey, record->mtu,
+	return (struct sim_group_attr){ record->qkey, record->sl_flow_hops, record->pkey, record->mtu,
 				   record->traffic_class };
 }
 
@@ -29,18 +29,18 @@ static void drop_routers(struct sim_group *group)
 }
 
 /* A group with no member of its own takes the terms that it has elsewhere. */
-static struct sim_group *group_for(struct sim_sm *sm, const struct sim_interest *interest)
+static struct sim_group *group_for(struct sim_sm *sm, const struct sim_advert_group *interest)
 {
 	struct sim_group *group = sim_group_find(sm, &interest->mgid);
 	struct rnicpi_member_record record = {
 		.mgid = interest->mgid,
-		.qkey = interest->terms.qkey,
-		.mtu = interest->terms.mtu,
-		.traffic_class = interest->terms.traffic_class,
-		.pkey = interest->terms.pkey,
+		.qkey = interest->attr.qkey,
+		.mtu = interest->attr.mtu,
+		.traffic_class = interest->attr.traffic_class,
+		.pkey = interest->attr.pkey,
 		.rate = interest->rate,
 		.lifetime = sa_exactly(SIM_SUBNET_TIMEOUT),
-		.sl_flow_hops = interest->terms.sl_flow_hops,
+		.sl_flow_hops = interest->attr.sl_flow_hops,
 		.scope_state = interest->mgid.raw[1] << SCOPE_SHIFT,
 	};
 
@@ -54,16 +54,16 @@ static struct sim_group *group_for(struct sim_sm *sm, const struct sim_interest 
 }
 
 static void add_router(struct sim_sm *sm, struct sim_port *port,
-		       const struct sim_interest *interest)
+		       const struct sim_advert_group *interest)
 {
 	struct sim_group *group = group_for(sm, interest);
 	struct sim_member *member;
-	struct sim_terms terms;
+	struct sim_group_attr attr;
 
 	if (!group)
 		return;
-	terms = terms_of(&group->record);
-	if (memcmp(&terms, &interest->terms, sizeof(terms))) {
+	attr = attr_of(&group->record);
+	if (memcmp(&attr, &interest->attr, sizeof(attr))) {
 		if (!group->mismatch_logged)
 			pr_warn("sim_hca: group %pI6c has other terms beyond %s; see 'rnicpi route'\n",
 				interest->mgid.raw, port->node->name);
@@ -82,18 +82,18 @@ static void add_router(struct sim_sm *sm, struct sim_port *port,
 
 void sim_sa_follow_routers(struct sim_sm *sm)
 {
-	const struct sim_speaker *speaker;
+	const struct sim_neighbour *neighbour;
 	struct sim_group *group;
 	unsigned long index;
 
 	xa_for_each(&sm->groups, index, group)
 		drop_routers(group);
-	sim_for_each_router_heard(speaker, sm->hearing) {
-		const struct sim_advert *advert = sim_heard(sm->hearing, speaker);
+	sim_for_each_neighbour(neighbour, sm->neighbours) {
+		const struct sim_advert *advert = sim_advert_of(sm->neighbours, neighbour);
 
-		for (u32 i = 0; advert && i < advert->num_interests; i++) {
-			add_router(sm, speaker->port,
-				   &advert->entries[advert->num_offers + i].interest);
+		for (u32 i = 0; advert && i < advert->num_groups; i++) {
+			add_router(sm, neighbour->port,
+				   &advert->entries[advert->num_routes + i].interest);
 			cond_resched();
 		}
 	}
@@ -127,13 +127,13 @@ struct sim_advert *sim_sa_compose(struct sim_sm *sm)
 		return NULL;
 	xa_for_each(&sm->groups, index, group)
 		if (sim_group_is_wide(&group->record.mgid))
-			advert->entries[advert->num_interests++].interest = (struct sim_interest){
+			advert->entries[advert->num_groups++].interest = (struct sim_advert_group){
 				.mgid = group->record.mgid,
-				.terms = terms_of(&group->record),
+				.attr = attr_of(&group->record),
 				.mlid = group->record.mlid,
 				.rate = group->record.rate,
 				.has_members = has_own_members(group),
 			};
-	sim_advert_sort_interests(advert);
+	sim_advert_sort_groups(advert);
 	return advert;
 }

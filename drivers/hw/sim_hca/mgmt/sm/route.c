@@ -122,7 +122,7 @@ static void list_targets(struct sim_map *map, struct sim_node *node, u8 lmc)
 }
 
 /* The LIDs of one port take different ways too, which is what an LMC is for. */
-static void spread(const struct sim_map *map, struct vertex *vertex, const u8 *ways,
+static void spread(const struct sim_map *map, struct vertex *vertex, const u8 *next,
 		   u32 count)
 {
 	const struct target *end = map->targets + map->num_targets;
@@ -141,7 +141,7 @@ static void spread(const struct sim_map *map, struct vertex *vertex, const u8 *w
 }
 
 /* Note a switch's unreached neighbours. Returns how many of its ports lead one hop nearer. */
-static u32 look_around(struct sim_map *map, const struct vertex *vertex, u8 *ways,
+static u32 look_around(struct sim_map *map, const struct vertex *vertex, u8 *next,
 		       u32 *queued)
 {
 	const struct edge *edge = map->edges + vertex->first_edge, *end = edge + vertex->edges;
