@@ -3,9 +3,9 @@
 #include <rnicpi/net.h>
 
 #include "control/control.h"
-#include "fabric/cable/wire.h"
 #include "link/frame.h"
 #include "mgmt/mgmt.h"
+#include "roce/roce.h"
 
 static int __init sim_init(void)
 {
@@ -15,6 +15,9 @@ static int __init sim_init(void)
 	err = sim_deliveries_init();
 	if (err)
 		return err;
+	err = sim_multicast_init();
+	if (err)
+		goto no_multicast;
 	err = sim_mgmt_init();
 	if (err)
 		goto no_mgmt;
@@ -34,6 +37,8 @@ no_roce:
 no_fabric:
 	sim_mgmt_exit();
 no_mgmt:
+	sim_multicast_exit();
+no_multicast:
 	sim_deliveries_exit();
 	return err;
 }
@@ -44,6 +49,7 @@ static void __exit sim_exit(void)
 	rnicpi_unregister_kind(&sim_roce_kind);
 	sim_current_exit();
 	sim_mgmt_exit();
+	sim_multicast_exit();
 	sim_deliveries_exit();
 }
 

@@ -5,10 +5,11 @@
 #include <linux/slab.h>
 
 #include "control.h"
-#include "fabric/cable/wire.h"
+#include "fabric/ib/egress.h"
 #include "link/frame.h"
 
-struct sim_capture {
+struct capture {
+	struct sim_capture base;
 	struct list_head node;
 	struct sim_port *port;
 	struct net *net; /* which the socket keeps, for longer than this lasts */
@@ -28,16 +29,17 @@ static bool put_frame(struct sk_buff *skb, const struct sim_copy *copy)
 	if (!attr)
 		return false;
 	frame = nla_data(attr);
-	sim_frame_write(&copy->packet, sim_lane_vl(copy->lane), frame);
+	sim_frame_write(&copy->packet, sim_lane_vl(copy->queue), frame);
 	if (copy->flipped_bit)
 		frame[(copy->flipped_bit - 1) / BITS_PER_BYTE] ^=
 			BIT((copy->flipped_bit - 1) % BITS_PER_BYTE);
 	return true;
 }
 
-void sim_capture_frame(struct sim_capture *capture, const struct sim_copy *copy,
+static void send_frame(struct sim_capture *base, const struct sim_copy *copy,
 		       enum rnicpi_sim_direction direction, u64 time)
 {
+	struct capture *capture = container_of(base, struct capture, base);
 	size_t size = nla_total_size(copy->size) + nla_total_size(sizeof(u64)) +
 		      nla_total_size(sizeof(u32));
 	struct sk_buff *skb = genlmsg_new(size, GFP_ATOMIC | __GFP_NOWARN);
@@ -67,7 +69,7 @@ static void watch(struct sim_port *port, struct sim_capture *capture)
 	spin_unlock_bh(&fabric->wire_lock);
 }
 
-static void send_last_word(const struct sim_capture *capture)
+static void send_last_word(const struct capture *capture)
 {
 	struct sk_buff *skb = genlmsg_new(nla_total_size(sizeof(u64)), GFP_KERNEL);
 	void *header = skb ? genlmsg_put(skb, 0, 0, &sim_family, 0, RNICPI_SIM_CMD_CAPTURE_STOP) :
@@ -81,7 +83,7 @@ static void send_last_word(const struct sim_capture *capture)
 	genlmsg_unicast(capture->net, skb, capture->portid);
 }
 
-static void capture_end(struct sim_capture *capture, bool socket_lives)
+static void capture_end(struct capture *capture, bool socket_lives)
 {
 	watch(capture->port, NULL);
 	if (socket_lives)
@@ -90,9 +92,9 @@ static void capture_end(struct sim_capture *capture, bool socket_lives)
 	kfree(capture);
 }
 
-static struct sim_capture *capture_of(struct net *net, u32 portid)
+static struct capture *capture_of(struct net *net, u32 portid)
 {
-	struct sim_capture *capture;
+	struct capture *capture;
 
 	list_for_each_entry(capture, &captures, node)
 		if (net_eq(capture->net, net) && capture->portid == portid)
@@ -102,7 +104,7 @@ static struct sim_capture *capture_of(struct net *net, u32 portid)
 
 static int capture_start(struct sim_port *port, struct genl_info *info)
 {
-	struct sim_capture *capture;
+	struct capture *capture;
 
 	if (port->capture || port->peer->capture)
 		return sim_refuse(info->extack, NULL, -EBUSY, "the cable has a capture already");
@@ -115,7 +117,8 @@ static int capture_start(struct sim_port *port, struct genl_info *info)
 	capture->net = genl_info_net(info);
 	capture->portid = info->snd_portid;
 	list_add(&capture->node, &captures);
-	watch(port, capture);
+	capture->base.frame = send_frame;
+	watch(port, &capture->base);
 	return 0;
 }
 
@@ -127,7 +130,7 @@ int sim_cmd_capture_start(struct genl_info *info)
 	if (IS_ERR(port))
 		return PTR_ERR(port);
 	mutex_lock(&sim_current->lock);
-	err = sim_wire_prepare(port) ?: sim_wire_prepare(port->peer);
+	err = sim_port_prepare_wire(port) ?: sim_port_prepare_wire(port->peer);
 	mutex_unlock(&sim_current->lock);
 	if (err)
 		return err;
@@ -140,7 +143,7 @@ int sim_cmd_capture_start(struct genl_info *info)
 /* Returns whether the socket had one. */
 static bool end_capture_of(struct net *net, u32 portid, bool socket_lives)
 {
-	struct sim_capture *capture;
+	struct capture *capture;
 
 	mutex_lock(&captures_lock);
 	capture = capture_of(net, portid);
@@ -159,7 +162,7 @@ int sim_cmd_capture_stop(struct genl_info *info)
 
 void sim_captures_end(struct sim_fabric *fabric)
 {
-	struct sim_capture *capture, *next;
+	struct capture *capture, *next;
 
 	mutex_lock(&captures_lock);
 	list_for_each_entry_safe(capture, next, &captures, node)

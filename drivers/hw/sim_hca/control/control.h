@@ -8,7 +8,8 @@
 
 #include <net/genetlink.h>
 
-#include "transport/device.h"
+#include "adapter/adapter.h"
+#include "fabric/ib/state.h"
 
 #define SIM_ATTRS (RNICPI_SIM_ATTR_MAX + 1)
 
@@ -37,13 +38,20 @@ static inline void sim_parse_nest(struct nlattr **attrs, const struct nlattr *ne
 	nla_parse_nested(attrs, RNICPI_SIM_ATTR_MAX, nest, NULL, NULL);
 }
 
+/* current.c; the fabric that is in use changes under sim_lock */
+extern struct sim_fabric *sim_current;
+extern u32 sim_generation;
+int sim_current_init(void);
+void sim_current_exit(void);
+int sim_fabric_replace(struct sim_fabric *fabric);
+
 /* netlink.c */
 int sim_netlink_init(void);
 void sim_netlink_exit(void);
 int sim_reply(struct genl_info *info, int (*fill)(struct sk_buff *skb, void *data), void *data);
 
 /* lookup.c; each returns an ERR_PTR() that it has explained */
-struct sim_device *sim_named_device(const struct nlattr *name, struct netlink_ext_ack *extack);
+struct sim_adapter *sim_named_device(const struct nlattr *name, struct netlink_ext_ack *extack);
 struct sim_node *sim_named_node(const struct nlattr *device, const struct nlattr *name,
 				struct netlink_ext_ack *extack);
 struct sim_port *sim_named_port(struct nlattr **attrs, struct netlink_ext_ack *extack);

@@ -5,8 +5,8 @@
 #include <linux/slab.h>
 
 #include "control.h"
-#include "fabric/cable/wire.h"
-#include "fabric/router/router.h"
+#include "fabric/ib/egress.h"
+#include "mgmt/routing/routing.h"
 #include "mgmt/mgmt.h"
 
 #define FIRST_ATTACHED		2
@@ -17,17 +17,25 @@
  */
 #define GUID(n)			(0x06726e0000000000ULL + ((n) + 1) * 0x100)
 
-DEFINE_MUTEX(sim_lock); /* see device.h */
 struct sim_fabric *sim_current;
 u32 sim_generation;
+
+static const struct sim_fabric_ops fabric_ops = {
+	.adapter_receive = sim_adapter_receive,
+	.router_receive = sim_router_receive,
+	.long_haul_send = sim_long_haul_send,
+	.mgmt_receive = sim_mgmt_receive,
+	.link_changed = sim_link_changed,
+	.long_haul_changed = sim_long_haul_changed,
+};
 
 static void detach_all(struct sim_fabric *fabric)
 {
 	struct sim_node *node;
 
 	sim_for_each_node(node, fabric)
-		if (sim_node_device(node))
-			sim_device_detach(sim_node_device(node));
+		if (sim_node_adapter(node))
+			sim_adapter_detach(sim_node_adapter(node));
 }
 
 static int attach_first(struct sim_fabric *fabric)
@@ -40,7 +48,7 @@ static int attach_first(struct sim_fabric *fabric)
 
 		if (!sim_is_adapter(node))
 			continue;
-		err = sim_device_attach(node, attached);
+		err = sim_adapter_attach(node, attached);
 		if (err || ++attached == FIRST_ATTACHED)
 			return err;
 	}
@@ -54,6 +62,7 @@ static void take_down(struct sim_fabric *fabric)
 	sim_mgmt_stop(fabric);
 	sim_clock_stop(fabric);
 	sim_captures_end(fabric);
+	sim_fabric_free_wires(fabric);
 	sim_mgmt_free(fabric);
 	sim_fabric_free(fabric);
 }
@@ -68,14 +77,14 @@ static int move_devices(struct sim_fabric *old, struct sim_fabric *new)
 	if (!numbers)
 		return -ENOMEM;
 	sim_for_each_node(node, old)
-		numbers[node->index] = sim_node_device(node) ? sim_node_device(node)->number : -1;
+		numbers[node->index] = sim_node_adapter(node) ? sim_node_adapter(node)->number : -1;
 	detach_all(old);
 	err = attach_first(new);
 	if (err) {
 		detach_all(new);
 		sim_for_each_node(node, old)
 			if (numbers[node->index] >= 0 &&
-			    sim_device_attach(node, numbers[node->index]))
+			    sim_adapter_attach(node, numbers[node->index]))
 				pr_err("sim_hca: cannot attach %s again\n", node->name);
 	}
 	kvfree(numbers);
@@ -85,9 +94,15 @@ static int move_devices(struct sim_fabric *old, struct sim_fabric *new)
 /* Takes the fabric over, whatever the result. Returns -ENOSPC if it needs too many LIDs. */
 int sim_fabric_replace(struct sim_fabric *fabric)
 {
-	int err = sim_mgmt_start(fabric);
+	int err = sim_clock_start(fabric);
 
 	lockdep_assert_held(&sim_lock);
+	if (err) {
+		sim_fabric_free(fabric);
+		return err;
+	}
+	fabric->ops = &fabric_ops;
+	err = sim_mgmt_start(fabric);
 	if (!err)
 		err = sim_current ? move_devices(sim_current, fabric) : attach_first(fabric);
 	if (!err) {

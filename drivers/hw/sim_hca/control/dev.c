@@ -20,36 +20,36 @@ int sim_cmd_dev_attach(struct genl_info *info)
 		return PTR_ERR(node);
 	if (!sim_is_adapter(node))
 		return sim_refuse(info->extack, name, -EINVAL, "the node is not an adapter");
-	if (sim_node_device(node))
+	if (sim_node_adapter(node))
 		return sim_refuse(info->extack, name, -EEXIST, "the node is attached already");
-	err = sim_device_attach(node, SIM_ANY_NUMBER);
+	err = sim_adapter_attach(node, SIM_ANY_NUMBER);
 	if (err)
 		return err;
-	err = sim_reply(info, put_name, sim_node_device(node)->soft.base.attr.name);
+	err = sim_reply(info, put_name, (void *)sim_adapter_name(sim_node_adapter(node)));
 	if (err)
-		sim_device_detach(sim_node_device(node));
+		sim_adapter_detach(sim_node_adapter(node));
 	return err;
 }
 
 int sim_cmd_dev_detach(struct genl_info *info)
 {
-	struct sim_device *device =
+	struct sim_adapter *adapter =
 		sim_named_device(info->attrs[RNICPI_SIM_ATTR_DEVICE], info->extack);
 
-	if (IS_ERR(device))
-		return PTR_ERR(device);
-	sim_device_detach(device);
+	if (IS_ERR(adapter))
+		return PTR_ERR(adapter);
+	sim_adapter_detach(adapter);
 	return 0;
 }
 
 /* As an adapter's driver resets it after a catastrophic error. */
-static int fail_device(struct sim_device *device)
+static int fail_device(struct sim_adapter *adapter)
 {
-	struct sim_node *node = device->node;
-	int number = device->number;
+	struct sim_node *node = adapter->node;
+	int number = adapter->number;
 
-	sim_device_detach(device);
-	return sim_device_attach(node, number);
+	sim_adapter_detach(adapter);
+	return sim_adapter_attach(node, number);
 }
 
 /* A QP that is not halted is not being destroyed, and so keeps its CQs and its SRQ. */
@@ -79,7 +79,7 @@ static int strike(struct rnicpi_soft_engine *engine, struct rnicpi_soft_qp *qp, 
 	}
 }
 
-static int fail_at_qp(struct sim_device *device, u32 failure, struct genl_info *info)
+static int fail_at_qp(struct sim_adapter *adapter, u32 failure, struct genl_info *info)
 {
 	const struct nlattr *qpn = info->attrs[RNICPI_SIM_ATTR_QPN];
 	struct rnicpi_soft_engine engine;
@@ -87,7 +87,7 @@ static int fail_at_qp(struct sim_device *device, u32 failure, struct genl_info *
 	int err;
 
 	rnicpi_soft_engine_start(&engine);
-	qp = rnicpi_table_find(&device->qps, sim_get_u32(qpn, 0), struct sim_qp, number);
+	qp = rnicpi_table_find(&adapter->device.qps, sim_get_u32(qpn, 0), struct sim_qp, number);
 	if (qp) {
 		spin_lock(&qp->soft.lock);
 		err = strike(&engine, &qp->soft, failure, info->extack);
@@ -102,14 +102,14 @@ static int fail_at_qp(struct sim_device *device, u32 failure, struct genl_info *
 int sim_cmd_dev_fail(struct genl_info *info)
 {
 	const struct nlattr *failure = info->attrs[RNICPI_SIM_ATTR_FAILURE];
-	struct sim_device *device =
+	struct sim_adapter *adapter =
 		sim_named_device(info->attrs[RNICPI_SIM_ATTR_DEVICE], info->extack);
 
-	if (IS_ERR(device))
-		return PTR_ERR(device);
+	if (IS_ERR(adapter))
+		return PTR_ERR(adapter);
 	if (!failure)
 		return sim_refuse(info->extack, NULL, -EINVAL, "the command needs a failure");
 	if (nla_get_u32(failure) == RNICPI_SIM_FAIL_DEVICE)
-		return fail_device(device);
-	return fail_at_qp(device, nla_get_u32(failure), info);
+		return fail_device(adapter);
+	return fail_at_qp(adapter, nla_get_u32(failure), info);
 }

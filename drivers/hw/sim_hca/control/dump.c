@@ -3,8 +3,8 @@
  * Describing nodes and ports.
  */
 #include "control.h"
-#include "fabric/cable/wire.h"
-#include "fabric/router/router.h"
+#include "fabric/ib/egress.h"
+#include "mgmt/routing/routing.h"
 
 struct position {
 	u32 node;
@@ -14,7 +14,7 @@ struct position {
 
 static bool put_identity(struct sk_buff *skb, struct sim_node *node)
 {
-	struct sim_device *device = sim_node_device(node);
+	struct sim_adapter *adapter = sim_node_adapter(node);
 
 	return nla_put_string(skb, RNICPI_SIM_ATTR_NODE, node->name) ||
 	       nla_put_u32(skb, RNICPI_SIM_ATTR_INDEX, node->index) ||
@@ -29,7 +29,7 @@ static bool put_identity(struct sk_buff *skb, struct sim_node *node)
 	       (node->router && nla_put(skb, RNICPI_SIM_ATTR_CLASS_TO_SL, RNICPI_SIM_CLASSES,
 					node->router->class_to_sl)) ||
 	       (node->enhanced_port0 && nla_put_flag(skb, RNICPI_SIM_ATTR_ENHANCED_PORT0)) ||
-	       (device && nla_put_string(skb, RNICPI_SIM_ATTR_DEVICE, device->soft.base.attr.name));
+	       (adapter && nla_put_string(skb, RNICPI_SIM_ATTR_DEVICE, sim_adapter_name(adapter)));
 }
 
 static int put_node(struct sk_buff *skb, struct sim_node *node)
@@ -45,10 +45,10 @@ static int put_node(struct sk_buff *skb, struct sim_node *node)
 static bool put_address(struct sk_buff *skb, const struct sim_port *port)
 {
 	return sim_put_u64(skb, RNICPI_SIM_ATTR_GUID, sim_port_guid(port)) ||
-	       nla_put_u32(skb, RNICPI_SIM_ATTR_LID, port->lid) ||
-	       nla_put_u32(skb, RNICPI_SIM_ATTR_LMC, port->lmc) ||
+	       nla_put_u32(skb, RNICPI_SIM_ATTR_LID, port->link.lid) ||
+	       nla_put_u32(skb, RNICPI_SIM_ATTR_LMC, port->link.lmc) ||
 	       sim_put_u64(skb, RNICPI_SIM_ATTR_PREFIX, port->subnet->prefix) ||
-	       nla_put(skb, RNICPI_SIM_ATTR_GID, sizeof(*port->gids), port->gids);
+	       nla_put(skb, RNICPI_SIM_ATTR_GID, sizeof(*port->ib.gids), port->ib.gids);
 }
 
 static bool put_long_haul(struct sk_buff *skb, const struct sim_port *port)
@@ -65,7 +65,7 @@ static bool put_long_haul(struct sk_buff *skb, const struct sim_port *port)
 
 static bool put_cable(struct sk_buff *skb, const struct sim_port *port)
 {
-	const struct sim_cable *cable = &port->cable;
+	const struct sim_cable *cable = &port->phy.cable;
 
 	return nla_put_u32(skb, RNICPI_SIM_ATTR_PEER_INDEX, port->peer->node->index) ||
 	       nla_put_string(skb, RNICPI_SIM_ATTR_PEER_NODE, port->peer->node->name) ||
@@ -75,21 +75,23 @@ static bool put_cable(struct sk_buff *skb, const struct sim_port *port)
 	       nla_put_u32(skb, RNICPI_SIM_ATTR_SPEED, cable->rate.speed) ||
 	       nla_put_u32(skb, RNICPI_SIM_ATTR_MTU, BIT(cable->mtu_shift)) ||
 	       nla_put_u32(skb, RNICPI_SIM_ATTR_LENGTH_CM, cable->length_cm) ||
-	       nla_put_u32(skb, RNICPI_SIM_ATTR_ACTIVE_WIDTH, port->active.width) ||
-	       nla_put_u32(skb, RNICPI_SIM_ATTR_ACTIVE_SPEED, port->active.speed) ||
-	       nla_put_u32(skb, RNICPI_SIM_ATTR_ACTIVE_MTU, BIT(port->mtu_shift));
+	       nla_put_u32(skb, RNICPI_SIM_ATTR_ACTIVE_WIDTH, port->phy.active.width) ||
+	       nla_put_u32(skb, RNICPI_SIM_ATTR_ACTIVE_SPEED, port->phy.active.speed) ||
+	       nla_put_u32(skb, RNICPI_SIM_ATTR_ACTIVE_MTU, BIT(port->link.mtu_shift));
 }
 
 /* Only a command changes these, so they need no wire_lock. */
-static bool put_faults(struct sk_buff *skb, const struct sim_faults *faults)
+static bool put_faults(struct sk_buff *skb, const struct sim_egress *egress)
 {
+	const struct sim_faults *faults = &egress->wire.faults;
+
 	for (int kind = 0; kind < SIM_FAULT_KINDS; kind++)
 		if (faults->kinds[kind].rate &&
 		    nla_put_u32(skb, RNICPI_SIM_ATTR_DROP_RATE + kind, faults->kinds[kind].rate))
 			return true;
 	return (faults->delay_ns && sim_put_u64(skb, RNICPI_SIM_ATTR_DELAY_NS, faults->delay_ns)) ||
-	       (faults->stalled_vls &&
-		nla_put_u32(skb, RNICPI_SIM_ATTR_STALLED_VLS, faults->stalled_vls));
+	       (egress->stalled_vls &&
+		nla_put_u32(skb, RNICPI_SIM_ATTR_STALLED_VLS, egress->stalled_vls));
 }
 
 static bool put_counters(struct sk_buff *skb, struct sim_port *port)
@@ -110,7 +112,7 @@ int sim_put_port(struct sk_buff *skb, struct sim_port *port, bool with_counters)
 	    nla_put_u32(skb, RNICPI_SIM_ATTR_STATE, port->state) ||
 	    (port == sim_end_port(port) && put_address(skb, port)) ||
 	    (port->peer ? put_cable(skb, port) : put_long_haul(skb, port)) ||
-	    (port->wire && put_faults(skb, &port->wire->faults)) ||
+	    (port->wire && put_faults(skb, sim_egress(port->wire))) ||
 	    (with_counters && put_counters(skb, port)))
 		return -EMSGSIZE;
 	nla_nest_end(skb, nest);

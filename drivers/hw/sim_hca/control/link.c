@@ -3,7 +3,7 @@
  * Changing a cable, and its faults.
  */
 #include "control.h"
-#include "fabric/cable/wire.h"
+#include "fabric/ib/egress.h"
 #include "mgmt/sm/sm.h"
 
 /* The attributes are in the order of enum sim_fault_kind. */
@@ -46,14 +46,16 @@ static void read_faults(struct nlattr **attrs, struct sim_faults *faults)
 	}
 	if (attrs[RNICPI_SIM_ATTR_DELAY_NS])
 		faults->delay_ns = nla_get_u64(attrs[RNICPI_SIM_ATTR_DELAY_NS]);
-	faults->stalled_vls = sim_get_u32(attrs[RNICPI_SIM_ATTR_STALLED_VLS], faults->stalled_vls);
 }
 
 static void set_wire(struct sim_wire *wire, struct nlattr **attrs)
 {
 	unsigned int others = sim_chance_wires - sim_faults_by_chance(&wire->faults);
+	struct sim_egress *egress = sim_egress(wire);
 	u64 delay_ns = wire->faults.delay_ns;
 
+	egress->stalled_vls = sim_get_u32(attrs[RNICPI_SIM_ATTR_STALLED_VLS],
+					  attrs[RNICPI_SIM_ATTR_CLEAR] ? 0 : egress->stalled_vls);
 	read_faults(attrs, &wire->faults);
 	WRITE_ONCE(sim_chance_wires, others + sim_faults_by_chance(&wire->faults));
 	if (wire->faults.delay_ns < delay_ns)
@@ -80,11 +82,11 @@ static int link_set(struct sim_port *port, struct nlattr **attrs)
 	bool faults = names_any(attrs, RNICPI_SIM_ATTR_CLEAR, RNICPI_SIM_ATTR_STALLED_VLS);
 	struct sim_sm *sm = port->subnet->sm;
 	bool sweeps = names_any(attrs, RNICPI_SIM_ATTR_UP, RNICPI_SIM_ATTR_MTU) && !sm->rivals;
-	struct sim_cable cable = port->cable;
+	struct sim_cable cable = port->phy.cable;
 	int err = 0;
 
 	if (faults)
-		err = sim_wire_prepare(port) ?: sim_wire_prepare(port->peer);
+		err = sim_port_prepare_wire(port) ?: sim_port_prepare_wire(port->peer);
 	if (!err && sweeps)
 		err = sim_sm_prepare(sm, sm->settings->lmc);
 	if (err)

@@ -66,7 +66,7 @@ static int add_node(struct load *load, const struct nlattr *record)
 static int add_cable(struct load *load, struct sim_port *port, const struct nlattr *record)
 {
 	u32 index = sim_get_u32(load->attrs[RNICPI_SIM_ATTR_PEER_INDEX], U32_MAX);
-	struct sim_cable given = {}, *cable = &port->cable;
+	struct sim_cable given = {}, *cable = &port->phy.cable;
 	struct sim_port *peer = NULL;
 
 	if (index < load->fabric->num_nodes)
@@ -86,7 +86,7 @@ static int add_cable(struct load *load, struct sim_port *port, const struct nlat
 	cable->rate.speed = cable->rate.speed ?: given.rate.speed;
 	cable->mtu_shift = cable->mtu_shift ?: given.mtu_shift;
 	cable->length_cm = cable->length_cm ?: given.length_cm;
-	peer->cable = *cable;
+	peer->phy.cable = *cable;
 	return 0;
 }
 
@@ -104,8 +104,8 @@ static int add_port(struct load *load, struct sim_node *node, const struct nlatt
 			sim_port_set_guid(port, 0, nla_get_u64(attrs[RNICPI_SIM_ATTR_GUID]));
 		if (attrs[RNICPI_SIM_ATTR_PREFIX])
 			sim_port_set_prefix(port, nla_get_u64(attrs[RNICPI_SIM_ATTR_PREFIX]));
-		port->lid = sim_get_u32(attrs[RNICPI_SIM_ATTR_LID], port->lid);
-		port->lmc = sim_get_u32(attrs[RNICPI_SIM_ATTR_LMC], port->lmc);
+		port->link.lid = sim_get_u32(attrs[RNICPI_SIM_ATTR_LID], port->link.lid);
+		port->link.lmc = sim_get_u32(attrs[RNICPI_SIM_ATTR_LMC], port->link.lmc);
 	}
 	if (attrs[RNICPI_SIM_ATTR_PEER_INDEX] || attrs[RNICPI_SIM_ATTR_PEER_PORT])
 		return add_cable(load, port, record);
@@ -130,7 +130,7 @@ static void fill_in_cables(struct sim_fabric *fabric)
 
 	sim_for_each_node(node, fabric) {
 		sim_for_each_port(port, node) {
-			struct sim_cable *cable = &port->cable;
+			struct sim_cable *cable = &port->phy.cable;
 
 			cable->rate.width = cable->rate.width ?: sim_default_cable.rate.width;
 			cable->rate.speed = cable->rate.speed ?: sim_default_cable.rate.speed;
@@ -189,8 +189,8 @@ static size_t list_guids(struct sim_fabric *fabric, union identity *keys)
 static int check_unique(struct load *load)
 {
 	struct sim_fabric *fabric = load->fabric;
-	union identity *keys = kvmalloc_array(fabric->num_nodes + fabric->num_ports, sizeof(*keys),
-					 GFP_KERNEL);
+	union identity *keys =
+		kvmalloc_array(fabric->num_nodes + fabric->num_ports, sizeof(*keys), GFP_KERNEL);
 	struct sim_node *node;
 	int err = 0;
 

@@ -4,20 +4,20 @@
  */
 #include "control.h"
 
-static struct sim_device *find_device(const char *name)
+static struct sim_adapter *find_device(const char *name)
 {
 	struct sim_node *node;
 
 	sim_for_each_node(node, sim_current) {
-		struct sim_device *device = sim_node_device(node);
+		struct sim_adapter *adapter = sim_node_adapter(node);
 
-		if (device && !strcmp(device->soft.base.attr.name, name))
-			return device;
+		if (adapter && !strcmp(sim_adapter_name(adapter), name))
+			return adapter;
 	}
 	return NULL;
 }
 
-struct sim_device *sim_named_device(const struct nlattr *name, struct netlink_ext_ack *extack)
+struct sim_adapter *sim_named_device(const struct nlattr *name, struct netlink_ext_ack *extack)
 {
 	if (!name)
 		return ERR_PTR(sim_refuse(extack, NULL, -EINVAL, "the command needs a device"));
@@ -29,12 +29,12 @@ static struct sim_node *find_node(const struct nlattr *name, struct netlink_ext_
 {
 	struct sim_node *node, *by_guid = NULL, *described = NULL;
 	const char *text = nla_data(name);
-	struct sim_device *device = find_device(text);
+	struct sim_adapter *adapter = find_device(text);
 	unsigned int descriptions = 0;
 	u64 guid;
 
-	if (device)
-		return device->node;
+	if (adapter)
+		return adapter->node;
 	if (!str_has_prefix(text, "0x") || kstrtou64(text, 16, &guid))
 		guid = 0;
 	sim_for_each_node(node, sim_current) {
@@ -55,7 +55,7 @@ static struct sim_node *find_node(const struct nlattr *name, struct netlink_ext_
 struct sim_node *sim_named_node(const struct nlattr *device, const struct nlattr *name,
 				struct netlink_ext_ack *extack)
 {
-	struct sim_device *found;
+	struct sim_adapter *found;
 
 	if (!device == !name)
 		return ERR_PTR(sim_refuse(extack, NULL, -EINVAL, "the command needs one node"));

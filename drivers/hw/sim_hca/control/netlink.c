@@ -5,7 +5,7 @@
 #include <linux/module.h>
 
 #include "control.h"
-#include "fabric/router/router.h"
+#include "mgmt/routing/routing.h"
 
 #define RANGE(name, low, high) \
 	static struct netlink_range_validation name##_range = { .min = (low), .max = (high) }

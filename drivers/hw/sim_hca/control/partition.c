@@ -72,7 +72,7 @@ int sim_partition_prepare(const struct nlattr *nest, struct netlink_ext_ack *ext
 
 static void set_port(struct sim_port *port, int slot, bool is_member, bool limited)
 {
-	struct sim_port_mgmt *mgmt = &port->mgmt;
+	struct sim_port_mgmt *mgmt = port->mgmt;
 
 	mgmt->partitions = (mgmt->partitions & ~BIT_ULL(slot)) | (u64)is_member << slot;
 	mgmt->limited = (mgmt->limited & ~BIT_ULL(slot)) | (u64)limited << slot;

@@ -6,7 +6,7 @@
 #include <net/ipv6.h>
 
 #include "control.h"
-#include "fabric/router/router.h"
+#include "mgmt/routing/routing.h"
 
 #define ADAPTER_OPTIONS (RNICPI_SIM_STRICT_LIDS | RNICPI_SIM_NO_NEXT_HOP)
 

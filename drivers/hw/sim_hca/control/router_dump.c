@@ -3,7 +3,7 @@
  * Listing what a router knows: its routes, and the groups on each of its ports.
  */
 #include "control.h"
-#include "fabric/router/router.h"
+#include "mgmt/routing/routing.h"
 #include "mgmt/mgmt.h"
 
 /* Each part of a dump walks the whole list, and passes over what earlier ones have given. */
@@ -42,7 +42,7 @@ static void end_record(struct listing *listing)
 }
 
 static void list_route(struct listing *listing, enum rnicpi_sim_route_kind kind,
-		       const struct sim_static_route *route, const struct sim_route *offer)
+		       const struct sim_static_route *route, const struct sim_route *learned)
 {
 	struct sk_buff *skb = listing->skb;
 
@@ -55,11 +55,11 @@ static void list_route(struct listing *listing, enum rnicpi_sim_route_kind kind,
 		nla_put_string(skb, RNICPI_SIM_ATTR_PEER_NODE, route->via->node->name);
 		nla_put_u32(skb, RNICPI_SIM_ATTR_PEER_PORT, route->via->number);
 	}
-	if (offer) {
-		nla_put_u32(skb, RNICPI_SIM_ATTR_PKEY, be16_to_cpu(offer->partition));
-		nla_put_u32(skb, RNICPI_SIM_ATTR_METRIC, offer->metric + 1);
-		nla_put_u32(skb, RNICPI_SIM_ATTR_CLASSES, offer->classes);
-		nla_put_u32(skb, RNICPI_SIM_ATTR_MTU, BIT(offer->mtu_shift));
+	if (learned) {
+		nla_put_u32(skb, RNICPI_SIM_ATTR_PKEY, be16_to_cpu(learned->partition));
+		nla_put_u32(skb, RNICPI_SIM_ATTR_METRIC, learned->metric + 1);
+		nla_put_u32(skb, RNICPI_SIM_ATTR_CLASSES, learned->classes);
+		nla_put_u32(skb, RNICPI_SIM_ATTR_MTU, BIT(learned->mtu_shift));
 	}
 	end_record(listing);
 }
@@ -92,15 +92,15 @@ static void list_learned(struct listing *listing, struct sim_port *port)
 		if (!advert || (neighbour->port && neighbour->port->node == port->node))
 			continue;
 		for (u32 i = 0; i < advert->num_routes && !listing->full; i++) {
-			const struct sim_route *offer = &advert->entries[i].offer;
-			const struct sim_static_route route = { be64_to_cpu(offer->prefix), port,
+			const struct sim_route *learned = &advert->entries[i].route;
+			const struct sim_static_route route = { be64_to_cpu(learned->prefix), port,
 								neighbour->port };
-			bool repeated = !offer->is_static &&
+			bool repeated = !learned->is_static &&
 					is_repeated(port->node, route.prefix,
-						    be32_to_cpu(offer->identity));
+						    be32_to_cpu(learned->identity));
 
 			list_route(listing, repeated ? RNICPI_SIM_ROUTE_REPEATED :
-						       RNICPI_SIM_ROUTE_LEARNED, &route, offer);
+						       RNICPI_SIM_ROUTE_LEARNED, &route, learned);
 		}
 	}
 }
@@ -156,11 +156,12 @@ static void list_groups(struct listing *listing, struct sim_port *port)
 	struct sim_gateway *gateway = sim_gateway(port);
 	struct sim_neighbours *neighbours = gateway->neighbours;
 	const struct sim_advert *own = sim_advert_of(neighbours, gateway->own);
-	const struct sim_advert *advert =
-		sim_advert_of(neighbours, port->peer ? sim_sa_neighbour(neighbours) : &neighbours->entries[1]);
+	const struct sim_advert *advert = sim_advert_of(
+		neighbours, port->peer ? sim_sa_neighbour(neighbours) : &neighbours->entries[1]);
 
 	for (u32 i = 0; advert && i < advert->num_groups; i++) {
-		const struct sim_advert_group *here = &advert->entries[advert->num_routes + i].interest;
+		const struct sim_advert_group *here =
+			&advert->entries[advert->num_routes + i].group;
 		const struct sim_advert_group *beyond = sim_advert_find_group(own, &here->mgid);
 
 		if (!start_record(listing, RNICPI_SIM_ATTR_GROUP_RECORD, port))

@@ -3,6 +3,7 @@
  * A fabric's settings: timing, and what the built-in subnet manager programs.
  */
 #include "control.h"
+#include "fabric/ib/egress.h"
 #include "mgmt/mgmt.h"
 
 static bool needs_manager(struct nlattr **attrs)

@@ -3,8 +3,8 @@
  * One step of a packet's path, by the same tables and checks as a packet.
  */
 #include "control.h"
-#include "fabric/cable/wire.h"
-#include "fabric/router/router.h"
+#include "fabric/ib/egress.h"
+#include "mgmt/routing/routing.h"
 
 struct trace_step {
 	struct sim_port *at;

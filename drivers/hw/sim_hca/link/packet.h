@@ -6,6 +6,7 @@
 #define _SIM_PACKET_H
 
 #include <linux/unaligned.h>
+#include <rdma/ib_mad.h>
 #include <rdma/ib_pack.h>
 #include <rnicpi/soft.h>
 
@@ -16,6 +17,12 @@
 #define SIM_OPERATION_MASK	0x1f
 #define SIM_VCRC_BYTES		2
 #define SIM_AETH_BYTES		4
+#define SIM_MTU_SHIFT		12
+#define SIM_FIRST_MULTICAST_LID	0xc000
+#define SIM_PKEY_FULL		0x8000
+#define SIM_MANAGEMENT_VL	15
+#define SIM_QP_SMI		0
+#define SIM_QP_GSI		1
 
 enum sim_operation_flags {
 	SIM_OP_FIRST = BIT(0), /* starts a message */
@@ -75,6 +82,16 @@ struct sim_label {
 	u16 attempt;
 };
 
+/* Both are in delivery.c, and change under sim_lock. */
+extern unsigned int sim_chance_wires; /* while there are any, packets need labels */
+extern u32 sim_seed_epoch; /* setting a seed starts every stream afresh */
+
+/* Which of an arriving packet's source addresses name its sender. The link that brings it says. */
+enum sim_source {
+	SIM_SOURCE_LID = BIT(0),
+	SIM_SOURCE_GID = BIT(1),
+};
+
 /*
  * One descriptor stands for a run of @count packets with consecutive PSNs, all
  * but the last of exactly one MTU. Its opcode is what the run would have if it
@@ -87,11 +104,13 @@ struct sim_packet {
 	u8 sl;
 	bool has_grh;
 	bool is_smp; /* it is on VL 15; any other packet's VL follows from its SL, hop by hop */
-	u16 hops; /* not on the wire: the switches that it has passed */
+	u8 source; /* not on the wire: enum sim_source */
+	u16 hops; /* likewise: the switches that it has passed */
 	u16 routers; /* likewise */
 	/* GRH */
 	u8 traffic_class;
 	u8 hop_limit;
+	u8 sgid_index; /* not on the wire: the link makes @sgid of it */
 	u32 flow_label;
 	struct rnicpi_gid sgid;
 	struct rnicpi_gid dgid;
@@ -126,6 +145,18 @@ struct sim_packet {
 	struct sim_label label;
 	struct rnicpi_soft_payload payload;
 };
+
+/* The permissive LID counts too. */
+static inline bool sim_lid_is_multicast(u16 lid)
+{
+	return lid >= SIM_FIRST_MULTICAST_LID;
+}
+
+static inline bool sim_pkeys_match(u16 one, u16 other)
+{
+	return one & ~SIM_PKEY_FULL && !((one ^ other) & ~SIM_PKEY_FULL) &&
+	       (one | other) & SIM_PKEY_FULL;
+}
 
 static inline const struct sim_operation *sim_operation(u8 opcode)
 {

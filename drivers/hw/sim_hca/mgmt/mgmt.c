@@ -4,7 +4,7 @@
  */
 #include <linux/slab.h>
 
-#include "fabric/router/router.h"
+#include "mgmt/routing/routing.h"
 #include "mgmt.h"
 
 /* The capabilities that software may claim. */
@@ -49,6 +49,40 @@ void sim_link_changed(struct sim_port *port)
 	queue_delayed_work(system_dfl_wq, &mgmt->sweep_work, 0);
 }
 
+void sim_long_haul_changed(struct sim_fabric *fabric)
+{
+	sim_routing_changed(fabric, true);
+}
+
+static int make_ports(struct sim_mgmt *mgmt)
+{
+	struct sim_fabric *fabric = mgmt->fabric;
+	struct sim_port_mgmt *next;
+	struct sim_node *node;
+	struct sim_port *port;
+
+	/* A switch has a port 0 too. */
+	next = kvcalloc(fabric->num_ports + fabric->num_switches, sizeof(*next), GFP_KERNEL);
+	if (!next)
+		return -ENOMEM;
+	mgmt->ports = next;
+	sim_for_each_node(node, fabric) {
+		sim_for_each_port(port, node) {
+			port->mgmt = next++;
+			port->mgmt->link_down_default = RNICPI_PHYS_POLLING;
+		}
+	}
+	return 0;
+}
+
+static void free_ports(struct sim_mgmt *mgmt)
+{
+	for (u32 i = 0; mgmt->ports && i < mgmt->fabric->num_ports + mgmt->fabric->num_switches;
+	     i++)
+		kfree(mgmt->ports[i].zeros);
+	kvfree(mgmt->ports);
+}
+
 static int bring_up(struct sim_fabric *fabric)
 {
 	struct sim_node *node;
@@ -86,7 +120,10 @@ int sim_mgmt_start(struct sim_fabric *fabric)
 
 	/* A link that comes up asks for a sweep, so none may until the manager is whole. */
 	mutex_lock(&fabric->lock);
-	err = sim_sms_init(fabric) ?: sim_routing_init(fabric) ?: bring_up(fabric);
+	err = make_ports(mgmt)		       ?:
+		      sim_sms_init(fabric)     ?:
+		      sim_routing_init(fabric) ?:
+						 bring_up(fabric);
 	if (!err)
 		sim_routing_changed(fabric, true);
 	mutex_unlock(&fabric->lock);
@@ -128,6 +165,7 @@ void sim_mgmt_free(struct sim_fabric *fabric)
 	sim_traps_free(mgmt);
 	sim_routing_cleanup(fabric);
 	sim_sms_cleanup(fabric);
+	free_ports(mgmt);
 	kfree(mgmt);
 }
 
@@ -138,9 +176,9 @@ void sim_mgmt_modify_port(struct sim_port *port, u32 set, u32 clear)
 	u32 old, new;
 
 	mutex_lock(&fabric->lock);
-	old = port->mgmt.cap_mask;
+	old = port->mgmt->cap_mask;
 	new = (old | set) & ~clear & SOFTWARE_CAPS;
-	WRITE_ONCE(port->mgmt.cap_mask, new);
+	WRITE_ONCE(port->mgmt->cap_mask, new);
 	if ((old ^ new) & IB_PORT_SM) {
 		sim_sm_count_rival(port->subnet->sm, new & IB_PORT_SM);
 		queue_delayed_work(system_dfl_wq, &fabric->mgmt->sweep_work, 0);

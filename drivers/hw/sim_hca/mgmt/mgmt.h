@@ -23,7 +23,7 @@ struct sim_mad {
 	};
 };
 
-/* See router/routing.c. */
+/* See routing/routing.c. */
 struct sim_routing {
 	struct delayed_work work;
 	unsigned long next_hello;
@@ -34,6 +34,7 @@ struct sim_routing {
 
 struct sim_mgmt {
 	struct sim_fabric *fabric;
+	struct sim_port_mgmt *ports; /* of all nodes */
 	spinlock_t lock; /* down to stopped; packets take it */
 	struct list_head inbox;
 	u32 inbox_count;
@@ -73,6 +74,8 @@ void sim_mgmt_exit(void);
 int sim_mgmt_start(struct sim_fabric *fabric);
 void sim_mgmt_stop(struct sim_fabric *fabric);
 void sim_mgmt_free(struct sim_fabric *fabric);
+void sim_link_changed(struct sim_port *port);
+void sim_long_haul_changed(struct sim_fabric *fabric);
 void sim_mgmt_modify_port(struct sim_port *port, u32 set, u32 clear);
 
 /* dispatch.c */
@@ -80,6 +83,8 @@ void sim_inbox_serve(struct sim_mgmt *mgmt, u32 limit);
 void sim_inbox_work(struct work_struct *work);
 enum rnicpi_mad_result sim_agents_process(struct sim_port *port, u16 slid, const struct ib_mad *mad,
 					  struct ib_mad *reply);
+void sim_mgmt_receive(struct sim_delivery *delivery, struct sim_port *port,
+		      const struct sim_packet *packet);
 void sim_mad_drop(struct sim_port *port, const struct ib_mad *mad);
 void sim_mad_send(struct sim_node *node, const struct rnicpi_mad_addr *to,
 		  const struct ib_mad *mad);
@@ -102,6 +107,7 @@ void sim_pma_process(struct sim_port *port, const struct ib_mad *mad, struct ib_
 void sim_trap_link_change(struct sim_port *port);
 void sim_trap_capability_change(struct sim_port *port);
 void sim_m_key_violation(struct sim_port *port, u16 slid, const struct ib_smp *smp);
+void sim_key_violation(struct sim_port *port, const struct sim_packet *packet, bool is_qkey);
 void sim_trap_repress(struct sim_port *port, __be64 tid);
 void sim_trap_work(struct work_struct *work);
 void sim_traps_free(struct sim_mgmt *mgmt);

@@ -14,7 +14,7 @@ static u32 violations(struct rnicpi_device *base, enum sim_counter drops)
 {
 	struct rnicpi_counter counter = {};
 
-	sim_query_counter(base, 1, drops, &counter);
+	sim_link_counter(&roce_of(base)->link, drops, &counter);
 	return min_t(u64, counter.value, U16_MAX);
 }
 
@@ -35,8 +35,8 @@ static void query_port(struct rnicpi_device *base, u32 number, struct rnicpi_por
 static void query_counter(struct rnicpi_device *base, u32 number, u32 index,
 			  struct rnicpi_counter *counter)
 {
-	sim_query_counter(base, number,
-			  index < SIM_FIRST_LINK_COUNTER ? index : index + LINK_COUNTERS, counter);
+	sim_link_counter(&roce_of(base)->link,
+			 index < SIM_FIRST_LINK_COUNTER ? index : index + LINK_COUNTERS, counter);
 }
 
 static void send_mad(struct rnicpi_device *base, const struct rnicpi_mad_addr *to,
@@ -53,13 +53,11 @@ static void send_mad(struct rnicpi_device *base, const struct rnicpi_mad_addr *t
 	struct rnicpi_soft_engine engine;
 	struct rnicpi_soft_span span;
 
-	sim_packet_address(&packet, roce_port(roce), &to->av);
+	sim_packet_address(&packet, &roce->link, &to->av);
 	rnicpi_soft_kernel_span(&span, mad, sizeof(*mad));
 	sim_packet_set_payload(&packet, &span, sizeof(*mad), SIM_MTU_SHIFT);
 	rnicpi_soft_engine_start(&engine);
-	sim_count(roce_port(roce), SIM_TX_PACKETS, 1);
-	sim_count(roce_port(roce), SIM_TX_BYTES, sizeof(*mad));
-	sim_roce_transmit(sim_delivery_begin(&engine), roce, &packet);
+	sim_link_transmit(sim_delivery_begin(&engine), &roce->link, &packet);
 	rnicpi_soft_engine_finish(&engine);
 }
 
@@ -79,6 +77,8 @@ static void modify_port(struct rnicpi_device *base, u32 number, u32 set, u32 cle
 
 static const struct rnicpi_provider_ops roce_ops = {
 	SIM_TRANSPORT_OPS,
+	.attach_mcast = sim_attach_mcast,
+	.detach_mcast = sim_detach_mcast,
 	.query_port = query_port,
 	.query_gid = rnicpi_net_query_gid,
 	.query_pkey = rnicpi_net_query_pkey,
@@ -89,27 +89,23 @@ static const struct rnicpi_provider_ops roce_ops = {
 	.modify_port = modify_port,
 };
 
-static int make_node(struct sim_roce *roce)
+/* Over a real network, a loss has the whole window sent again. */
+static u32 send_window(struct sim_link *link, const struct rnicpi_ah_attr *av)
 {
-	struct sim_node *node = kzalloc(struct_size(node, ports, 2), GFP_KERNEL);
-	struct sim_port *port;
-
-	if (!node)
-		return -ENOMEM;
-	node->type = RNICPI_NODE_IB_CA;
-	node->num_ports = 1;
-	port = &node->ports[1];
-	sim_port_init(port, node, 1);
-	port->roce = roce;
-	roce->device.node = node;
-	return sim_make_counters(node);
+	return SIM_MIN_SEND_WINDOW;
 }
 
-static void free_node(struct sim_roce *roce)
+static const struct sim_link_ops link_ops = {
+	.transmit = roce_transmit,
+	.has_room = roce_has_room,
+	.cancel_waiter = roce_cancel_waiter,
+	.send_window = send_window,
+	.write_grh = roce_write_grh,
+};
+
+static struct sim_link *only_link(struct sim_device *device, u32 port)
 {
-	if (roce->device.node)
-		free_percpu(roce_port(roce)->counters);
-	kfree(roce->device.node);
+	return &roce_of(&device->soft.base)->link;
 }
 
 static void stop_receiving(struct sim_roce *roce)
@@ -122,10 +118,14 @@ static void stop_receiving(struct sim_roce *roce)
 static int roce_open(struct rnicpi_device *base, struct netlink_ext_ack *extack)
 {
 	struct sim_roce *roce = roce_of(base);
-	int err = make_node(roce);
+	int err;
 
+	sim_link_init(&roce->link, 1);
+	roce->link.may_block = true;
+	roce->link.needs_ack_request = true;
+	err = sim_link_open(&roce->link, &link_ops);
 	if (!err) {
-		sim_device_init(&roce->device);
+		sim_device_init(&roce->device, only_link);
 		skb_queue_head_init(&roce->arrivals);
 		tasklet_setup(&roce->receiver, roce_receive);
 		spin_lock_init(&roce->waiters_lock);
@@ -137,7 +137,7 @@ static int roce_open(struct rnicpi_device *base, struct netlink_ext_ack *extack)
 			return 0;
 		stop_receiving(roce);
 	}
-	free_node(roce);
+	sim_link_cleanup(&roce->link);
 	return err;
 }
 
@@ -151,7 +151,7 @@ static void roce_close(struct rnicpi_device *base)
 	synchronize_net();
 	roce_close_sockets(roce);
 	stop_receiving(roce);
-	free_node(roce);
+	sim_link_cleanup(&roce->link);
 }
 
 struct rnicpi_net_kind sim_roce_kind = {

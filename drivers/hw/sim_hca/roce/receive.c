@@ -13,6 +13,9 @@
 /* What the QPs that a batch wakes may send before a worker takes over. */
 #define BATCH_BUDGET	(8 * RNICPI_SOFT_SLICE)
 #define REPLY_HOP_LIMIT	64
+/* RoCE has no SL. Adapters report the kind of header in its place, and UCX relies on that. */
+#define SL_FOR_IPV6	1
+#define SL_FOR_IPV4	2
 /* The largest MTU, and more than any headers need. */
 #define MAX_DATAGRAM	(BIT(SIM_MTU_SHIFT) + 128)
 
@@ -23,7 +26,7 @@ int roce_arrive(struct sock *sk, struct sk_buff *skb)
 	bool too_long = skb->len > MAX_DATAGRAM;
 
 	if (unlikely(too_long || skb_queue_len_lockless(&roce->arrivals) >= MAX_ARRIVALS)) {
-		sim_count(roce_port(roce), too_long ? SIM_MALFORMED_DROPS : SIM_OTHER_DROPS, 1);
+		sim_count(&roce->link, too_long ? SIM_MALFORMED_DROPS : SIM_OTHER_DROPS, 1);
 		kfree_skb(skb);
 		return 0;
 	}
@@ -39,15 +42,18 @@ static bool read_ip(const struct sk_buff *skb, struct sim_packet *packet)
 	size_t length = skb->data - skb_network_header(skb);
 
 	packet->has_grh = true;
+	packet->source = SIM_SOURCE_GID;
 	if (ip_hdr(skb)->version == IPVERSION) {
 		const struct iphdr *ip = ip_hdr(skb);
 
+		packet->sl = SL_FOR_IPV4;
 		packet->sgid = rnicpi_gid_of_ipv4(ip->saddr);
 		packet->dgid = rnicpi_gid_of_ipv4(ip->daddr);
 		packet->traffic_class = ip->tos;
 		packet->hop_limit = ip->ttl;
 		return length == sizeof(*ip);
 	}
+	packet->sl = SL_FOR_IPV6;
 	packet->sgid = rnicpi_gid_of_ipv6(&ipv6_hdr(skb)->saddr);
 	packet->dgid = rnicpi_gid_of_ipv6(&ipv6_hdr(skb)->daddr);
 	packet->traffic_class = ip6_tclass(ip6_flowinfo(ipv6_hdr(skb)));
@@ -112,15 +118,14 @@ static enum sim_counter receive_mad(struct sim_roce *roce, const struct sim_pack
 	return rnicpi_receive_mad(roce_base(roce), &from, &mad) ? SIM_RX_PACKETS : SIM_OTHER_DROPS;
 }
 
-/* Returns as parse() does. A QP counts its own drops. */
+/* Returns as parse() does. The transport counts its own drops. */
 static enum sim_counter deliver(struct sim_delivery *delivery, struct sim_roce *roce,
 				struct sim_packet *packet)
 {
-	struct sim_qp *qp;
 	int index;
 
 	if (rnicpi_gid_is_ip_group(&packet->dgid)) {
-		sim_deliver_mcast(delivery, &roce->device, roce_port(roce), packet);
+		sim_receive_mcast(delivery, &roce->device, &roce->link, packet);
 		return SIM_RX_PACKETS;
 	}
 	index = rnicpi_net_gid_index(roce_base(roce), &packet->dgid);
@@ -128,10 +133,7 @@ static enum sim_counter deliver(struct sim_delivery *delivery, struct sim_roce *
 		return SIM_OTHER_DROPS;
 	if (packet->dest_qpn == SIM_QP_GSI)
 		return receive_mad(roce, packet, index);
-	qp = rnicpi_table_find(&roce->device.qps, packet->dest_qpn, struct sim_qp, number);
-	if (!qp)
-		return SIM_NO_QP_DROPS;
-	sim_deliver(delivery, roce_port(roce), qp, packet);
+	sim_receive(delivery, &roce->device, &roce->link, packet);
 	return SIM_RX_PACKETS;
 }
 
@@ -140,19 +142,19 @@ static void receive_one(struct rnicpi_soft_engine *engine, struct sim_roce *roce
 {
 	struct sim_delivery *delivery = sim_delivery_begin(engine);
 	struct sim_packet *packet = &delivery->packet;
-	struct sim_port *port = roce_port(roce);
+	struct sim_link *link = &roce->link;
 	struct rnicpi_soft_span span;
 	enum sim_counter fate = parse(skb, packet, &span);
 
-	sim_count(port, SIM_RX_PACKETS, 1);
+	sim_count(link, SIM_RX_PACKETS, 1);
 	if (likely(fate == SIM_RX_PACKETS)) {
-		sim_count(port, SIM_RX_BYTES, packet->payload.length);
-		delivery->ip_header = skb_network_header(skb);
+		sim_count(link, SIM_RX_BYTES, packet->payload.length);
+		roce->ip_header = skb_network_header(skb);
 		fate = deliver(delivery, roce, packet);
 		sim_delivery_finish(delivery);
 	}
 	if (unlikely(fate != SIM_RX_PACKETS))
-		sim_count(port, fate, 1);
+		sim_count(link, fate, 1);
 	consume_skb(skb);
 }
 
@@ -169,4 +171,12 @@ void roce_receive(struct tasklet_struct *tasklet)
 	rnicpi_soft_engine_finish(&engine);
 	if (!skb_queue_empty_lockless(&roce->arrivals))
 		tasklet_hi_schedule(tasklet);
+}
+
+/* An IPv6 header has a GRH's layout. An IPv4 header goes into the last 20 bytes. */
+void roce_write_grh(struct sim_link *link, const struct sim_packet *packet, struct ib_grh *grh)
+{
+	size_t size = rnicpi_gid_is_ipv4(&packet->sgid) ? sizeof(struct iphdr) : sizeof(*grh);
+
+	memcpy((u8 *)(grh + 1) - size, roce_of_link(link)->ip_header, size);
 }

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /*
- * RoCEv2: an adapter whose one port is on a network interface, and in no fabric.
- * The transport is the same, and only what lies below a packet differs.
+ * RoCEv2: a device whose one link is UDP on a network interface.
  */
 #ifndef _SIM_ROCE_H
 #define _SIM_ROCE_H
@@ -19,10 +18,12 @@
 
 struct sim_roce {
 	struct sim_device device;
+	struct sim_link link;
 	struct socket *ipv4;
 	struct socket *ipv6; /* NULL if the kernel has no IPv6 */
 	struct sk_buff_head arrivals;
 	struct tasklet_struct receiver;
+	const void *ip_header; /* of the packet that @receiver is delivering */
 	spinlock_t waiters_lock; /* waiters; taken under a QP's lock */
 	struct list_head waiters;
 	struct hrtimer room_timer;
@@ -39,10 +40,13 @@ static inline struct rnicpi_device *roce_base(struct sim_roce *roce)
 	return &roce->device.soft.base;
 }
 
-static inline struct sim_port *roce_port(struct sim_roce *roce)
+static inline struct sim_roce *roce_of_link(struct sim_link *link)
 {
-	return &roce->device.node->ports[1];
+	return container_of(link, struct sim_roce, link);
 }
+
+/* device.c */
+extern struct rnicpi_net_kind sim_roce_kind;
 
 /* icrc.c */
 __le32 roce_icrc(const void *ip_header, const u8 *bth, size_t size);
@@ -54,12 +58,16 @@ void roce_close_sockets(struct sim_roce *roce);
 /* receive.c */
 int roce_arrive(struct sock *sk, struct sk_buff *skb);
 void roce_receive(struct tasklet_struct *tasklet);
+void roce_write_grh(struct sim_link *link, const struct sim_packet *packet, struct ib_grh *grh);
 
 /* transmit.c */
+void roce_transmit(struct sim_delivery *delivery, struct sim_link *link, struct sim_packet *run);
 int roce_resolve_av(struct rnicpi_context *context, struct rnicpi_ah_attr *av);
 
 /* room.c */
 int roce_queued(struct sim_roce *roce);
+bool roce_has_room(struct sim_link *link, u8 sl, struct sim_waiter *waiter);
+void roce_cancel_waiter(struct sim_link *link, struct sim_waiter *waiter);
 enum hrtimer_restart roce_look_for_room(struct hrtimer *timer);
 
 #endif /* _SIM_ROCE_H */

@@ -20,8 +20,10 @@ static bool is_full(struct sim_roce *roce)
 }
 
 /* It polls, because a callback in a packet could outlive the module. */
-bool sim_roce_has_room(struct sim_roce *roce, struct sim_waiter *waiter)
+bool roce_has_room(struct sim_link *link, u8 sl, struct sim_waiter *waiter)
 {
+	struct sim_roce *roce = roce_of_link(link);
+
 	if (likely(!is_full(roce)))
 		return true;
 	spin_lock(&roce->waiters_lock);
@@ -51,8 +53,10 @@ enum hrtimer_restart roce_look_for_room(struct hrtimer *timer)
 	return HRTIMER_NORESTART;
 }
 
-void sim_roce_cancel_waiter(struct sim_roce *roce, struct sim_waiter *waiter)
+void roce_cancel_waiter(struct sim_link *link, struct sim_waiter *waiter)
 {
+	struct sim_roce *roce = roce_of_link(link);
+
 	spin_lock_bh(&roce->waiters_lock);
 	list_del_init(&waiter->node);
 	spin_unlock_bh(&roce->waiters_lock);

@@ -24,11 +24,6 @@ struct ip_path {
 	__be16 source_port;
 };
 
-void sim_roce_source(struct sim_roce *roce, u32 index, struct rnicpi_gid *gid)
-{
-	rnicpi_net_query_gid(roce_base(roce), 1, index, gid);
-}
-
 /* Naming the interface would hide the route to another address of this namespace. */
 static struct dst_entry *route_ipv4(struct rnicpi_net_port *port, const struct sim_packet *run,
 				    const struct ip_path *path)
@@ -91,7 +86,8 @@ static bool neighbour_is_known(const struct sim_packet *run, const struct ip_pat
 }
 
 /* Returns words that follow the device's name and say why there is no route, or NULL. */
-static const char *find_route(struct sim_roce *roce, const struct sim_packet *run, struct ip_path *path)
+static const char *find_route(struct sim_roce *roce, const struct sim_packet *run,
+			      struct ip_path *path)
 {
 	struct rnicpi_net_port *port = roce_base(roce)->net_port;
 	struct socket *sock;
@@ -126,7 +122,7 @@ int roce_resolve_av(struct rnicpi_context *context, struct rnicpi_ah_attr *av)
 
 	if (rnicpi_gid_is_ip_group(&av->dgid))
 		return 0;
-	sim_roce_source(roce, av->sgid_index, &probe.sgid);
+	rnicpi_net_query_gid(context->device, 1, av->sgid_index, &probe.sgid);
 	rcu_read_lock();
 	fault = find_route(roce, &probe, &path);
 	known = !fault && (READ_ONCE(path.dst->dev)->flags & IFF_LOOPBACK ||
@@ -142,7 +138,8 @@ int roce_resolve_av(struct rnicpi_context *context, struct rnicpi_ah_attr *av)
 	return 0;
 }
 
-static void write_ip(struct sk_buff *skb, const struct sim_packet *packet, const struct ip_path *path)
+static void write_ip(struct sk_buff *skb, const struct sim_packet *packet,
+		     const struct ip_path *path)
 {
 	if (path->is_ipv4) {
 		skb->protocol = htons(ETH_P_IP);
@@ -223,13 +220,16 @@ static bool send_one(const struct sim_packet *packet, const struct ip_path *path
 	return !net_xmit_eval(result);
 }
 
-void sim_roce_transmit(struct sim_delivery *delivery, struct sim_roce *roce, const struct sim_packet *run)
+void roce_transmit(struct sim_delivery *delivery, struct sim_link *link, struct sim_packet *run)
 {
-	struct sim_packet rest = *run, packet;
+	struct sim_roce *roce = roce_of_link(link);
+	struct sim_packet rest, packet;
 	const char *fault;
 	struct ip_path path;
 	bool more;
 
+	rnicpi_net_query_gid(roce_base(roce), 1, run->sgid_index, &run->sgid);
+	rest = *run;
 	delivery->engine->budget -= run->count * DATAGRAM_COST;
 	/* Routes are read under RCU, which an engine's own section does not stand for. */
 	rcu_read_lock();
@@ -239,14 +239,14 @@ void sim_roce_transmit(struct sim_delivery *delivery, struct sim_roce *roce, con
 		fault = find_route(roce, run, &path);
 	if (fault) {
 		rcu_read_unlock();
-		sim_count(roce_port(roce), SIM_SEND_DROPS, run->count);
+		sim_count(&roce->link, SIM_SEND_DROPS, run->count);
 		sim_set_reason(delivery, "%s %s", roce_base(roce)->attr.name, fault);
 		return;
 	}
 	do {
 		more = sim_packet_split(&rest, &packet);
 		if (!send_one(&packet, &path))
-			sim_count(roce_port(roce), SIM_SEND_DROPS, 1);
+			sim_count(&roce->link, SIM_SEND_DROPS, 1);
 	} while (more);
 	rcu_read_unlock();
 	dst_release(path.dst);

@@ -96,7 +96,7 @@ static __always_inline void progress(struct sim_qp *qp, const struct rnicpi_soft
 
 /*
  * The responder has executed all before @end. Returns false if a READ or an
- * atomic among that lacks its answer, or if a request has failed here.
+ * atomic among that lacks its response, or if a request has failed here.
  */
 bool sim_acknowledge(struct sim_qp *qp, u64 end)
 {
@@ -150,7 +150,7 @@ void sim_check_timeout(struct rnicpi_soft_engine *engine, struct sim_qp *qp)
 		req->rnr_waiting = hrtimer_is_queued(&qp->rnr_timer);
 		sim_restart_timeout(qp);
 	} else if (req->timeout && time_after_eq(jiffies, req->deadline)) {
-		sim_count(qp->port, SIM_TIMEOUTS, 1);
+		sim_count(qp->link, SIM_TIMEOUTS, 1);
 		req->rewound = false;
 		if (backs_off(qp))
 			sim_restart_timeout(qp);
@@ -194,11 +194,11 @@ static noinline __cold void receive_nak(struct rnicpi_soft_engine *engine, struc
 {
 	switch (syndrome) {
 	case SIM_RNR_NAK ... SIM_RNR_NAK | SIM_SYNDROME_CODE_MASK:
-		sim_count(qp->port, SIM_RNR_NAKS_RECEIVED, 1);
+		sim_count(qp->link, SIM_RNR_NAKS_RECEIVED, 1);
 		wait_for_receiver(engine, qp, syndrome & SIM_SYNDROME_CODE_MASK);
 		break;
 	case SIM_NAK_SEQUENCE:
-		sim_count(qp->port, SIM_SEQ_NAKS_RECEIVED, 1);
+		sim_count(qp->link, SIM_SEQ_NAKS_RECEIVED, 1);
 		retry_for_gap(engine, qp);
 		break;
 	case SIM_NAK_INVALID:
@@ -217,7 +217,7 @@ static noinline __cold void receive_nak(struct rnicpi_soft_engine *engine, struc
 
 /* Placement is bounded by the local request, whatever the peer says. */
 static bool response_fits(const struct sim_qp *qp, const struct rnicpi_soft_send *send,
-			const struct sim_packet *packet, u32 offset)
+			  const struct sim_packet *packet, u32 offset)
 {
 	bool atomic_ack = packet->opcode == IB_OPCODE_RC_ATOMIC_ACKNOWLEDGE;
 

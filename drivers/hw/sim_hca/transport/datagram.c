@@ -2,14 +2,7 @@
 /*
  * Receiving on a datagram QP.
  */
-#include <rnicpi/ip_gid.h>
-
-#include "link/frame.h"
 #include "qp.h"
-
-/* RoCE has no SL. Adapters report the kind of header in its place, and UCX relies on that. */
-#define SL_FOR_IPV6 1
-#define SL_FOR_IPV4 2
 
 static struct rnicpi_soft_fault place(struct sim_qp *qp, u32 offset,
 				      const struct rnicpi_soft_payload *payload)
@@ -18,20 +11,13 @@ static struct rnicpi_soft_fault place(struct sim_qp *qp, u32 offset,
 				   offset, payload);
 }
 
-static struct rnicpi_soft_fault place_grh(const struct sim_delivery *delivery, struct sim_qp *qp,
-					  const struct sim_packet *packet)
+static struct rnicpi_soft_fault place_grh(struct sim_qp *qp, const struct sim_packet *packet)
 {
 	struct ib_grh grh = {};
 	struct rnicpi_soft_span span;
 	const struct rnicpi_soft_payload payload = { .spans = &span, .length = sizeof(grh) };
 
-	if (!qp->port->roce)
-		sim_frame_grh(packet, &grh);
-	else if (rnicpi_gid_is_ipv4(&packet->sgid))
-		memcpy((u8 *)(&grh + 1) - sizeof(struct iphdr), delivery->ip_header,
-		       sizeof(struct iphdr));
-	else
-		memcpy(&grh, delivery->ip_header, sizeof(grh));
+	qp->link->ops->write_grh(qp->link, packet, &grh);
 	rnicpi_soft_kernel_span(&span, &grh, sizeof(grh));
 	return place(qp, 0, &payload);
 }
@@ -51,7 +37,8 @@ static bool take_recv(struct sim_delivery *delivery, struct sim_qp *qp, u32 leng
 	return !err;
 }
 
-void sim_receive_datagram(struct sim_delivery *delivery, struct sim_qp *qp, const struct sim_packet *packet)
+void sim_receive_datagram(struct sim_delivery *delivery, struct sim_qp *qp,
+			  const struct sim_packet *packet)
 {
 	bool immediate = sim_operation(packet->opcode)->flags & SIM_OP_IMMEDIATE;
 	struct rnicpi_soft_fault fault = {};
@@ -61,13 +48,13 @@ void sim_receive_datagram(struct sim_delivery *delivery, struct sim_qp *qp, cons
 		.src_qpn = packet->src_qpn,
 		.slid = packet->slid,
 		.sl = packet->sl,
-		.dlid_path_bits = sim_dlid_path_bits(qp->port, packet->dlid),
+		.dlid_path_bits = sim_dlid_path_bits(qp->link, packet->dlid),
 		.pkey_index = sim_attr(qp)->pkey_index,
-		.port = qp->port->number,
+		.port = qp->link->number,
 	};
 
 	if (packet->qkey != sim_attr(qp)->qkey) {
-		sim_key_violation(qp->port, packet, true);
+		sim_report_key_violation(qp, packet, true);
 		sim_drop(delivery, qp, SIM_BAD_QKEY_DROPS, "Q_Key %#x is not the one expected",
 			 packet->qkey);
 		return;
@@ -77,10 +64,8 @@ void sim_receive_datagram(struct sim_delivery *delivery, struct sim_qp *qp, cons
 
 	if (packet->has_grh) {
 		wc.flags |= RNICPI_WC_GRH;
-		fault = place_grh(delivery, qp, packet);
+		fault = place_grh(qp, packet);
 	}
-	if (qp->port->roce)
-		wc.sl = rnicpi_gid_is_ipv4(&packet->sgid) ? SL_FOR_IPV4 : SL_FOR_IPV6;
 	if (!fault.text)
 		fault = place(qp, RNICPI_GRH_SIZE, &packet->payload);
 	if (fault.text) {

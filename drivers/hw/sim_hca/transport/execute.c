@@ -10,8 +10,9 @@
  * and reports it; otherwise an event does. An unreliable QP fails only for its
  * own receive, and drops the message for anything else.
  */
-static __cold __printf(5, 6) bool refuse(struct sim_delivery *delivery, struct sim_qp *qp, u8 syndrome,
-					 enum rnicpi_wc_status status, const char *format, ...)
+static __cold __printf(5, 6) bool refuse(struct sim_delivery *delivery, struct sim_qp *qp,
+					 u8 syndrome, enum rnicpi_wc_status status,
+					 const char *format, ...)
 {
 	bool reliable = sim_qp_is_reliable(qp);
 	struct va_format text = { .fmt = format };
@@ -26,7 +27,7 @@ static __cold __printf(5, 6) bool refuse(struct sim_delivery *delivery, struct s
 
 	qp->resp.message = 0;
 	if (!reliable && !status) {
-		sim_count(qp->port, SIM_OTHER_DROPS, 1);
+		sim_count(qp->link, SIM_OTHER_DROPS, 1);
 		return false;
 	}
 	qp->reason[0] = '\0';
@@ -47,8 +48,8 @@ static bool refuse_invalid(struct sim_delivery *delivery, struct sim_qp *qp, con
 	return refuse(delivery, qp, SIM_NAK_INVALID, 0, "%s", why);
 }
 
-static bool refuse_rkey(struct sim_delivery *delivery, struct sim_qp *qp, enum rnicpi_wc_status status,
-			struct rnicpi_soft_fault fault)
+static bool refuse_rkey(struct sim_delivery *delivery, struct sim_qp *qp,
+			enum rnicpi_wc_status status, struct rnicpi_soft_fault fault)
 {
 	return refuse(delivery, qp, SIM_NAK_ACCESS, status, "rkey %#x %s", fault.key, fault.text);
 }
@@ -74,13 +75,13 @@ static bool take_recv(struct sim_delivery *delivery, struct sim_qp *qp)
 	return false;
 }
 
-static bool complete_recv(struct sim_delivery *delivery, struct sim_qp *qp, const struct sim_packet *packet,
-			  u16 flags)
+static bool complete_recv(struct sim_delivery *delivery, struct sim_qp *qp,
+			  const struct sim_packet *packet, u16 flags)
 {
 	struct rnicpi_wc wc = {
 		.opcode = flags & SIM_OP_WRITE ? RNICPI_WC_RECV_WRITE_IMM : RNICPI_WC_RECV,
 		.byte_len = qp->resp.received,
-		.port = qp->port->number,
+		.port = qp->link->number,
 	};
 	struct rnicpi_soft_fault fault;
 
@@ -100,8 +101,8 @@ static bool complete_recv(struct sim_delivery *delivery, struct sim_qp *qp, cons
 				     "the rkey to invalidate, %#x, %s", fault.key, fault.text);
 }
 
-static bool execute_send(struct sim_delivery *delivery, struct sim_qp *qp, const struct sim_packet *packet,
-			 u16 flags)
+static bool execute_send(struct sim_delivery *delivery, struct sim_qp *qp,
+			 const struct sim_packet *packet, u16 flags)
 {
 	struct sim_responder *resp = &qp->resp;
 	struct rnicpi_soft_recv *recv = qp->soft.recv;
@@ -134,15 +135,15 @@ static __always_inline bool qp_allows(struct sim_delivery *delivery, struct sim_
 				      const struct sim_packet *packet, u32 access, const char *name)
 {
 	if (unlikely(!(sim_attr(qp)->access & access)))
-		return refuse(delivery, qp, SIM_NAK_INVALID, 0, "the QP's access flags lack remote %s",
-			      name);
+		return refuse(delivery, qp, SIM_NAK_INVALID, 0,
+			      "the QP's access flags lack remote %s", name);
 	if (unlikely(packet->dma_length > RNICPI_SOFT_MAX_MESSAGE))
 		return refuse_invalid(delivery, qp, "the message is longer than 2 GiB");
 	return true;
 }
 
-static bool execute_write(struct sim_delivery *delivery, struct sim_qp *qp, const struct sim_packet *packet,
-			  u16 flags)
+static bool execute_write(struct sim_delivery *delivery, struct sim_qp *qp,
+			  const struct sim_packet *packet, u16 flags)
 {
 	struct sim_responder *resp = &qp->resp;
 	u32 length = packet->payload.length;
@@ -160,7 +161,8 @@ static bool execute_write(struct sim_delivery *delivery, struct sim_qp *qp, cons
 	}
 	left = resp->dma_length - resp->received;
 	if (unlikely(flags & SIM_OP_LAST ? length != left : length >= left))
-		return refuse_invalid(delivery, qp, "the WRITE's packets do not add up to its length");
+		return refuse_invalid(delivery, qp,
+				      "the WRITE's packets do not add up to its length");
 	/* Only the last packet has the immediate data, and the key is checked before that comes. */
 	if (flags & SIM_OP_IMMEDIATE && packet->count == 1 && !take_recv(delivery, qp))
 		return false;
@@ -186,7 +188,8 @@ static bool execute_write(struct sim_delivery *delivery, struct sim_qp *qp, cons
 }
 
 /* The memory is read later, as the responses are sent. */
-static bool execute_read(struct sim_delivery *delivery, struct sim_qp *qp, const struct sim_packet *packet)
+static bool execute_read(struct sim_delivery *delivery, struct sim_qp *qp,
+			 const struct sim_packet *packet)
 {
 	struct rnicpi_soft_fault fault;
 	struct rnicpi_soft_span span;

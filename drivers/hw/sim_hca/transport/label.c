@@ -26,7 +26,7 @@ void sim_label_new_qp(struct sim_qp *qp)
 
 static void start_stream(struct sim_qp *qp, u32 psn, u32 epoch)
 {
-	u64 guid = qp->port->node->guid;
+	u64 guid = qp->soft.base.object.context->device->attr.node_guid;
 
 	if (qp->seed_epoch != epoch)
 		qp->streams = 0;

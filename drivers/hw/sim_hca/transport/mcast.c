@@ -1,16 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /*
- * An adapter's multicast groups, and copying a packet to their QPs.
+ * A device's multicast groups, and copying a packet to their QPs.
  */
 #include <linux/jhash.h>
 #include <linux/slab.h>
 
-#include "mgmt/sm/sm.h"
 #include "qp.h"
 
 struct member {
 	struct hlist_node node;
-	struct sim_listener listener;
+	struct rnicpi_gid gid;
+	u16 mlid;
 	struct sim_qp *qp; /* freed no sooner than this is */
 	struct rcu_head rcu;
 };
@@ -22,7 +22,7 @@ static u32 group_hash(const struct rnicpi_gid *gid)
 
 static bool is_in_group(const struct member *member, const struct rnicpi_gid *gid, u32 lid)
 {
-	return member->listener.mlid == lid && !memcmp(&member->listener.gid, gid, sizeof(*gid));
+	return member->mlid == lid && !memcmp(&member->gid, gid, sizeof(*gid));
 }
 
 int sim_attach_mcast(struct rnicpi_qp *base, const struct rnicpi_gid *gid, u32 lid)
@@ -30,13 +30,10 @@ int sim_attach_mcast(struct rnicpi_qp *base, const struct rnicpi_gid *gid, u32 l
 	struct sim_device *device = sim_device(base->object.context->device);
 	struct member *member = kmalloc(sizeof(*member), GFP_KERNEL_ACCOUNT);
 
-	if (member)
-		member->listener =
-			(struct sim_listener){ .adapter = device->node, .gid = *gid, .mlid = lid };
-	if (!member || (device->node->fabric && sim_listener_add(&member->listener))) {
-		kfree(member);
+	if (!member)
 		return rnicpi_refuse(base->object.context, -ENOMEM, "no memory for the attachment");
-	}
+	member->gid = *gid;
+	member->mlid = lid;
 	member->qp = sim_qp(base);
 	spin_lock(&device->groups_lock);
 	hash_add_rcu(device->groups, &member->node, group_hash(gid));
@@ -58,29 +55,26 @@ void sim_detach_mcast(struct rnicpi_qp *base, const struct rnicpi_gid *gid, u32 
 		}
 	}
 	spin_unlock(&device->groups_lock);
-	if (member) {
-		if (device->node->fabric)
-			sim_listener_remove(&member->listener);
+	if (member)
 		kfree_rcu(member, rcu);
-	}
 }
 
-void sim_deliver_mcast(struct sim_delivery *delivery, struct sim_device *device, struct sim_port *port,
-		       struct sim_packet *packet)
+void sim_receive_mcast(struct sim_delivery *delivery, struct sim_device *device,
+		       struct sim_link *link, struct sim_packet *packet)
 {
 	struct member *member;
 
 	if (!packet->has_grh || packet->dest_qpn != RNICPI_MULTICAST_QPN) {
-		sim_count(port, SIM_OTHER_DROPS, 1);
+		sim_count(link, SIM_OTHER_DROPS, 1);
 		sim_set_reason(delivery, "a multicast packet needs a GRH and QP number 0xffffff");
 		return;
 	}
 	hash_for_each_possible_rcu(device->groups, member, node, group_hash(&packet->dgid),
 				   rcu_read_lock_bh_held()) {
 		if (!is_in_group(member, &packet->dgid, packet->dlid) ||
-		    READ_ONCE(member->qp->port) != port)
+		    READ_ONCE(member->qp->link) != link)
 			continue;
-		sim_deliver(delivery, port, member->qp, packet);
+		sim_deliver(delivery, link, member->qp, packet);
 		delivery->engine->budget -= RNICPI_SOFT_PACKET_COST + packet->payload.length;
 	}
 }

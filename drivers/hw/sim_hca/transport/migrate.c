@@ -17,32 +17,32 @@ void sim_migrate(struct sim_qp *qp)
 }
 
 /* Paths through routers may have all their LIDs in common, but not their flow labels. */
-static bool came_by_alternate(const struct sim_port *port, const struct rnicpi_ah_attr *alternate,
+static bool came_by_alternate(const struct sim_link *link, const struct rnicpi_ah_attr *alternate,
 			      const struct sim_packet *packet)
 {
-	if (port->number != alternate->port || !sim_is_from_peer(port, alternate, packet))
+	if (link->number != alternate->port || !sim_is_from_peer(alternate, packet))
 		return false;
-	if (sim_came_through_router(port, packet))
+	if (packet->source & SIM_SOURCE_GID)
 		return packet->flow_label == alternate->flow_label;
-	return sim_path_bits(port, packet->dlid) == sim_path_bits(port, alternate->src_path_bits);
+	return sim_path_bits(link, packet->dlid) == sim_path_bits(link, alternate->src_path_bits);
 }
 
 /* For a QP that has an alternate path. Returns whether the packet may go on to its usual checks. */
-bool sim_follow_peer(struct sim_delivery *delivery, struct sim_port *port, struct sim_qp *qp,
+bool sim_follow_peer(struct sim_delivery *delivery, struct sim_link *link, struct sim_qp *qp,
 		     const struct sim_packet *packet)
 {
 	struct rnicpi_qp_attr *attr = &qp->soft.base.attr;
 
 	if (attr->path_mig_state == RNICPI_MIG_REARM) {
-		if (packet->has_alternate && port == qp->port &&
-		    sim_is_from_peer(port, &attr->av, packet))
+		if (packet->has_alternate && link == qp->link &&
+		    sim_is_from_peer(&attr->av, packet))
 			attr->path_mig_state = RNICPI_MIG_ARMED;
 		return true;
 	}
 	if (packet->has_alternate)
 		return true;
-	if (came_by_alternate(port, &attr->alt_av, packet) &&
-	    sim_pkeys_match(packet->pkey, port->pkeys[attr->alt_pkey_index])) {
+	if (came_by_alternate(link, &attr->alt_av, packet) &&
+	    sim_pkeys_match(packet->pkey, link->pkeys[attr->alt_pkey_index])) {
 		sim_migrate(qp);
 		return true;
 	}

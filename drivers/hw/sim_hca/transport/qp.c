@@ -51,7 +51,7 @@ static unsigned long timeout_jiffies(u8 code)
 
 void sim_qp_take_path(struct sim_qp *qp, const struct rnicpi_qp_attr *attr)
 {
-	qp->port = &qp_device(qp)->node->ports[attr->port];
+	qp->link = qp_device(qp)->link(qp_device(qp), attr->port);
 	qp->req.timeout = timeout_jiffies(attr->timeout);
 }
 
@@ -120,10 +120,7 @@ static void qp_stop(struct sim_qp *qp)
 	rnicpi_soft_halt_qp(&qp->soft);
 	timer_delete_sync(&qp->ack_timer);
 	hrtimer_cancel(&qp->rnr_timer);
-	if (qp->port->roce)
-		sim_roce_cancel_waiter(qp->port->roce, &qp->waiter);
-	else
-		sim_waiter_cancel(qp->port->node->fabric, &qp->waiter);
+	qp->link->ops->cancel_waiter(qp->link, &qp->waiter);
 	rnicpi_soft_cleanup_qp(&qp->soft);
 }
 
@@ -147,7 +144,7 @@ int sim_create_qp(struct rnicpi_qp *base)
 		base->opcodes = UD_OPCODES;
 		break;
 	}
-	qp->port = &device->node->ports[1];
+	qp->link = device->link(device, 1);
 	qp->mtu_shift = SIM_MTU_SHIFT;
 	qp->waiter.qp = &qp->soft;
 	INIT_LIST_HEAD(&qp->waiter.node);

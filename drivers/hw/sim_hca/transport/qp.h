@@ -13,7 +13,6 @@
 #include <linux/timer.h>
 
 #include "device.h"
-#include "link/delivery.h"
 
 #define SIM_WRS_RD_ATOMIC                                                              \
 	(BIT(RNICPI_WR_READ) | BIT(RNICPI_WR_COMPARE_SWAP) | BIT(RNICPI_WR_FETCH_ADD) | \
@@ -47,7 +46,7 @@ struct sim_requester {
 	u32 retries_there;
 };
 
-/* A READ or atomic that was accepted. It is kept, so that it can be answered again. */
+/* A responder resource: an accepted READ or atomic, kept so that a duplicate gets its response. */
 struct sim_resource {
 	u64 va; /* of what is left to send; for an atomic, the old value */
 	u32 rkey;
@@ -68,7 +67,7 @@ struct sim_responder {
 	u32 rkey;
 	u32 dma_length;
 	u64 va;
-	u8 syndrome; /* of the ACK or NAK that is owed, or 0 */
+	u8 syndrome; /* of the ACK or NAK that is pending, or 0 */
 	u32 nak_psn;
 	struct sim_label label; /* for the replies to the latest request */
 	bool nak_sent; /* so packets that are ahead get no further one */
@@ -83,7 +82,7 @@ struct sim_responder {
 struct sim_qp {
 	struct rnicpi_soft_qp soft;
 	struct rnicpi_table_entry number;
-	struct sim_port *port;
+	struct sim_link *link;
 	u8 service; /* the top bits of its opcodes */
 	u8 mtu_shift;
 	bool migration_refused; /* since it was last given a path */
@@ -132,19 +131,19 @@ static inline bool sim_reply_pending(const struct sim_qp *qp)
 }
 
 /*
- * Answers wait for room on a timed link, and what follows them waits too. All
+ * Responses wait for room on a timed link, and what follows them waits too. All
  * replies wait for the last WRITE to land. The end of either wait wakes the QP.
  */
 static inline bool sim_may_reply(struct sim_qp *qp)
 {
 	if (unlikely(qp->soft.straggler.length))
 		return false;
-	return !qp->resp.to_send || sim_port_has_room(qp->port, sim_attr(qp)->av.sl, &qp->waiter);
+	return !qp->resp.to_send || sim_link_has_room(qp->link, sim_attr(qp)->av.sl, &qp->waiter);
 }
 
 static inline void sim_restart_timeout(struct sim_qp *qp)
 {
-	qp->req.deadline = jiffies + qp->req.timeout * READ_ONCE(qp->port->time_scale);
+	qp->req.deadline = jiffies + qp->req.timeout * READ_ONCE(qp->link->time_scale);
 }
 
 /* One ACK covers all before it, so a later syndrome replaces one that has not gone out. */
@@ -162,30 +161,29 @@ static inline void sim_queue_ack(struct sim_qp *qp, u8 syndrome)
 static inline void sim_address(struct sim_packet *packet, const struct sim_qp *qp,
 			       const struct rnicpi_ah_attr *av, u32 dest_qpn)
 {
-	const struct sim_port *port = qp->port;
+	const struct sim_link *link = qp->link;
 
-	sim_packet_address(packet, port, av);
-	packet->pkey = port->pkeys[sim_attr(qp)->pkey_index];
+	sim_packet_address(packet, link, av);
+	packet->pkey = link->pkeys[sim_attr(qp)->pkey_index];
 	packet->has_alternate = sim_attr(qp)->path_mig_state != RNICPI_MIG_MIGRATED;
 	packet->dest_qpn = dest_qpn;
 	packet->src_qpn = qp->number.number;
 }
 
-static inline bool sim_came_through_router(const struct sim_port *port,
-					   const struct sim_packet *packet)
-{
-	return packet->has_grh && sim_gid_is_foreign(port, &packet->sgid);
-}
-
-/* Beyond a router the GID names the peer. Only a strict adapter asks which router it was. */
-static __always_inline bool sim_is_from_peer(const struct sim_port *port,
-					     const struct rnicpi_ah_attr *av,
+static __always_inline bool sim_is_from_peer(const struct rnicpi_ah_attr *av,
 					     const struct sim_packet *packet)
 {
-	if (likely(!port->roce && !sim_came_through_router(port, packet)))
+	if (likely(packet->source == SIM_SOURCE_LID))
 		return packet->slid == av->dlid;
 	return av->flags & RNICPI_AH_GRH && !memcmp(&packet->sgid, &av->dgid, sizeof(av->dgid)) &&
-	       (packet->slid == av->dlid || !sim_has_option(port->node, RNICPI_SIM_STRICT_LIDS));
+	       (packet->slid == av->dlid || !(packet->source & SIM_SOURCE_LID));
+}
+
+static inline void sim_report_key_violation(struct sim_qp *qp, const struct sim_packet *packet,
+					    bool is_qkey)
+{
+	if (qp->link->ops->key_violation)
+		qp->link->ops->key_violation(qp->link, packet, is_qkey);
 }
 
 /* The start of an ops table, for either link layer. */
@@ -194,18 +192,14 @@ static __always_inline bool sim_is_from_peer(const struct sim_port *port,
 	.owner = THIS_MODULE,                                       \
 	.object_size[RNICPI_OBJECT_QP] = sizeof(struct sim_qp),     \
 	.create_qp = sim_create_qp,                                 \
-	.destroy_qp = sim_destroy_qp,                               \
-	.attach_mcast = sim_attach_mcast,                           \
-	.detach_mcast = sim_detach_mcast
+	.destroy_qp = sim_destroy_qp
 
 /* qp.c */
-int sim_create_qp(struct rnicpi_qp *base);
-void sim_destroy_qp(struct rnicpi_qp *base);
 void sim_qp_take_path(struct sim_qp *qp, const struct rnicpi_qp_attr *attr);
 
 /* migrate.c */
 void sim_migrate(struct sim_qp *qp);
-bool sim_follow_peer(struct sim_delivery *delivery, struct sim_port *port, struct sim_qp *qp,
+bool sim_follow_peer(struct sim_delivery *delivery, struct sim_link *link, struct sim_qp *qp,
 		     const struct sim_packet *packet);
 int sim_modify_migration(struct sim_qp *qp, const struct rnicpi_qp_attr *attr, u32 mask);
 
@@ -231,17 +225,19 @@ bool sim_acknowledge(struct sim_qp *qp, u64 end);
 void sim_complete_locals(struct sim_qp *qp);
 void sim_retry_sink(struct rnicpi_soft_engine *engine, struct sim_qp *qp);
 void sim_check_timeout(struct rnicpi_soft_engine *engine, struct sim_qp *qp);
-void sim_receive_response(struct sim_delivery *delivery, struct sim_qp *qp, struct sim_packet *packet);
+void sim_receive_response(struct sim_delivery *delivery, struct sim_qp *qp,
+			  struct sim_packet *packet);
 
 /* receive.c */
 __cold __printf(4, 5) void sim_drop(struct sim_delivery *delivery, struct sim_qp *qp,
 				    enum sim_counter counter, const char *format, ...);
 void sim_set_qp_reason(struct sim_delivery *delivery, struct sim_qp *qp, struct va_format *text);
-void sim_deliver(struct sim_delivery *delivery, struct sim_port *port, struct sim_qp *qp,
+void sim_deliver(struct sim_delivery *delivery, struct sim_link *link, struct sim_qp *qp,
 		 struct sim_packet *packet);
 
 /* responder.c */
-void sim_receive_request(struct sim_delivery *delivery, struct sim_qp *qp, struct sim_packet *packet);
+void sim_receive_request(struct sim_delivery *delivery, struct sim_qp *qp,
+			 struct sim_packet *packet);
 
 /* execute.c */
 bool sim_execute(struct sim_delivery *delivery, struct sim_qp *qp, const struct sim_packet *packet);
@@ -255,11 +251,5 @@ void sim_reply_run(struct rnicpi_soft_engine *engine, struct sim_qp *qp);
 /* datagram.c */
 void sim_receive_datagram(struct sim_delivery *delivery, struct sim_qp *qp,
 			  const struct sim_packet *packet);
-
-/* mcast.c */
-int sim_attach_mcast(struct rnicpi_qp *base, const struct rnicpi_gid *gid, u32 lid);
-void sim_detach_mcast(struct rnicpi_qp *base, const struct rnicpi_gid *gid, u32 lid);
-void sim_deliver_mcast(struct sim_delivery *delivery, struct sim_device *device, struct sim_port *port,
-		       struct sim_packet *packet);
 
 #endif /* _SIM_QP_H */

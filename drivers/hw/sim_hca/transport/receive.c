@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /*
- * An adapter's checks of an arriving packet, up to the QP that takes it.
+ * Finding the QP for an arriving packet, and checking that the QP may take it.
  */
 #include "qp.h"
 
@@ -11,7 +11,7 @@ void sim_drop(struct sim_delivery *delivery, struct sim_qp *qp, enum sim_counter
 	struct va_format text = { .fmt = format };
 	va_list args;
 
-	sim_count(qp->port, counter, 1);
+	sim_count(qp->link, counter, 1);
 	va_start(args, format);
 	text.va = &args;
 	sim_set_qp_reason(delivery, qp, &text);
@@ -20,14 +20,14 @@ void sim_drop(struct sim_delivery *delivery, struct sim_qp *qp, enum sim_counter
 
 void sim_set_qp_reason(struct sim_delivery *delivery, struct sim_qp *qp, struct va_format *text)
 {
-	sim_set_reason(delivery, "%pV at %s QP %u", text, qp->soft.base.object.context->device->attr.name,
-		    qp->number.number);
+	sim_set_reason(delivery, "%pV at %s QP %u", text,
+		       qp->soft.base.object.context->device->attr.name, qp->number.number);
 }
 
 static noinline __cold void drop_for_pkey(struct sim_delivery *delivery, struct sim_qp *qp,
 					  const struct sim_packet *packet, u16 pkey)
 {
-	sim_key_violation(qp->port, packet, false);
+	sim_report_key_violation(qp, packet, false);
 	sim_drop(delivery, qp, SIM_BAD_PKEY_DROPS, "P_Key %#06x cannot talk to P_Key %#06x",
 		 packet->pkey, pkey);
 }
@@ -37,15 +37,15 @@ static noinline __cold void drop_for_sender(struct sim_delivery *delivery, struc
 {
 	const struct rnicpi_ah_attr *av = &sim_attr(qp)->av;
 
-	if (sim_came_through_router(qp->port, packet) &&
+	if (packet->source & SIM_SOURCE_GID &&
 	    memcmp(&packet->sgid, &av->dgid, sizeof(av->dgid)))
 		sim_drop(delivery, qp, SIM_OTHER_DROPS, "peer QP is connected to another GID");
 	else
-		sim_drop(delivery, qp, SIM_OTHER_DROPS, "peer QP is connected to LID %u, not to LID %u",
-			 av->dlid, packet->slid);
+		sim_drop(delivery, qp, SIM_OTHER_DROPS,
+			 "peer QP is connected to LID %u, not to LID %u", av->dlid, packet->slid);
 }
 
-static __always_inline bool qp_accepts(struct sim_delivery *delivery, struct sim_port *port,
+static __always_inline bool qp_accepts(struct sim_delivery *delivery, struct sim_link *link,
 				       struct sim_qp *qp, const struct sim_packet *packet)
 {
 	const struct rnicpi_qp_attr *attr = sim_attr(qp);
@@ -58,24 +58,24 @@ static __always_inline bool qp_accepts(struct sim_delivery *delivery, struct sim
 			 rnicpi_qp_state_name(state));
 	else if ((packet->opcode & SIM_SERVICE_MASK) != qp->service)
 		sim_drop(delivery, qp, SIM_NO_QP_DROPS, "peer QP is of another type");
-	else if (unlikely(attr->path_mig_state) && !sim_follow_peer(delivery, port, qp, packet))
+	else if (unlikely(attr->path_mig_state) && !sim_follow_peer(delivery, link, qp, packet))
 		return false;
-	else if (port != qp->port)
+	else if (link != qp->link)
 		sim_drop(delivery, qp, SIM_NO_QP_DROPS, "peer QP is on another port");
-	else if (!sim_pkeys_match(packet->pkey, port->pkeys[attr->pkey_index]))
-		drop_for_pkey(delivery, qp, packet, port->pkeys[attr->pkey_index]);
-	else if (qp->service != IB_OPCODE_UD && !sim_is_from_peer(port, &attr->av, packet))
+	else if (!sim_pkeys_match(packet->pkey, link->pkeys[attr->pkey_index]))
+		drop_for_pkey(delivery, qp, packet, link->pkeys[attr->pkey_index]);
+	else if (qp->service != IB_OPCODE_UD && !sim_is_from_peer(&attr->av, packet))
 		drop_for_sender(delivery, qp, packet);
 	else
 		return true;
 	return false;
 }
 
-static __always_inline void deliver(struct sim_delivery *delivery, struct sim_port *port, struct sim_qp *qp,
-				    struct sim_packet *packet)
+static __always_inline void deliver(struct sim_delivery *delivery, struct sim_link *link,
+				    struct sim_qp *qp, struct sim_packet *packet)
 {
 	rnicpi_soft_lock(&qp->soft);
-	if (likely(qp_accepts(delivery, port, qp, packet))) {
+	if (likely(qp_accepts(delivery, link, qp, packet))) {
 		if (qp->service == IB_OPCODE_UD)
 			sim_receive_datagram(delivery, qp, packet);
 		else if (sim_qp_is_reliable(qp) &&
@@ -87,57 +87,22 @@ static __always_inline void deliver(struct sim_delivery *delivery, struct sim_po
 	rnicpi_soft_unlock(&qp->soft);
 }
 
-void sim_deliver(struct sim_delivery *delivery, struct sim_port *port, struct sim_qp *qp,
+void sim_deliver(struct sim_delivery *delivery, struct sim_link *link, struct sim_qp *qp,
 		 struct sim_packet *packet)
 {
-	deliver(delivery, port, qp, packet);
+	deliver(delivery, link, qp, packet);
 }
 
-static bool is_addressed_to(const struct sim_port *port, const struct sim_packet *packet)
+noinline __flatten void sim_receive(struct sim_delivery *delivery, struct sim_device *device,
+				    struct sim_link *link, struct sim_packet *packet)
 {
-	if (packet->dlid == RNICPI_PERMISSIVE_LID)
-		return packet->is_smp;
-	return sim_port_has_lid(port, packet->dlid) || sim_lid_is_multicast(packet->dlid);
-}
+	struct sim_qp *qp =
+		rnicpi_table_find(&device->qps, packet->dest_qpn, struct sim_qp, number);
 
-static __always_inline void receive_data(struct sim_delivery *delivery, struct sim_device *device,
-					 struct sim_port *port, struct sim_packet *packet)
-{
-	struct sim_qp *qp;
-
-	sim_count(port, SIM_RX_PACKETS, packet->count);
-	sim_count(port, SIM_RX_BYTES, packet->payload.length);
-	if (sim_lid_is_multicast(packet->dlid)) {
-		sim_deliver_mcast(delivery, device, port, packet);
-	} else if (packet->has_grh && sim_port_find_gid(port, &packet->dgid) < 0) {
-		sim_count(port, SIM_OTHER_DROPS, 1);
-		sim_set_reason(delivery, "%s has no GID %pI6c", device->soft.base.attr.name,
-			    packet->dgid.raw);
-	} else {
-		qp = rnicpi_table_find(&device->qps, packet->dest_qpn, struct sim_qp, number);
-		if (likely(qp)) {
-			deliver(delivery, port, qp, packet);
-			return;
-		}
-		sim_count(port, SIM_NO_QP_DROPS, 1);
-		sim_set_reason(delivery, "%s has no QP %u", device->soft.base.attr.name, packet->dest_qpn);
+	if (likely(qp)) {
+		deliver(delivery, link, qp, packet);
+		return;
 	}
-}
-
-noinline __flatten void sim_receive(struct sim_delivery *delivery, struct sim_port *port,
-				    struct sim_packet *packet)
-{
-	struct sim_device *device = rcu_dereference_bh(port->node->device);
-
-	if (unlikely(!is_addressed_to(port, packet))) {
-		sim_port_count(port, RNICPI_SIM_RELAY_ERRORS, packet->count);
-		sim_set_reason(delivery, "the packet reached %s, which does not have LID %u",
-			    port->node->name, packet->dlid);
-	} else if (unlikely(packet->dest_qpn <= SIM_QP_GSI)) {
-		sim_mgmt_receive(delivery, port, packet);
-	} else if (likely(device)) {
-		receive_data(delivery, device, port, packet);
-	} else {
-		sim_set_reason(delivery, "%s is not attached", port->node->name);
-	}
+	sim_count(link, SIM_NO_QP_DROPS, 1);
+	sim_set_reason(delivery, "%s has no QP %u", device->soft.base.attr.name, packet->dest_qpn);
 }

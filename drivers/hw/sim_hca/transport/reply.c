@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /*
- * What a reliable responder sends: answers to READs and atomics in the order of
- * their requests, and after them the ACK or NAK that it owes. A responder that
+ * What a reliable responder sends: responses to READs and atomics in the order of
+ * their requests, and after them a pending ACK or NAK. A responder that
  * has failed still sends these, or its peer would never learn why.
  */
 #include "qp.h"
@@ -37,7 +37,7 @@ struct sim_resource *sim_resource_add(struct sim_qp *qp, const struct sim_packet
 	resp->to_send |= BIT(resp->next_resource);
 	resp->next_resource = (resp->next_resource + 1) % SIM_MAX_RD_ATOMIC;
 	resp->expected = psn_add(resp->expected, resource->packets);
-	/* The answer acknowledges all before it. */
+	/* The response acknowledges all before it. */
 	resp->syndrome = 0;
 	return resource;
 }
@@ -50,7 +50,7 @@ void sim_resource_replay(struct sim_qp *qp, const struct sim_packet *request)
 	u32 packets = is_read ? psn_count(request->dma_length, qp->mtu_shift) : 1;
 	struct sim_responder *resp = &qp->resp;
 
-	/* Newest first, since the PSNs of old answers come round again. */
+	/* Newest first, since the PSNs of old resources come round again. */
 	for (int age = 1; age <= SIM_MAX_RD_ATOMIC; age++) {
 		int slot = (resp->next_resource + SIM_MAX_RD_ATOMIC - age) % SIM_MAX_RD_ATOMIC;
 		struct sim_resource *resource = &resp->resources[slot];
@@ -86,7 +86,7 @@ static void fail_read(struct rnicpi_soft_engine *engine, struct sim_qp *qp, u32 
 	qp->resp.nak_psn = psn;
 }
 
-/* Make one slice of the oldest answer that is due. Returns false if its key is refused. */
+/* Make one slice of the oldest response that is due. Returns false if its key is refused. */
 static bool build_response(struct sim_delivery *delivery, struct sim_qp *qp)
 {
 	struct sim_packet *packet = &delivery->reply;
@@ -130,9 +130,9 @@ static void build_ack(struct sim_packet *packet, struct sim_qp *qp)
 	u8 syndrome = resp->syndrome;
 
 	if (syndrome == SIM_NAK_SEQUENCE)
-		sim_count(qp->port, SIM_SEQ_NAKS_SENT, 1);
+		sim_count(qp->link, SIM_SEQ_NAKS_SENT, 1);
 	else if ((syndrome & ~SIM_SYNDROME_CODE_MASK) == SIM_RNR_NAK)
-		sim_count(qp->port, SIM_RNR_NAKS_SENT, 1);
+		sim_count(qp->link, SIM_RNR_NAKS_SENT, 1);
 
 	resp->syndrome = 0;
 	packet->opcode = IB_OPCODE_RC_ACKNOWLEDGE;
@@ -159,7 +159,7 @@ static __always_inline bool build_reply(struct sim_delivery *delivery, struct si
 	sim_address(packet, qp, &sim_attr(qp)->av, sim_attr(qp)->dest_qpn);
 	packet->label.stream = qp->resp.label.stream;
 	packet->label.first_psn = qp->resp.label.first_psn;
-	delivery->reply_port = qp->port;
+	delivery->reply_link = qp->link;
 	return true;
 }
 
@@ -170,7 +170,7 @@ static bool one_reply_will_do(const struct sim_responder *resp)
 }
 
 /*
- * A request has left a reply owing. Another CPU may own the QP, so the reply
+ * A request has left a reply pending. Another CPU may own the QP, so the reply
  * goes at once only if it can neither overtake one of that CPU's nor be overtaken.
  */
 void sim_reply_soon(struct sim_delivery *delivery, struct sim_qp *qp, bool urgent)
@@ -187,13 +187,13 @@ noinline void sim_reply_run(struct rnicpi_soft_engine *engine, struct sim_qp *qp
 	__must_hold(&qp->soft.lock)
 {
 	long turn_end = engine->budget - RNICPI_SOFT_SLICE;
-	bool answers;
+	bool responds;
 
 	do {
 		struct sim_delivery *delivery = sim_delivery_begin(engine);
 
-		answers = qp->resp.to_send;
-		if (answers &&
+		responds = qp->resp.to_send;
+		if (responds &&
 		    (engine->budget <= turn_end || !rnicpi_soft_may_work(engine, &qp->soft)))
 			return;
 		if (!sim_may_reply(qp) || !build_reply(delivery, qp))
@@ -203,5 +203,5 @@ noinline void sim_reply_run(struct rnicpi_soft_engine *engine, struct sim_qp *qp
 		sim_delivery_finish(delivery);
 		rnicpi_soft_lock(&qp->soft);
 		qp->resp.replying = false;
-	} while (answers);
+	} while (responds);
 }

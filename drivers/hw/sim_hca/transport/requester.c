@@ -6,10 +6,6 @@
 
 #include "qp.h"
 
-/* Packets of data that may wait for an ACK, so that a silent peer costs little. */
-#define SEND_WINDOW	4096
-/* Over a real network, a loss has all of that sent again. */
-#define NETWORK_WINDOW	128
 #define QKEY_USE_OWN	BIT(31)
 
 /* The operation of each request, if it fits in one packet. */
@@ -31,13 +27,13 @@ static void check_datagram(struct sim_qp *qp, struct rnicpi_soft_send *send)
 	struct rnicpi_device *device = qp->soft.base.object.context->device;
 	const char *fault = rnicpi_check_av(device, av);
 
-	if (!fault && av->port != qp->port->number)
+	if (!fault && av->port != qp->link->number)
 		fault = "is for another port";
 	if (fault) {
 		send->status = RNICPI_WC_LOC_QP_OP_ERR;
 		rnicpi_soft_explain(&qp->soft, "a datagram's address %s", fault);
 	} else if (send->length > (device->net_port ? READ_ONCE(device->net_port->mtu) :
-						     1U << qp->port->mtu_shift)) {
+						     1U << qp->link->mtu_shift)) {
 		send->status = RNICPI_WC_LOC_LEN_ERR;
 		rnicpi_soft_explain(&qp->soft, "a datagram of %u bytes is above the MTU",
 				    send->length);
@@ -74,17 +70,12 @@ static bool follows_invalidation(struct sim_qp *qp)
 		       RNICPI_WR_SEND_INV;
 }
 
-static bool may_cross_a_network(const struct sim_qp *qp)
-{
-	return qp->port->roce || (sim_attr(qp)->av.flags & RNICPI_AH_GRH &&
-				  READ_ONCE(qp->port->node->fabric->num_long_hauls));
-}
-
 static bool window_is_open(const struct sim_qp *qp)
 {
 	u64 unacked = qp->req.next - qp->req.unacked;
 
-	return unacked < NETWORK_WINDOW || (unacked < SEND_WINDOW && !may_cross_a_network(qp));
+	return likely(unacked < SIM_MIN_SEND_WINDOW) ||
+	       unacked < qp->link->ops->send_window(qp->link, &sim_attr(qp)->av);
 }
 
 /* Returns what keeps the current request from its next step, or NULL. */
@@ -94,7 +85,7 @@ const char *sim_send_blocker(struct sim_qp *qp, const struct rnicpi_soft_send *s
 	bool is_new = req->sending == req->started;
 	/* One that has failed may have any opcode. */
 	bool asks = !send->status && sim_send_is(send, SIM_WRS_RD_ATOMIC);
-	/* A retry has had its wait for answers. */
+	/* A retry has waited for earlier READs and atomics already. */
 	const char *blocker = rnicpi_soft_send_blocker(&qp->soft, send, req->sending,
 						       is_new && asks,
 						       is_new ? req->rd_atomic_pending : 0);
@@ -127,7 +118,7 @@ static void start_send(struct sim_qp *qp, struct rnicpi_soft_send *send)
 
 /* A READ that is retried asks only for what has not arrived. */
 static void build_read_or_atomic(struct sim_qp *qp, const struct rnicpi_soft_send *send, u32 offset,
-			   struct sim_packet *packet)
+				 struct sim_packet *packet)
 {
 	const struct rnicpi_send_wqe *wqe = &send->wqe;
 	bool adds = wqe->opcode == RNICPI_WR_FETCH_ADD;
@@ -143,8 +134,8 @@ static void build_read_or_atomic(struct sim_qp *qp, const struct rnicpi_soft_sen
 }
 
 /* Each transmission looks the keys up again. Returns false if one is refused. */
-static bool build_data(struct sim_delivery *delivery, struct sim_qp *qp, struct rnicpi_soft_send *send,
-		       u32 offset)
+static bool build_data(struct sim_delivery *delivery, struct sim_qp *qp,
+		       struct rnicpi_soft_send *send, u32 offset)
 {
 	u32 length = min_t(u32, send->length - offset, RNICPI_SOFT_SLICE);
 	const struct rnicpi_send_wqe *wqe = &send->wqe;
@@ -180,7 +171,7 @@ static void send_run(struct rnicpi_soft_engine *engine, struct sim_qp *qp,
 	struct sim_delivery *delivery = sim_delivery_begin(engine);
 	struct sim_packet *packet = &delivery->packet;
 	struct sim_requester *req = &qp->req;
-	struct sim_port *port = qp->port;
+	struct sim_link *link = qp->link;
 	u64 psn = req->next, end;
 	u32 offset = (psn - send->start) << qp->mtu_shift;
 
@@ -196,12 +187,12 @@ static void send_run(struct rnicpi_soft_engine *engine, struct sim_qp *qp,
 
 	if (req->next == send->end)
 		req->sending++;
-	/* Small packets that others follow can share an ACK; but a real peer sends none unasked. */
+	/* Small packets that others follow can share an ACK. */
 	packet->ack_request = sim_qp_is_reliable(qp) &&
-			      (req->sending == qp->soft.sq.tail || port->roce ||
+			      (req->sending == qp->soft.sq.tail || link->needs_ack_request ||
 			       packet->payload.length == RNICPI_SOFT_SLICE);
 	if (unlikely(psn < req->high))
-		sim_count(qp->port, SIM_RETRANSMITS, packet->count);
+		sim_count(qp->link, SIM_RETRANSMITS, packet->count);
 	end = req->next;
 	req->high = max(req->high, end);
 	if (psn == req->unacked)
@@ -214,7 +205,9 @@ static void send_run(struct rnicpi_soft_engine *engine, struct sim_qp *qp,
 	if (unlikely(READ_ONCE(sim_chance_wires)))
 		sim_label_request(qp, packet);
 	rnicpi_soft_unlock(&qp->soft);
-	sim_transmit(delivery, port);
+	sim_link_transmit(delivery, link, packet);
+	rnicpi_soft_return_buffer(&delivery->buffer);
+	sim_delivery_finish(delivery);
 	rnicpi_soft_lock(&qp->soft);
 	if (!sim_qp_is_reliable(qp) && !offset)
 		qp->reason[0] = '\0';
@@ -271,7 +264,7 @@ static bool link_has_room(struct sim_qp *qp, const struct rnicpi_soft_send *send
 {
 	u8 sl = qp->service == IB_OPCODE_UD ? send->wqe.ud.av.sl : sim_attr(qp)->av.sl;
 
-	return sim_port_has_room(qp->port, sl, &qp->waiter);
+	return sim_link_has_room(qp->link, sl, &qp->waiter);
 }
 
 static void end_turn(struct sim_qp *qp)

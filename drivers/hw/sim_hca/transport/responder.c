@@ -7,7 +7,7 @@
 /* Returns whether the part of a duplicate run that is left is new. */
 static noinline __cold bool trim_duplicate(struct sim_qp *qp, struct sim_packet *packet, u32 behind)
 {
-	sim_count(qp->port, SIM_DUPLICATE_REQUESTS, min(behind, packet->count));
+	sim_count(qp->link, SIM_DUPLICATE_REQUESTS, min(behind, packet->count));
 	if (sim_operation(packet->opcode)->flags & (SIM_OP_READ | SIM_OP_ATOMIC)) {
 		sim_resource_replay(qp, packet);
 		return false;
@@ -16,7 +16,7 @@ static noinline __cold bool trim_duplicate(struct sim_qp *qp, struct sim_packet 
 		sim_packet_skip(packet, behind);
 		return true;
 	}
-	/* A NAK that is owed acknowledges this too. */
+	/* A NAK that is pending acknowledges this too. */
 	if (!qp->resp.syndrome)
 		sim_queue_ack(qp, SIM_ACK);
 	return false;
@@ -27,11 +27,11 @@ static void explain_sequence(struct sim_delivery *delivery, struct sim_qp *qp,
 			     const struct sim_packet *packet, const char *relation)
 {
 	if (packet->src_qpn == sim_attr(qp)->dest_qpn)
-		sim_set_reason(delivery, "PSN %#x is %s the %#x that the peer QP expects", packet->psn,
-			    relation, qp->resp.expected);
+		sim_set_reason(delivery, "PSN %#x is %s the %#x that the peer QP expects",
+			       packet->psn, relation, qp->resp.expected);
 	else
 		sim_set_reason(delivery, "peer QP is connected to QP %u, not to QP %u",
-			    sim_attr(qp)->dest_qpn, packet->src_qpn);
+			       sim_attr(qp)->dest_qpn, packet->src_qpn);
 }
 
 static bool reliable_in_sequence(struct sim_delivery *delivery, struct sim_qp *qp,
@@ -41,7 +41,7 @@ static bool reliable_in_sequence(struct sim_delivery *delivery, struct sim_qp *q
 	s32 ahead = psn_diff(packet->psn, resp->expected);
 
 	if (unlikely(ahead < 0) && !trim_duplicate(qp, packet, -ahead)) {
-		/* It is answered again, and what becomes of that answer says more. */
+		/* The reply is sent again, and the reason for losing that would say more. */
 		if (!delivery->reason[0]) {
 			explain_sequence(delivery, qp, packet, "behind");
 			delivery->reason_is_weak = true;
@@ -105,7 +105,8 @@ static void serve(struct sim_delivery *delivery, struct sim_qp *qp, struct sim_p
 		sim_queue_ack(qp, SIM_ACK);
 }
 
-void sim_receive_request(struct sim_delivery *delivery, struct sim_qp *qp, struct sim_packet *packet)
+void sim_receive_request(struct sim_delivery *delivery, struct sim_qp *qp,
+			 struct sim_packet *packet)
 {
 	bool labelled = packet->label.stream;
 

@@ -2,10 +2,23 @@
 /*
  * A fabric's events, dealt with by one job in the order of their times.
  */
+#include <linux/hrtimer.h>
+#include <linux/slab.h>
+
 #include "wire.h"
 
 /* Events between the turns of the QPs that they wake. */
 #define BATCH 64
+
+struct sim_clock {
+	struct sim_fabric *fabric;
+	struct timerqueue_head events;
+	struct list_head woken; /* struct sim_waiter */
+	struct hrtimer timer;
+	struct rnicpi_soft_job job;
+	bool running; /* so the job will see a new event */
+	bool stopped;
+};
 
 static void clock_run_at(struct sim_clock *clock, u64 time)
 {
@@ -20,19 +33,19 @@ static void clock_run_at(struct sim_clock *clock, u64 time)
 void sim_event_cancel(struct sim_fabric *fabric, struct sim_event *event)
 {
 	if (timerqueue_node_queued(&event->node))
-		timerqueue_del(&fabric->clock.events, &event->node);
+		timerqueue_del(&fabric->clock->events, &event->node);
 }
 
 /* Events of the same time keep their order. */
-void sim_event_schedule(struct sim_fabric *fabric, struct sim_event *event,
-			enum sim_event_kind kind, u64 time)
+void sim_event_schedule(struct sim_fabric *fabric, struct sim_event *event, sim_event_fn *fire,
+			u64 time)
 {
 	lockdep_assert_held(&fabric->wire_lock);
 	sim_event_cancel(fabric, event);
-	event->kind = kind;
+	event->fire = fire;
 	event->node.expires = time;
-	if (timerqueue_add(&fabric->clock.events, &event->node))
-		clock_run_at(&fabric->clock, time);
+	if (timerqueue_add(&fabric->clock->events, &event->node))
+		clock_run_at(fabric->clock, time);
 }
 
 /* The job wakes them, since a QP's lock cannot be taken under wire_lock. */
@@ -40,8 +53,8 @@ void sim_clock_wake(struct sim_fabric *fabric, struct list_head *waiters)
 {
 	if (list_empty(waiters))
 		return;
-	list_splice_tail_init(waiters, &fabric->clock.woken);
-	clock_run_at(&fabric->clock, 0);
+	list_splice_tail_init(waiters, &fabric->clock->woken);
+	clock_run_at(fabric->clock, 0);
 }
 
 static struct sim_event *first_event(struct sim_clock *clock)
@@ -51,28 +64,11 @@ static struct sim_event *first_event(struct sim_clock *clock)
 	return node ? container_of(node, struct sim_event, node) : NULL;
 }
 
-static void fire(struct sim_delivery *delivery, struct sim_event *event)
-{
-	u64 now = event->node.expires;
-
-	switch (event->kind) {
-	case SIM_EVENT_QUEUE:
-		sim_wire_queue(container_of(event, struct sim_copy, event), now);
-		break;
-	case SIM_EVENT_ARRIVE:
-		sim_wire_arrive(delivery, container_of(event, struct sim_copy, event));
-		break;
-	case SIM_EVENT_SERVE:
-		sim_wire_serve(delivery, container_of(event, struct sim_wire, serve), now);
-		break;
-	}
-}
-
 /* Wake one QP, or deal with one event. Returns false if nothing was due by @now. */
 static bool clock_step(struct sim_fabric *fabric, struct rnicpi_soft_engine *engine, u64 now)
 {
 	struct sim_delivery *delivery = sim_delivery_begin(engine);
-	struct sim_clock *clock = &fabric->clock;
+	struct sim_clock *clock = fabric->clock;
 	struct rnicpi_soft_qp *qp = NULL;
 	struct sim_waiter *waiter;
 	struct sim_event *event;
@@ -87,7 +83,7 @@ static bool clock_step(struct sim_fabric *fabric, struct rnicpi_soft_engine *eng
 		qp = waiter->qp;
 	} else if (due) {
 		sim_event_cancel(fabric, event);
-		fire(delivery, event);
+		event->fire(delivery, event);
 	}
 	spin_unlock(&fabric->wire_lock);
 
@@ -107,16 +103,16 @@ static bool clock_claim(struct sim_fabric *fabric)
 	bool was_running;
 
 	spin_lock(&fabric->wire_lock);
-	was_running = fabric->clock.running;
-	fabric->clock.running = true;
+	was_running = fabric->clock->running;
+	fabric->clock->running = true;
 	spin_unlock(&fabric->wire_lock);
 	return !was_running;
 }
 
 static void clock_job(struct rnicpi_soft_engine *engine, struct rnicpi_soft_job *job)
 {
-	struct sim_fabric *fabric = container_of(job, struct sim_fabric, clock.job);
-	struct sim_clock *clock = &fabric->clock;
+	struct sim_clock *clock = container_of(job, struct sim_clock, job);
+	struct sim_fabric *fabric = clock->fabric;
 	u64 now = ktime_get_ns();
 	struct sim_event *event;
 
@@ -144,56 +140,65 @@ static enum hrtimer_restart clock_ring(struct hrtimer *timer)
 	return HRTIMER_NORESTART;
 }
 
-void sim_clock_init(struct sim_clock *clock)
+/* Its QP is halted. */
+void sim_waiter_cancel(struct sim_fabric *fabric, struct sim_waiter *waiter)
 {
+	spin_lock_bh(&fabric->wire_lock);
+	list_del_init(&waiter->node);
+	spin_unlock_bh(&fabric->wire_lock);
+}
+
+int sim_clock_start(struct sim_fabric *fabric)
+{
+	struct sim_clock *clock = kzalloc(sizeof(*clock), GFP_KERNEL);
+
+	if (!clock)
+		return -ENOMEM;
+	clock->fabric = fabric;
 	timerqueue_init_head(&clock->events);
 	INIT_LIST_HEAD(&clock->woken);
 	clock->job.run = clock_job;
 	hrtimer_setup(&clock->timer, clock_ring, CLOCK_MONOTONIC, HRTIMER_MODE_ABS);
+	fabric->clock = clock;
+	return 0;
+}
+
+/* On return no event fires, though more may be scheduled. */
+void sim_clock_stop(struct sim_fabric *fabric)
+{
+	spin_lock_bh(&fabric->wire_lock);
+	fabric->clock->stopped = true;
+	spin_unlock_bh(&fabric->wire_lock);
+	hrtimer_cancel(&fabric->clock->timer);
+	rnicpi_soft_stop_job(&fabric->clock->job);
 }
 
 /* Returns false once there is none. */
-static bool drop_one_event(struct sim_fabric *fabric)
+static bool drop_one_copy(struct sim_fabric *fabric)
 {
-	struct sim_event *event = first_event(&fabric->clock);
+	struct sim_event *event = first_event(fabric->clock);
 	struct sim_copy *copy;
 
 	if (!event)
 		return false;
 	sim_event_cancel(fabric, event);
-	if (event->kind != SIM_EVENT_SERVE) {
-		copy = container_of(event, struct sim_copy, event);
-		list_del(&copy->node);
-		__sim_copy_free(copy, 0);
-	}
+	copy = container_of(event, struct sim_copy, event);
+	list_del(&copy->node);
+	__sim_copy_free(copy, 0);
 	return true;
 }
 
-/* Drop all that is on its way. Nothing sends any more. */
-void sim_clock_stop(struct sim_fabric *fabric)
+/* Drop the copies that are on their way. The link layer has cancelled all other events. */
+void sim_clock_free(struct sim_fabric *fabric)
 {
-	struct sim_node *node;
-	struct sim_port *port;
 	bool more;
 
-	spin_lock_bh(&fabric->wire_lock);
-	fabric->clock.stopped = true;
-	spin_unlock_bh(&fabric->wire_lock);
-	hrtimer_cancel(&fabric->clock.timer);
-	rnicpi_soft_stop_job(&fabric->clock.job);
-
-	sim_for_each_node(node, fabric) {
-		spin_lock_bh(&fabric->wire_lock);
-		sim_for_each_port(port, node)
-			if (port->wire)
-				sim_wire_flush(port->wire);
-		spin_unlock_bh(&fabric->wire_lock);
-		cond_resched();
-	}
 	do {
 		spin_lock_bh(&fabric->wire_lock);
-		more = drop_one_event(fabric);
+		more = drop_one_copy(fabric);
 		spin_unlock_bh(&fabric->wire_lock);
 		cond_resched();
 	} while (more);
+	kfree(fabric->clock);
+	fabric->clock = NULL;
 }

@@ -2,12 +2,9 @@
 /*
  * Deciding which faults strike a packet.
  */
-#include <rdma/ib_mad.h>
+#include <linux/siphash.h>
 
 #include "wire.h"
-
-unsigned int sim_chance_wires __read_mostly;
-u32 sim_seed_epoch __read_mostly;
 
 bool sim_faults_by_chance(const struct sim_faults *faults)
 {
@@ -69,10 +66,10 @@ static bool strikes(struct sim_copy *copy, u64 identity, enum sim_fault_kind kin
 
 static void tell_adapters(struct sim_port *from, enum sim_counter counter)
 {
-	if (READ_ONCE(from->counters))
-		sim_count(from, counter, 1);
-	if (READ_ONCE(from->peer->counters))
-		sim_count(from->peer, counter, 1);
+	if (READ_ONCE(from->link.counters))
+		sim_count(&from->link, counter, 1);
+	if (READ_ONCE(from->peer->link.counters))
+		sim_count(&from->peer->link, counter, 1);
 }
 
 /* Returns the bits of the faults that strike the next packet on its wire. Corruption is done. */

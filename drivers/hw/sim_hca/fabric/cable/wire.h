@@ -1,23 +1,15 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /*
  * One direction of a cable, when it has to look at its packets: for a fault, a
- * delay, timing or a capture. It splits runs and copies them. All of it is
- * under the fabric's wire_lock, which is taken after a QP's.
- *
- * Times are nanoseconds of CLOCK_MONOTONIC. What follows from an event is timed
- * from when that was due, not from when it was dealt with, so a late timer
- * costs a link none of its rate.
+ * delay, timing or a capture. It carries copies of single packets, and leaves
+ * addresses and flow control to the link layer. All of it is under the fabric's
+ * wire_lock, which is taken after a QP's.
  */
 #ifndef _SIM_WIRE_H
 #define _SIM_WIRE_H
 
-#include <linux/siphash.h>
+#include "clock.h"
 
-#include "link/delivery.h"
-
-/* The data VLs, and then management's. */
-#define SIM_LANES		(RNICPI_SIM_DATA_VLS + 1)
-#define SIM_MANAGEMENT_LANE	RNICPI_SIM_DATA_VLS
 #define SIM_ANY_OPCODE		(-1)
 #define SIM_UNLABELLED_KINDS	8
 
@@ -29,29 +21,18 @@ enum sim_fault_kind {
 	SIM_FAULT_KINDS
 };
 
-enum sim_event_kind {
-	SIM_EVENT_QUEUE, /* a copy joins its wire's queue */
-	SIM_EVENT_ARRIVE, /* a copy reaches the far end */
-	SIM_EVENT_SERVE, /* a wire can send, or a packet has waited too long */
-};
-
-struct sim_event {
-	struct timerqueue_node node;
-	enum sim_event_kind kind;
-};
-
 /* One packet that waits, and so has its own payload. */
 struct sim_copy {
-	struct list_head node; /* in a lane, among the flying or the held, or in a delivery */
+	struct list_head node; /* in a queue, among the flying or the held, or in a delivery */
 	struct sim_event event;
 	struct sim_fabric *fabric;
 	struct sim_port *leaves_by; /* while a router has left it in a delivery */
 	struct sim_wire *wire; /* that it is on, or has just crossed */
 	struct sim_wire *credit_to; /* at whose far end it takes up room; or NULL */
 	u32 flipped_bit; /* counted from 1; 0 if it is sound */
-	u16 size; /* from the LRH to the VCRC */
-	u8 lane;
-	u8 credit_lane;
+	u16 size; /* of its frame */
+	u8 queue; /* of the link layer's, for @wire */
+	u8 credit_queue; /* likewise for @credit_to */
 	bool is_duplicate;
 	bool was_held;
 	struct sim_packet packet;
@@ -70,38 +51,34 @@ struct sim_faults {
 	u64 seed;
 	u32 unlabelled[SIM_UNLABELLED_KINDS]; /* packets since the seed was set */
 	u64 delay_ns;
-	u8 stalled_vls;
 };
 
-struct sim_lane {
-	struct list_head queue;
-	struct list_head waiters;
-	u64 head_since;
-	u32 queued; /* bytes, with those about to join */
-	u32 credits_used; /* bytes on the cable or in the far end's buffer */
-	u8 expired; /* packets in a row */
-};
-
-/* Where the arbiter is in one table. */
-struct sim_turn {
-	u8 entry;
-	int left; /* bytes */
+/**
+ * struct sim_wire_ops - what the link layer does for its wires
+ * @resume: takes the first of a delivery's copies onward from the port that it has reached
+ * @return_credit: the copy no longer takes up room at the far end of &sim_copy.credit_to
+ * @idle: the port's packets need no more copies
+ */
+struct sim_wire_ops {
+	void (*resume)(struct sim_delivery *delivery);
+	void (*return_credit)(struct sim_copy *copy, u64 now);
+	void (*idle)(struct sim_port *from);
 };
 
 struct sim_wire {
+	const struct sim_wire_ops *ops;
 	struct sim_port *from;
 	struct sim_faults faults;
 	struct list_head flying; /* copies on the cable, in the order of their arrival */
 	struct list_head held; /* copies that wait to be overtaken */
-	struct sim_event serve;
-	u64 idle_at;
-	u64 starved_since; /* or 0 */
-	u32 queued; /* copies in the lanes, with those about to join */
-	u16 backlog; /* bits of the lanes whose queues are not empty */
-	u32 high_bytes; /* since the low table last had a turn */
-	struct sim_turn high;
-	struct sim_turn low;
-	struct sim_lane lanes[SIM_LANES];
+	u64 idle_at; /* when the last bit of the latest copy has left the port */
+	u32 queued; /* copies that the link layer holds for it */
+};
+
+/* Watches a port. @frame gets each copy that leaves or reaches it. */
+struct sim_capture {
+	void (*frame)(struct sim_capture *capture, const struct sim_copy *copy,
+		      enum rnicpi_sim_direction direction, u64 time);
 };
 
 static inline struct sim_fabric *sim_wire_fabric(const struct sim_wire *wire)
@@ -109,64 +86,25 @@ static inline struct sim_fabric *sim_wire_fabric(const struct sim_wire *wire)
 	return wire->from->node->fabric;
 }
 
-static inline u8 sim_lane_vl(u8 lane)
-{
-	return lane == SIM_MANAGEMENT_LANE ? SIM_MANAGEMENT_VL : lane;
-}
-
-/* Why a port does not pass a packet: words to follow "switch0 port 1". */
-struct sim_obstacle {
-	const char *text; /* NULL if there is none */
-	struct sim_port *port;
-	enum rnicpi_sim_port_counter counter;
-};
-
-/* admit.c */
-struct sim_obstacle sim_link_obstacle(struct sim_port *from, u8 input, u8 sl, bool is_smp);
-struct sim_obstacle sim_packet_obstacle(struct sim_port *from, u8 input,
-					const struct sim_packet *packet);
-void __sim_port_refresh(struct sim_port *port);
-
-/* wire.c */
-int sim_wire_prepare(struct sim_port *from);
-bool sim_wire_needs_copies(const struct sim_port *from);
-bool sim_wire_send(struct sim_delivery *delivery, struct sim_port *from, u8 input,
-		   const struct sim_packet *run);
-void sim_wire_launch(struct sim_delivery *delivery, struct sim_copy *copy, u64 arrival);
-void sim_wire_hasten(struct sim_wire *wire);
-void sim_wire_arrive(struct sim_delivery *delivery, struct sim_copy *copy);
+/* copy.c */
 struct sim_copy *sim_copy_make(struct sim_fabric *fabric, const struct sim_packet *packet);
-void sim_copy_send_by(struct sim_delivery *delivery, struct sim_copy *copy, struct sim_port *port);
 void __sim_copy_free(struct sim_copy *copy, u64 now);
 void sim_copy_free(struct sim_copy *copy);
+
+/* wire.c */
+void sim_wire_init(struct sim_wire *wire, struct sim_port *from, const struct sim_wire_ops *ops);
+bool sim_wire_needs_copies(const struct sim_port *from);
+void sim_wire_launch(struct sim_delivery *delivery, struct sim_copy *copy, u64 sent);
+void sim_wire_hasten(struct sim_wire *wire);
+
+/* timing.c */
+u64 sim_wire_delay(const struct sim_wire *wire);
+u64 sim_wire_time_to_send(const struct sim_wire *wire, u32 bytes);
+u64 sim_wire_bytes_in_flight(const struct sim_wire *wire);
 
 /* fault.c */
 bool sim_faults_by_chance(const struct sim_faults *faults);
 bool sim_faults_pending(const struct sim_faults *faults);
 unsigned long sim_faults_strike(struct sim_copy *copy);
-
-/* timing.c */
-void sim_wire_queue(struct sim_copy *copy, u64 now);
-void sim_wire_serve(struct sim_delivery *delivery, struct sim_wire *wire, u64 now);
-void sim_wire_poke(struct sim_wire *wire, u64 now);
-void sim_wire_flush(struct sim_wire *wire);
-void sim_return_credit(struct sim_copy *copy, u64 now);
-u64 sim_wire_delay(const struct sim_wire *wire);
-
-/* arbiter.c */
-int sim_arbitrate(struct sim_wire *wire, const struct sim_vl_arbitration *tables, u16 ready,
-		  const u16 *sizes);
-
-/* clock.c */
-void sim_clock_init(struct sim_clock *clock);
-void sim_clock_stop(struct sim_fabric *fabric);
-void sim_event_schedule(struct sim_fabric *fabric, struct sim_event *event,
-			enum sim_event_kind kind, u64 time);
-void sim_event_cancel(struct sim_fabric *fabric, struct sim_event *event);
-void sim_clock_wake(struct sim_fabric *fabric, struct list_head *waiters);
-
-/* The capture's entry, for a frame that leaves or reaches the port that it watches. */
-void sim_capture_frame(struct sim_capture *capture, const struct sim_copy *copy,
-		       enum rnicpi_sim_direction direction, u64 time);
 
 #endif /* _SIM_WIRE_H */

@@ -2,7 +2,8 @@
 /*
  * Whether a link passes a packet, and whether it needs to look at all.
  */
-#include "fabric/cable/wire.h"
+#include "egress.h"
+#include "state.h"
 
 static struct sim_obstacle obstacle(struct sim_port *port, enum rnicpi_sim_port_counter counter,
 				    const char *text)
@@ -25,7 +26,7 @@ struct sim_obstacle sim_link_obstacle(struct sim_port *from, u8 input, u8 sl, bo
 		return obstacle(from, RNICPI_SIM_XMIT_DISCARDS, "is not active");
 	if (READ_ONCE(from->peer->state) < RNICPI_PORT_ARMED)
 		return obstacle(from->peer, RNICPI_SIM_RELAY_ERRORS, "is not active");
-	if (READ_ONCE(sim_port_sl_to_vl(from, input)[sl]) >= READ_ONCE(from->data_vls))
+	if (READ_ONCE(sim_port_sl_to_vl(from, input)[sl]) >= READ_ONCE(from->ib.data_vls))
 		return obstacle(sim_is_switch(from->node) ? &from->node->ports[input] : from,
 				RNICPI_SIM_RELAY_ERRORS, "has no VL for the packet's SL");
 	return (struct sim_obstacle){};
@@ -38,13 +39,13 @@ struct sim_obstacle sim_packet_obstacle(struct sim_port *from, u8 input,
 
 	if (found.text || packet->is_smp)
 		return found;
-	if (sim_packet_longest(packet) > 1U << from->mtu_shift)
+	if (sim_packet_longest(packet) > 1U << from->link.mtu_shift)
 		return obstacle(from, RNICPI_SIM_XMIT_DISCARDS,
 				"has an MTU below the packet's size");
-	if (from->enforces_outbound && sim_port_find_pkey(from, packet->pkey) < 0)
+	if (from->ib.enforces_outbound && sim_port_find_pkey(from, packet->pkey) < 0)
 		return obstacle(from, RNICPI_SIM_XMIT_CONSTRAINT_ERRORS,
 				"is outside the packet's partition");
-	if (from->peer->enforces_inbound && !sim_port_admits_pkey(from->peer, packet->pkey))
+	if (from->peer->ib.enforces_inbound && !sim_port_admits_pkey(from->peer, packet->pkey))
 		return obstacle(from->peer, RNICPI_SIM_RCV_CONSTRAINT_ERRORS,
 				"is outside the packet's partition");
 	return found;
@@ -52,13 +53,13 @@ struct sim_obstacle sim_packet_obstacle(struct sim_port *from, u8 input,
 
 static bool maps_every_sl(struct sim_port *port)
 {
-	int inputs = port->sl_to_vl_by_input ? port->node->num_ports + 1 : 1;
+	int inputs = port->ib.sl_to_vl_by_input ? port->node->num_ports + 1 : 1;
 
 	for (int input = 0; input < inputs; input++) {
 		const u8 *vls = sim_port_sl_to_vl(port, input);
 
 		for (int sl = 0; sl < SIM_SLS; sl++)
-			if (vls[sl] >= port->data_vls)
+			if (vls[sl] >= port->ib.data_vls)
 				return false;
 	}
 	return true;
@@ -68,11 +69,12 @@ static bool maps_every_sl(struct sim_port *port)
 void __sim_port_refresh(struct sim_port *port)
 {
 	bool fast = port->peer && port->state == RNICPI_PORT_ACTIVE &&
-		    port->peer->state >= RNICPI_PORT_ARMED && !port->enforces_outbound &&
-		    !port->peer->enforces_inbound && !sim_wire_needs_copies(port) &&
+		    port->peer->state >= RNICPI_PORT_ARMED && !port->ib.enforces_outbound &&
+		    !port->peer->ib.enforces_inbound && !sim_wire_needs_copies(port) &&
 		    maps_every_sl(port);
 
-	WRITE_ONCE(port->fast_below, fast ? BIT(port->mtu_shift) + 1 : 0);
+	WRITE_ONCE(port->fast_below, fast ? BIT(port->link.mtu_shift) + 1 : 0);
+	WRITE_ONCE(port->link.may_block, port->wire && !fast);
 }
 
 /* The same, for both directions of the cable. What waits for them gets another look too. */
@@ -85,8 +87,8 @@ void sim_port_refresh(struct sim_port *port)
 	spin_lock_bh(&port->node->fabric->wire_lock);
 	for (int i = 0; i < ARRAY_SIZE(ends); i++) {
 		__sim_port_refresh(ends[i]);
-		if (ends[i]->wire && ends[i]->wire->backlog)
-			sim_wire_poke(ends[i]->wire, ktime_get_ns());
+		if (ends[i]->wire)
+			sim_egress_poke(sim_egress(ends[i]->wire), ktime_get_ns());
 	}
 	spin_unlock_bh(&port->node->fabric->wire_lock);
 }

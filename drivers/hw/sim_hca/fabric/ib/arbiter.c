@@ -2,7 +2,7 @@
 /*
  * VL arbitration: two tables, each served round-robin by weight. It is pure logic.
  */
-#include "fabric/cable/wire.h"
+#include "egress.h"
 
 #define WEIGHT_BYTES	64
 #define LIMIT_BYTES	SZ_4K
@@ -35,22 +35,22 @@ static int take_turn(struct sim_turn *turn, const struct ib_vl_weight_elem *tabl
  * Choose among the data VLs in @ready, whose first packets have these sizes.
  * Returns -ENOENT if no table gives any of them a weight.
  */
-int sim_arbitrate(struct sim_wire *wire, const struct sim_vl_arbitration *tables, u16 ready,
+int sim_arbitrate(struct sim_egress *egress, const struct sim_vl_arbitration *tables, u16 ready,
 		  const u16 *sizes)
 {
 	bool low_is_due = tables->high_limit != NO_LIMIT &&
-			  wire->high_bytes > tables->high_limit * LIMIT_BYTES;
+			  egress->high_bytes > tables->high_limit * LIMIT_BYTES;
 	int vl = -ENOENT;
 
 	if (low_is_due) {
-		wire->high_bytes = 0;
-		vl = take_turn(&wire->low, tables->low, ready, sizes);
+		egress->high_bytes = 0;
+		vl = take_turn(&egress->low, tables->low, ready, sizes);
 	}
 	if (vl >= 0)
 		return vl;
-	vl = take_turn(&wire->high, tables->high, ready, sizes);
+	vl = take_turn(&egress->high, tables->high, ready, sizes);
 	if (vl < 0)
-		return take_turn(&wire->low, tables->low, ready, sizes);
-	wire->high_bytes += sizes[vl];
+		return take_turn(&egress->low, tables->low, ready, sizes);
+	egress->high_bytes += sizes[vl];
 	return vl;
 }

@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /*
- * Timed links: a queue for each VL, the link's rate, and credits.
+ * A timed port's queues, one for each VL, and their credits.
  *
  * A packet takes up room at the far end of a cable from when it is sent until it
  * starts on the next cable, or is dropped or delivered. So a slow port holds up
  * the ports that feed it, and a cycle of them can stop for good.
  */
-#include "fabric/cable/wire.h"
+#include "egress.h"
 
 /* For each VL, beyond what a long cable holds. */
 #define BUFFER_BYTES		SZ_32K
@@ -16,68 +16,46 @@
 #define MANAGEMENT_QUEUE_BYTES	SZ_64K
 #define LIFE_UNIT_NS		4096ULL
 #define MAX_FINITE_LIFE		19
-#define CM_PER_NS		20
 
-/* Before the time scale. */
-static u64 true_delay(const struct sim_wire *wire)
+static u32 credit_limit(const struct sim_egress *egress)
 {
-	return wire->faults.delay_ns +
-	       (wire->from->timed ? wire->from->cable.length_cm / CM_PER_NS : 0);
-}
-
-u64 sim_wire_delay(const struct sim_wire *wire)
-{
-	return true_delay(wire) * wire->from->time_scale;
-}
-
-static u64 time_to_send(const struct sim_port *from, u32 bytes)
-{
-	if (!from->timed)
-		return 0;
-	return (u64)bytes * BITS_PER_BYTE * NSEC_PER_USEC * from->time_scale /
-	       sim_data_mbps(from->active);
-}
-
-static u32 credit_limit(const struct sim_wire *wire)
-{
-	u64 in_cable = true_delay(wire) * sim_data_mbps(wire->from->active) /
-		       (BITS_PER_BYTE * NSEC_PER_USEC);
-
-	return BUFFER_BYTES + min_t(u64, in_cable, MAX_CABLE_BYTES);
+	return BUFFER_BYTES + min_t(u64, sim_wire_bytes_in_flight(&egress->wire), MAX_CABLE_BYTES);
 }
 
 /* Returns how long a packet may stay first in a queue, or 0 for ever. */
 static u64 head_life(const struct sim_port *from)
 {
-	u8 code = READ_ONCE(from->qos.hoq_life);
+	u8 code = READ_ONCE(from->ib.qos.hoq_life);
 
 	if (sim_is_adapter(from->node) || code > MAX_FINITE_LIFE)
 		return 0;
-	return (LIFE_UNIT_NS << code) * from->time_scale;
+	return (LIFE_UNIT_NS << code) * from->link.time_scale;
 }
 
-/* Have the wire look at its queues, as soon as it is idle. */
-void sim_wire_poke(struct sim_wire *wire, u64 now)
-{
-	u64 time = max(now, wire->idle_at);
+static sim_event_fn serve;
 
-	if (wire->backlog &&
-	    (!timerqueue_node_queued(&wire->serve.node) || wire->serve.node.expires > time))
-		sim_event_schedule(sim_wire_fabric(wire), &wire->serve, SIM_EVENT_SERVE, time);
+/* Have the port look at its queues, as soon as its wire is idle. */
+void sim_egress_poke(struct sim_egress *egress, u64 now)
+{
+	u64 time = max(now, egress->wire.idle_at);
+
+	if (egress->backlog &&
+	    (!timerqueue_node_queued(&egress->serve.node) || egress->serve.node.expires > time))
+		sim_event_schedule(sim_wire_fabric(&egress->wire), &egress->serve, serve, time);
 }
 
 void sim_return_credit(struct sim_copy *copy, u64 now)
 {
 	if (!copy->credit_to)
 		return;
-	copy->credit_to->lanes[copy->credit_lane].credits_used -= copy->size;
-	sim_wire_poke(copy->credit_to, now);
+	sim_egress(copy->credit_to)->lanes[copy->credit_queue].credits_used -= copy->size;
+	sim_egress_poke(sim_egress(copy->credit_to), now);
 	copy->credit_to = NULL;
 }
 
 static void leave_lane(struct sim_copy *copy)
 {
-	struct sim_lane *lane = &copy->wire->lanes[copy->lane];
+	struct sim_lane *lane = &sim_egress(copy->wire)->lanes[copy->queue];
 
 	lane->queued -= copy->size;
 	WRITE_ONCE(copy->wire->queued, copy->wire->queued - 1);
@@ -85,19 +63,19 @@ static void leave_lane(struct sim_copy *copy)
 		sim_clock_wake(sim_wire_fabric(copy->wire), &lane->waiters);
 }
 
-static struct sim_copy *lane_head(struct sim_wire *wire, unsigned int index)
+static struct sim_copy *lane_head(struct sim_egress *egress, unsigned int index)
 {
-	return list_first_entry(&wire->lanes[index].queue, struct sim_copy, node);
+	return list_first_entry(&egress->lanes[index].queue, struct sim_copy, node);
 }
 
-static struct sim_copy *dequeue(struct sim_wire *wire, unsigned int index, u64 now)
+static struct sim_copy *dequeue(struct sim_egress *egress, unsigned int index, u64 now)
 {
-	struct sim_copy *copy = lane_head(wire, index);
+	struct sim_copy *copy = lane_head(egress, index);
 
 	list_del_init(&copy->node);
-	if (list_empty(&wire->lanes[index].queue))
-		wire->backlog &= ~BIT(index);
-	wire->lanes[index].head_since = now;
+	if (list_empty(&egress->lanes[index].queue))
+		egress->backlog &= ~BIT(index);
+	egress->lanes[index].head_since = now;
 	leave_lane(copy);
 	return copy;
 }
@@ -108,14 +86,16 @@ static void discard(struct sim_copy *copy, enum rnicpi_sim_port_counter counter,
 	__sim_copy_free(copy, now);
 }
 
-void sim_wire_queue(struct sim_copy *copy, u64 now)
+static void join_lane(struct sim_delivery *delivery, struct sim_event *event)
 {
-	struct sim_wire *wire = copy->wire;
-	struct sim_lane *lane = &wire->lanes[copy->lane];
+	struct sim_copy *copy = container_of(event, struct sim_copy, event);
+	u64 now = event->node.expires;
+	struct sim_egress *egress = sim_egress(copy->wire);
+	struct sim_lane *lane = &egress->lanes[copy->queue];
 	/* Management has no credits, so only a drop bounds it. */
-	bool full = copy->lane == SIM_MANAGEMENT_LANE && lane->queued > MANAGEMENT_QUEUE_BYTES;
+	bool full = copy->queue == SIM_MANAGEMENT_LANE && lane->queued > MANAGEMENT_QUEUE_BYTES;
 
-	if (full || READ_ONCE(wire->from->state) == RNICPI_PORT_DOWN) {
+	if (full || READ_ONCE(egress->wire.from->state) == RNICPI_PORT_DOWN) {
 		leave_lane(copy);
 		discard(copy, full ? RNICPI_SIM_VL15_DROPS : RNICPI_SIM_XMIT_DISCARDS, now);
 		return;
@@ -123,168 +103,144 @@ void sim_wire_queue(struct sim_copy *copy, u64 now)
 	if (list_empty(&lane->queue))
 		lane->head_since = now;
 	list_add_tail(&copy->node, &lane->queue);
-	wire->backlog |= BIT(copy->lane);
-	sim_wire_poke(wire, now);
+	egress->backlog |= BIT(copy->queue);
+	sim_egress_poke(egress, now);
 }
 
-void sim_wire_flush(struct sim_wire *wire)
+/* It goes by the clock, so that copies from different CPUs queue in the order of their times. */
+void sim_egress_enqueue(struct sim_copy *copy, u64 now)
+{
+	sim_egress(copy->wire)->lanes[copy->queue].queued += copy->size;
+	WRITE_ONCE(copy->wire->queued, copy->wire->queued + 1);
+	sim_event_schedule(copy->fabric, &copy->event, join_lane, now);
+}
+
+void sim_egress_flush(struct sim_egress *egress)
 {
 	u64 now = ktime_get_ns();
 
-	while (wire->backlog)
-		discard(dequeue(wire, __ffs(wire->backlog), now), RNICPI_SIM_XMIT_DISCARDS, now);
-	wire->starved_since = 0;
+	while (egress->backlog)
+		discard(dequeue(egress, __ffs(egress->backlog), now), RNICPI_SIM_XMIT_DISCARDS,
+			now);
+	egress->starved_since = 0;
 }
 
 /* After enough drops in a row the VL counts as stalled, and its whole queue goes. */
-static void expire_head(struct sim_wire *wire, unsigned int vl, u64 now)
+static void expire_head(struct sim_egress *egress, unsigned int vl, u64 now)
 {
-	struct sim_lane *lane = &wire->lanes[vl];
-	bool stalled = ++lane->expired >= wire->from->vl_stall_count;
+	struct sim_lane *lane = &egress->lanes[vl];
+	bool stalled = ++lane->expired >= egress->wire.from->ib.vl_stall_count;
 
 	do {
-		sim_port_count(wire->from, RNICPI_SIM_HOQ_DROPS, 1);
-		discard(dequeue(wire, vl, now), RNICPI_SIM_XMIT_DISCARDS, now);
+		sim_port_count(egress->wire.from, RNICPI_SIM_HOQ_DROPS, 1);
+		discard(dequeue(egress, vl, now), RNICPI_SIM_XMIT_DISCARDS, now);
 	} while (stalled && !list_empty(&lane->queue));
 	if (stalled)
 		lane->expired = 0;
 }
 
 /* Drop the heads that have waited too long. Returns when the next will have, or U64_MAX. */
-static u64 expire_heads(struct sim_wire *wire, u64 now)
+static u64 expire_heads(struct sim_egress *egress, u64 now)
 {
-	unsigned long backlog = wire->backlog;
-	u64 life = head_life(wire->from), next = U64_MAX;
+	unsigned long backlog = egress->backlog;
+	u64 life = head_life(egress->wire.from), next = U64_MAX;
 	unsigned int vl;
 
 	if (!life)
 		return next;
 	for_each_set_bit(vl, &backlog, RNICPI_SIM_DATA_VLS) {
-		if (wire->lanes[vl].head_since + life <= now)
-			expire_head(wire, vl, now);
-		if (wire->backlog & BIT(vl))
-			next = min(next, wire->lanes[vl].head_since + life);
+		if (egress->lanes[vl].head_since + life <= now)
+			expire_head(egress, vl, now);
+		if (egress->backlog & BIT(vl))
+			next = min(next, egress->lanes[vl].head_since + life);
 	}
 	return next;
 }
 
 /* Returns the lane to send from, or a negative number if none may. */
-static int choose_lane(struct sim_wire *wire)
+static int choose_lane(struct sim_egress *egress)
 {
-	unsigned long backlog = wire->backlog;
+	unsigned long backlog = egress->backlog;
 	u16 sizes[RNICPI_SIM_DATA_VLS], ready = 0;
-	u32 limit = credit_limit(wire);
+	u32 limit = credit_limit(egress);
 	unsigned int vl;
 
 	if (backlog & BIT(SIM_MANAGEMENT_LANE))
 		return SIM_MANAGEMENT_LANE;
 	/* What is left when timing ends just goes. */
-	if (!wire->from->timed)
+	if (!egress->wire.from->timed)
 		return backlog ? __ffs(backlog) : -ENOENT;
 	for_each_set_bit(vl, &backlog, RNICPI_SIM_DATA_VLS) {
-		sizes[vl] = lane_head(wire, vl)->size;
-		if (wire->lanes[vl].credits_used + sizes[vl] <= limit)
+		sizes[vl] = lane_head(egress, vl)->size;
+		if (egress->lanes[vl].credits_used + sizes[vl] <= limit)
 			ready |= BIT(vl);
 	}
-	ready &= ~wire->faults.stalled_vls;
-	return ready ? sim_arbitrate(wire, &wire->from->qos.arbitration, ready, sizes) : -ENOENT;
+	ready &= ~egress->stalled_vls;
+	return ready ? sim_arbitrate(egress, &egress->wire.from->ib.qos.arbitration, ready, sizes) :
+		       -ENOENT;
 }
 
 /* The wire is idle. */
-void sim_wire_serve(struct sim_delivery *delivery, struct sim_wire *wire, u64 now)
+static void serve(struct sim_delivery *delivery, struct sim_event *event)
 {
-	u64 next_expiry = expire_heads(wire, now);
-	struct sim_port *from = wire->from;
-	int index = choose_lane(wire);
+	struct sim_egress *egress = container_of(event, struct sim_egress, serve);
+	u64 now = event->node.expires;
+	u64 next_expiry = expire_heads(egress, now);
+	struct sim_port *from = egress->wire.from;
+	int index = choose_lane(egress);
 	struct sim_copy *copy;
 
-	if (wire->starved_since && now > wire->starved_since)
+	if (egress->starved_since && now > egress->starved_since)
 		sim_port_count(from, RNICPI_SIM_XMIT_WAIT_NS,
-			       (now - wire->starved_since) / from->time_scale);
-	wire->starved_since = index < 0 && wire->backlog ? now : 0;
+			       (now - egress->starved_since) / from->link.time_scale);
+	egress->starved_since = index < 0 && egress->backlog ? now : 0;
 	if (index < 0) {
 		if (next_expiry != U64_MAX)
-			sim_event_schedule(from->node->fabric, &wire->serve, SIM_EVENT_SERVE,
+			sim_event_schedule(from->node->fabric, &egress->serve, serve,
 					   next_expiry);
 		return;
 	}
 
-	copy = dequeue(wire, index, now);
-	wire->lanes[index].expired = 0;
-	wire->idle_at = now + time_to_send(from, copy->size);
+	copy = dequeue(egress, index, now);
+	egress->lanes[index].expired = 0;
+	egress->wire.idle_at = now + sim_wire_time_to_send(&egress->wire, copy->size);
 	sim_return_credit(copy, now);
 	if (index != SIM_MANAGEMENT_LANE) {
-		copy->credit_to = wire;
-		copy->credit_lane = index;
-		wire->lanes[index].credits_used += copy->size;
+		copy->credit_to = &egress->wire;
+		copy->credit_queue = index;
+		egress->lanes[index].credits_used += copy->size;
 	}
-	sim_wire_launch(delivery, copy, wire->idle_at);
-	if (wire->backlog)
-		sim_event_schedule(from->node->fabric, &wire->serve, SIM_EVENT_SERVE,
-				   wire->idle_at);
+	sim_wire_launch(delivery, copy, egress->wire.idle_at);
+	if (egress->backlog)
+		sim_event_schedule(from->node->fabric, &egress->serve, serve,
+				   egress->wire.idle_at);
 	else
-		sim_event_cancel(from->node->fabric, &wire->serve);
+		sim_event_cancel(from->node->fabric, &egress->serve);
 }
 
-/* The slow part of sim_port_has_room(), under the QP's lock. Returns whether it must wait. */
-bool sim_port_wait_for_room(struct sim_port *port, u8 sl, struct sim_waiter *waiter)
+/* For an adapter's port that has a wire. If it returns false, the waiter's QP is woken later. */
+bool sim_port_has_room(struct sim_port *port, u8 sl, struct sim_waiter *waiter)
 {
 	struct sim_fabric *fabric = port->node->fabric;
-	u8 vl = READ_ONCE(port->qos.sl_to_vl[sl % SIM_SLS]);
+	u8 vl = READ_ONCE(port->ib.qos.sl_to_vl[sl % SIM_SLS]);
 	struct sim_lane *lane;
 	bool full;
 
 	spin_lock(&fabric->wire_lock);
-	lane = &port->wire->lanes[vl % RNICPI_SIM_DATA_VLS];
+	lane = &sim_egress(port->wire)->lanes[vl % RNICPI_SIM_DATA_VLS];
 	/* Once timing has ended, the queue must empty for the link to be fast again. */
 	full = port->timed ? lane->queued >= ADAPTER_QUEUE_BYTES : lane->queued;
 	if (full)
 		list_move_tail(&waiter->node, &lane->waiters);
 	spin_unlock(&fabric->wire_lock);
-	return full;
+	return !full;
 }
 
-/* Its QP is halted. */
-void sim_waiter_cancel(struct sim_fabric *fabric, struct sim_waiter *waiter)
+void sim_egress_init(struct sim_egress *egress)
 {
-	spin_lock_bh(&fabric->wire_lock);
-	list_del_init(&waiter->node);
-	spin_unlock_bh(&fabric->wire_lock);
-}
-
-/* All that can fail of turning timing on. Under the fabric's lock. */
-int sim_fabric_prepare_timing(struct sim_fabric *fabric)
-{
-	struct sim_node *node;
-	struct sim_port *port;
-
-	sim_for_each_node(node, fabric) {
-		sim_for_each_port(port, node)
-			if (port->peer && sim_wire_prepare(port))
-				return -ENOMEM;
-		cond_resched();
-	}
-	return 0;
-}
-
-void sim_fabric_set_timing(struct sim_fabric *fabric, bool timing, u32 time_scale)
-{
-	struct sim_node *node;
-	struct sim_port *port;
-
-	fabric->timing = timing;
-	fabric->time_scale = time_scale;
-	sim_for_each_node(node, fabric) {
-		sim_for_each_port(port, node) {
-			if (!port->wire)
-				continue;
-			spin_lock_bh(&fabric->wire_lock);
-			WRITE_ONCE(port->timed, timing);
-			WRITE_ONCE(port->time_scale, timing ? time_scale : 1);
-			sim_wire_hasten(port->wire);
-			spin_unlock_bh(&fabric->wire_lock);
-			sim_port_refresh(port);
-		}
-		cond_resched();
+	timerqueue_init(&egress->serve.node);
+	for (int i = 0; i < SIM_LANES; i++) {
+		INIT_LIST_HEAD(&egress->lanes[i].queue);
+		INIT_LIST_HEAD(&egress->lanes[i].waiters);
 	}
 }

@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /*
- * Growing a switch's forwarding tables, which start out absent.
+ * A switch's forwarding tables, which start out absent and grow.
  */
 #include <linux/slab.h>
 
-#include "fabric/topology/fabric.h"
+#include "switch.h"
 
 /* Whole blocks, as a subnet manager reads and writes them. */
 #define GROWTH 64
@@ -44,4 +44,15 @@ int sim_switch_grow_multicast(struct sim_node *node, u32 mlids)
 {
 	return grow(node, &node->multicast, mlids, SIM_MULTICAST_LIDS,
 		    sim_switch_masks(node) * sizeof(u16), 0);
+}
+
+/* Returns the port that a switch has for a unicast LID, or NULL. */
+struct sim_port *sim_switch_route(struct sim_node *node, u16 dlid)
+{
+	struct sim_port *port;
+
+	rcu_read_lock_bh();
+	port = __sim_switch_route(node, dlid);
+	rcu_read_unlock_bh();
+	return port;
 }

@@ -52,16 +52,16 @@ static u16 return_lid(struct sim_port *out, const struct sim_packet *packet)
 	next.count = 0;
 	if (!sim_has_option(out->node, RNICPI_SIM_OWN_LID))
 		sim_next_hops_add(&next, sim_gateway(out)->neighbours, NULL, &back);
-	return next.count ? sim_next_hop_lid(&next, packet->flow_label) : out->lid;
+	return next.count ? sim_next_hop_lid(&next, packet->flow_label) : out->link.lid;
 }
 
 static const char *aim_at_port(const struct sim_packet *packet, struct sim_hop *hop)
 {
 	struct sim_port *to = sim_subnet_find(hop->out->subnet, sim_gid_guid(&packet->dgid));
 
-	if (!to || !to->lid)
+	if (!to || !to->link.lid)
 		return drop(hop, RNICPI_SIM_ROUTE_DROPS, "knows no such port in that subnet");
-	hop->dlid = to->lid | sim_path_bits(to, packet->flow_label);
+	hop->dlid = to->link.lid | sim_path_bits(&to->link, packet->flow_label);
 	hop->slid = return_lid(hop->out, packet);
 	return NULL;
 }
@@ -96,8 +96,8 @@ static const char *relay(struct sim_node *node, const struct sim_packet *packet,
 
 	hop->out = route ? route->out : sim_next_hop_for(&next, packet->flow_label)->out;
 	via = route ? route->via : sim_next_hop_for(&next, packet->flow_label)->via;
-	hop->dlid = via ? via->lid : RNICPI_PERMISSIVE_LID;
-	hop->slid = via ? hop->out->lid : RNICPI_PERMISSIVE_LID;
+	hop->dlid = via ? via->link.lid : RNICPI_PERMISSIVE_LID;
+	hop->slid = via ? hop->out->link.lid : RNICPI_PERMISSIVE_LID;
 	return NULL;
 }
 
@@ -159,7 +159,8 @@ static u16 group_lid(struct sim_port *out, const struct sim_packet *packet)
 		return 0;
 	if (!out->peer)
 		return SIM_FIRST_MULTICAST_LID;
-	known = sim_advert_find_group(sim_advert_of(neighbours, sim_sa_neighbour(neighbours)), &packet->dgid);
+	known = sim_advert_find_group(sim_advert_of(neighbours, sim_sa_neighbour(neighbours)),
+				      &packet->dgid);
 	return known ? be16_to_cpu(known->mlid) : 0;
 }
 
@@ -183,7 +184,7 @@ static noinline void spread(struct sim_delivery *delivery, struct sim_port *in,
 		struct sim_copy *copy;
 
 		hop.dlid = out == in ? 0 : group_lid(out, packet);
-		hop.slid = out->lid;
+		hop.slid = out->link.lid;
 		if (!sim_lid_is_multicast(hop.dlid))
 			continue;
 		copy = sim_copy_make(in->node->fabric, packet);
@@ -205,7 +206,8 @@ static bool is_for_the_port(const struct sim_port *in, const struct sim_packet *
 }
 
 /* A packet has reached a router. Returns the port that it is now ready to leave by, or NULL. */
-noinline __flatten struct sim_port *sim_router_receive(struct sim_delivery *delivery, struct sim_port *in,
+noinline __flatten struct sim_port *sim_router_receive(struct sim_delivery *delivery,
+						       struct sim_port *in,
 						       struct sim_packet *packet)
 {
 	const char *fault;
@@ -216,7 +218,7 @@ noinline __flatten struct sim_port *sim_router_receive(struct sim_delivery *deli
 		return NULL;
 	}
 	if (unlikely(is_for_the_port(in, packet))) {
-		sim_receive(delivery, in, packet);
+		sim_port_receive(delivery, in, packet);
 		return NULL;
 	}
 	fault = sim_router_decide(in, packet, &hop);
@@ -254,7 +256,7 @@ noinline __flatten void sim_find_next_hop(const struct sim_port *port, struct si
 		return;
 	next.count = 0;
 	sim_next_hops_add(&next, sim_gateway(first)->neighbours, NULL, &key);
-	packet->dlid = next.count ? sim_next_hop_lid(&next, packet->flow_label) : first->lid;
+	packet->dlid = next.count ? sim_next_hop_lid(&next, packet->flow_label) : first->link.lid;
 	if (packet->hop_limit <= 1)
 		packet->hop_limit = SIM_ROUTED_HOP_LIMIT;
 }

@@ -60,7 +60,8 @@ static bool enqueue(struct sim_long_haul *link, const struct sim_packet *packet)
 }
 
 /* For a router's port with no cable. Returns false if it has no long-haul link either. */
-bool sim_long_haul_send(struct sim_delivery *delivery, struct sim_port *from, const struct sim_packet *run)
+bool sim_long_haul_send(struct sim_delivery *delivery, struct sim_port *from,
+			const struct sim_packet *run)
 {
 	struct sim_long_haul *link = long_haul_of(from);
 	struct sim_packet rest = *run, packet;
@@ -72,7 +73,8 @@ bool sim_long_haul_send(struct sim_delivery *delivery, struct sim_port *from, co
 		more = sim_packet_split(&rest, &packet);
 		if (!enqueue(link, &packet)) {
 			sim_port_count(from, RNICPI_SIM_XMIT_DISCARDS, 1);
-			sim_set_reason(delivery, "the long-haul link of %s has no room", from->node->name);
+			sim_set_reason(delivery, "the long-haul link of %s has no room",
+				       from->node->name);
 		}
 	} while (more);
 	delivery->engine->budget -= run->payload.length;
@@ -251,7 +253,7 @@ static void plug(struct sim_port *port, struct sim_long_haul *link)
 	rcu_assign_pointer(sim_gateway(port)->long_haul, link);
 	WRITE_ONCE(port->state, link ? RNICPI_PORT_ACTIVE : RNICPI_PORT_DOWN);
 	WRITE_ONCE(fabric->num_long_hauls, fabric->num_long_hauls + (link ? 1 : -1));
-	sim_routing_changed(fabric, true);
+	fabric->ops->long_haul_changed(fabric);
 	mutex_unlock(&fabric->lock);
 }
 

@@ -12,13 +12,13 @@ static int compare_gids(const void *one, const void *other)
 	return memcmp(one, other, sizeof(struct rnicpi_gid));
 }
 
-static int compare_to_key(const struct sim_route *offer, const struct sim_route_key *key)
+static int compare_to_key(const struct sim_route *route, const struct sim_route_key *key)
 {
-	u64 prefix = be64_to_cpu(offer->prefix);
+	u64 prefix = be64_to_cpu(route->prefix);
 
 	if (prefix != key->prefix)
 		return prefix < key->prefix ? -1 : 1;
-	return be16_to_cpu(offer->partition) - (key->pkey & ~SIM_PKEY_FULL);
+	return be16_to_cpu(route->partition) - (key->pkey & ~SIM_PKEY_FULL);
 }
 
 /* These two take a NULL advert too. */
@@ -30,19 +30,19 @@ static const struct sim_route *find_route(const struct sim_advert *advert,
 	for (u32 end = count; first < end;) {
 		u32 middle = (first + end) / 2;
 
-		if (compare_to_key(&advert->entries[middle].offer, key) < 0)
+		if (compare_to_key(&advert->entries[middle].route, key) < 0)
 			first = middle + 1;
 		else
 			end = middle;
 	}
-	for (; first < count && !compare_to_key(&advert->entries[first].offer, key); first++)
-		if (advert->entries[first].offer.classes & key->classes)
-			return &advert->entries[first].offer;
+	for (; first < count && !compare_to_key(&advert->entries[first].route, key); first++)
+		if (advert->entries[first].route.classes & key->classes)
+			return &advert->entries[first].route;
 	return NULL;
 }
 
 const struct sim_advert_group *sim_advert_find_group(const struct sim_advert *advert,
-					     const struct rnicpi_gid *mgid)
+						     const struct rnicpi_gid *mgid)
 {
 	return advert ? bsearch(mgid, advert->entries + advert->num_routes, advert->num_groups,
 				sizeof(*advert->entries), compare_gids) : NULL;
@@ -50,8 +50,8 @@ const struct sim_advert_group *sim_advert_find_group(const struct sim_advert *ad
 
 static bool comes_before(const struct sim_next_hop *one, const struct sim_next_hop *other)
 {
-	if (one->offer->lowest != other->offer->lowest)
-		return be64_to_cpu(one->offer->lowest) < be64_to_cpu(other->offer->lowest);
+	if (one->route->lowest != other->route->lowest)
+		return be64_to_cpu(one->route->lowest) < be64_to_cpu(other->route->lowest);
 	return one->router < other->router;
 }
 
@@ -59,9 +59,9 @@ static void consider(struct sim_next_hops *next, const struct sim_next_hop *way)
 {
 	u32 at;
 
-	if (next->count && way->offer->metric > next->hops[0].offer->metric)
+	if (next->count && way->route->metric > next->hops[0].route->metric)
 		return;
-	if (next->count && way->offer->metric < next->hops[0].offer->metric)
+	if (next->count && way->route->metric < next->hops[0].route->metric)
 		next->count = 0;
 	for (at = next->count; at && comes_before(way, &next->hops[at - 1]); at--)
 		if (at < SIM_MAX_NEXT_HOPS)
@@ -72,21 +72,21 @@ static void consider(struct sim_next_hops *next, const struct sim_next_hop *way)
 }
 
 /* A router gives the port that has the neighbours as @out, and then passes over its own offers. */
-void sim_next_hops_add(struct sim_next_hops *next, const struct sim_neighbours *neighbours, struct sim_port *out,
-		  const struct sim_route_key *key)
+void sim_next_hops_add(struct sim_next_hops *next, const struct sim_neighbours *neighbours,
+		       struct sim_port *out, const struct sim_route_key *key)
 {
 	const struct sim_neighbour *neighbour;
 
 	sim_for_each_neighbour(neighbour, neighbours) {
 		const struct sim_advert *advert = sim_advert_of(neighbours, neighbour);
-		const struct sim_route *offer;
+		const struct sim_route *route;
 
 		if (out && neighbour->port && neighbour->port->node == out->node)
 			continue;
-		offer = find_route(advert, key);
-		if (offer)
-			consider(next,
-				 &(struct sim_next_hop){ out, neighbour->port, offer, advert->router });
+		route = find_route(advert, key);
+		if (route)
+			consider(next, &(struct sim_next_hop){ out, neighbour->port, route,
+							       advert->router });
 	}
 }
 
@@ -97,10 +97,10 @@ bool sim_members_lie_beyond(struct sim_port *port, const struct rnicpi_gid *mgid
 
 	for (u32 i = 0; i <= neighbours->num_routers; i++) {
 		const struct sim_neighbour *neighbour = &neighbours->entries[i];
-		const struct sim_advert_group *interest =
+		const struct sim_advert_group *advertised =
 			sim_advert_find_group(sim_advert_of(neighbours, neighbour), mgid);
 
-		if (neighbour->port != port && interest && interest->has_members)
+		if (neighbour->port != port && advertised && advertised->has_members)
 			return true;
 	}
 	return false;

@@ -12,7 +12,7 @@
 #include <rnicpi/mad_wire.h>
 #include <rnicpi/sockaddr.h>
 
-#include "link/delivery.h"
+#include "fabric/ib/forward.h"
 
 /* A route that would pass more routers than this does not exist. */
 #define SIM_MAX_METRIC		16
@@ -23,6 +23,7 @@
 #define SIM_ANY_CLASS		U8_MAX
 #define SIM_LINK_SCOPE		2
 #define SIM_ROUTED_HOP_LIMIT	U8_MAX
+#define SIM_ADVERT_ATTRIBUTE	cpu_to_be16(0xff52)
 
 /* What a router can reach. An advert has them in the order of their first two fields. */
 struct sim_route {
@@ -39,7 +40,7 @@ struct sim_route {
 };
 
 #define SIM_ROUTE_KEY_SIZE offsetofend(struct sim_route, partition)
-/* A destination may have several offers, each longer than the last and for other classes. */
+/* A destination may have several routes, each longer than the last and for other classes. */
 #define SIM_ROUTE_ORDER_SIZE offsetofend(struct sim_route, metric)
 
 /* What all subnets must agree on for a group. */
@@ -61,8 +62,8 @@ struct sim_advert_group {
 };
 
 union sim_entry {
-	struct sim_route offer;
-	struct sim_advert_group interest;
+	struct sim_route route;
+	struct sim_advert_group group;
 };
 
 /* All that one router's port, or one SA, has to say. It never changes once it is published. */
@@ -71,8 +72,15 @@ struct sim_advert {
 	u64 router; /* its node GUID */
 	u32 num_routes;
 	u32 num_groups;
-	union sim_entry entries[]; /* the offers come first */
+	union sim_entry entries[]; /* the routes come first */
 };
+
+static inline bool sim_mad_is_advert(const struct ib_mad *mad)
+{
+	return mad->mad_hdr.mgmt_class == IB_MGMT_CLASS_SUBN_LID_ROUTED &&
+	       mad->mad_hdr.method == IB_MGMT_METHOD_SEND &&
+	       mad->mad_hdr.attr_id == SIM_ADVERT_ATTRIBUTE;
+}
 
 struct sim_neighbour {
 	struct sim_port *port; /* NULL for an SA, and at the far end of a long-haul link */
@@ -104,7 +112,7 @@ static inline struct sim_neighbour *sim_sa_neighbour(struct sim_neighbours *neig
 
 /* Returns NULL if the neighbour has not been heard lately. */
 static inline struct sim_advert *sim_advert_of(const struct sim_neighbours *neighbours,
-					   const struct sim_neighbour *neighbour)
+					       const struct sim_neighbour *neighbour)
 {
 	return sim_routing_dereference(neighbours->fabric, neighbour->advert);
 }
@@ -166,7 +174,7 @@ struct sim_route_key {
 struct sim_next_hop {
 	struct sim_port *out;
 	struct sim_port *via; /* as a neighbour's port */
-	const struct sim_route *offer;
+	const struct sim_route *route;
 	u64 router;
 };
 
@@ -179,7 +187,8 @@ struct sim_next_hops {
 	struct sim_next_hop hops[SIM_MAX_NEXT_HOPS];
 };
 
-static inline const struct sim_next_hop *sim_next_hop_for(const struct sim_next_hops *next, u32 flow_label)
+static inline const struct sim_next_hop *sim_next_hop_for(const struct sim_next_hops *next,
+							  u32 flow_label)
 {
 	return &next->hops[flow_label % next->count];
 }
@@ -189,7 +198,7 @@ static inline u16 sim_next_hop_lid(const struct sim_next_hops *next, u32 flow_la
 {
 	const struct sim_port *via = sim_next_hop_for(next, flow_label)->via;
 
-	return via->lid | sim_path_bits(via, flow_label / next->count);
+	return via->link.lid | sim_path_bits(&via->link, flow_label / next->count);
 }
 
 /* A router's decision on one packet. */
@@ -202,43 +211,25 @@ struct sim_hop {
 };
 
 /* lookup.c */
-void sim_next_hops_add(struct sim_next_hops *next, const struct sim_neighbours *neighbours, struct sim_port *out,
-		  const struct sim_route_key *key);
+void sim_next_hops_add(struct sim_next_hops *next, const struct sim_neighbours *neighbours,
+		       struct sim_port *out, const struct sim_route_key *key);
 const struct sim_advert_group *sim_advert_find_group(const struct sim_advert *advert,
-					     const struct rnicpi_gid *mgid);
+						     const struct rnicpi_gid *mgid);
 bool sim_members_lie_beyond(struct sim_port *port, const struct rnicpi_gid *mgid);
 
 /* forward.c */
 const char *sim_router_decide(struct sim_port *in, const struct sim_packet *packet,
 			      struct sim_hop *hop);
-
-/* advert.c */
-struct sim_advert *sim_advert_alloc(u64 router, u32 offers, u32 groups);
-void sim_advert_sort_groups(struct sim_advert *advert);
-int sim_router_compose(struct sim_node *node, struct sim_advert **adverts);
-
-/* neighbours.c */
-struct sim_neighbours *sim_neighbours_create(struct sim_subnet *subnet, struct sim_port *port);
-void sim_neighbours_free(struct sim_neighbours *neighbours);
-bool sim_neighbours_publish(struct sim_neighbours *neighbours, struct sim_neighbour *neighbour,
-			 struct sim_advert *advert);
-bool sim_neighbours_age(struct sim_neighbours *neighbours, const struct sim_neighbour *own, bool hello_due);
-void sim_neighbours_clear(struct sim_neighbours *neighbours);
-bool sim_mad_is_advert(const struct ib_mad *mad);
-void sim_advert_send(struct sim_port *from, bool from_sa, const struct sim_advert *advert);
-bool sim_advert_receive(struct sim_port *port, u16 slid, const struct ib_mad *mad);
-
-/* routing.c */
-int sim_routing_init(struct sim_fabric *fabric);
-void sim_routing_work(struct work_struct *work);
-void sim_routing_cleanup(struct sim_fabric *fabric);
-void sim_routing_changed(struct sim_fabric *fabric, bool advertise_all);
-void sim_routing_settle(struct sim_fabric *fabric);
+struct sim_port *sim_router_receive(struct sim_delivery *delivery, struct sim_port *in,
+				    struct sim_packet *packet);
+void sim_find_next_hop(const struct sim_port *port, struct sim_packet *packet);
 
 /* udp.c */
 bool sim_udp_send(struct sock *sk, const union rnicpi_sockaddr *to, const void *data, u32 size);
 
-/* long_haul.c; without the fabric's lock, but for the last */
+/* long_haul.c; the first is for packets, and only the last wants the fabric's lock */
+bool sim_long_haul_send(struct sim_delivery *delivery, struct sim_port *from,
+			const struct sim_packet *run);
 int sim_long_haul_open(struct sim_port *port, struct net *net, const union rnicpi_sockaddr *local,
 		       const union rnicpi_sockaddr *peer);
 void sim_long_haul_close(struct sim_port *port);

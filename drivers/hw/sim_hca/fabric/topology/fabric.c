@@ -4,7 +4,7 @@
  */
 #include <linux/slab.h>
 
-#include "fabric/cable/wire.h"
+#include "fabric.h"
 
 struct sim_fabric *sim_fabric_alloc(u32 max_nodes)
 {
@@ -14,7 +14,6 @@ struct sim_fabric *sim_fabric_alloc(u32 max_nodes)
 		return NULL;
 	mutex_init(&fabric->lock);
 	spin_lock_init(&fabric->wire_lock);
-	sim_clock_init(&fabric->clock);
 	fabric->time_scale = 1;
 	fabric->nodes = kvcalloc(max_nodes, sizeof(*fabric->nodes), GFP_KERNEL);
 	if (fabric->nodes)
@@ -28,10 +27,8 @@ static void node_free(struct sim_node *node)
 	struct sim_port *port;
 
 	sim_for_each_port(port, node) {
-		free_percpu(port->counters);
-		kfree(port->sl_to_vl_by_input);
-		kfree(port->wire);
-		kfree(port->mgmt.zeros);
+		sim_link_cleanup(&port->link);
+		kfree(port->ib.sl_to_vl_by_input);
 	}
 	free_percpu(node->ports[0].crossed);
 	kvfree(rcu_access_pointer(node->unicast));

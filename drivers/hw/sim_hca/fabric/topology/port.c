@@ -1,9 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /*
- * A port's addresses, tables and counters, and telling its users of changes.
+ * A port's addresses, tables and counters.
  */
-#include "fabric/cable/wire.h"
-#include "transport/device.h"
+#include "node.h"
 
 #define DEFAULT_HOQ_LIFE	16
 #define DEFAULT_VL_STALL_COUNT	7
@@ -25,52 +24,49 @@ void sim_port_init(struct sim_port *port, struct sim_node *node, u8 number)
 {
 	port->node = node;
 	port->number = number;
+	sim_link_init(&port->link, number);
 	port->state = number ? RNICPI_PORT_DOWN : RNICPI_PORT_INIT;
-	port->cable = sim_default_cable;
-	port->active = port->cable.rate;
-	port->mtu_shift = SIM_MTU_SHIFT;
-	port->widths_enabled = U16_MAX;
-	port->speeds_enabled = U8_MAX;
-	port->time_scale = 1;
-	port->data_vls = RNICPI_SIM_DATA_VLS;
-	port->vl_stall_count = DEFAULT_VL_STALL_COUNT;
-	port->qos = sim_default_qos;
-	port->pkeys[0] = IB_DEFAULT_PKEY_FULL;
-	port->mgmt.link_down_default = RNICPI_PHYS_POLLING;
-	put_unaligned_be64(SIM_LINK_LOCAL_PREFIX, port->gids[0].raw);
+	port->phy.cable = sim_default_cable;
+	port->phy.active = port->phy.cable.rate;
+	port->phy.widths_enabled = U16_MAX;
+	port->phy.speeds_enabled = U8_MAX;
+	port->ib.data_vls = RNICPI_SIM_DATA_VLS;
+	port->ib.vl_stall_count = DEFAULT_VL_STALL_COUNT;
+	port->ib.qos = sim_default_qos;
+	put_unaligned_be64(SIM_LINK_LOCAL_PREFIX, port->ib.gids[0].raw);
 	sim_port_set_guid(port, 0, sim_is_switch(node) ? node->guid : node->guid + number);
 }
 
 /* A GUID of zero empties the entry. Entry 0 is never empty, and keeps the prefix. */
 void sim_port_set_guid(struct sim_port *port, unsigned int index, u64 guid)
 {
-	u8 *gid = port->gids[index].raw;
+	u8 *gid = port->ib.gids[index].raw;
 
-	put_unaligned_be64(guid ? get_unaligned_be64(port->gids[0].raw) : 0, gid);
+	put_unaligned_be64(guid ? get_unaligned_be64(port->ib.gids[0].raw) : 0, gid);
 	put_unaligned_be64(guid, gid + sizeof(u64));
 }
 
 void sim_port_set_prefix(struct sim_port *port, u64 prefix)
 {
 	for (int i = 0; i < SIM_GID_TABLE_LEN; i++)
-		if (get_unaligned_be64(port->gids[i].raw + sizeof(u64)))
-			put_unaligned_be64(prefix, port->gids[i].raw);
+		if (get_unaligned_be64(port->ib.gids[i].raw + sizeof(u64)))
+			put_unaligned_be64(prefix, port->ib.gids[i].raw);
 }
 
 /* Returns the VLs for what leaves by this port, having come in by port @input. */
 u8 *sim_port_sl_to_vl(struct sim_port *port, u8 input)
 {
-	u8 (*rows)[SIM_SLS] = smp_load_acquire(&port->sl_to_vl_by_input); /* see its maker */
+	u8 (*rows)[SIM_SLS] = smp_load_acquire(&port->ib.sl_to_vl_by_input); /* see its maker */
 
-	return rows ? rows[input] : port->qos.sl_to_vl;
+	return rows ? rows[input] : port->ib.qos.sl_to_vl;
 }
 
 /* For every input. */
 void sim_port_set_sl_to_vl(struct sim_port *port, const u8 *sl_to_vl)
 {
-	memcpy(port->qos.sl_to_vl, sl_to_vl, SIM_SLS);
-	for (int i = 0; port->sl_to_vl_by_input && i <= port->node->num_ports; i++)
-		memcpy(port->sl_to_vl_by_input[i], sl_to_vl, SIM_SLS);
+	memcpy(port->ib.qos.sl_to_vl, sl_to_vl, SIM_SLS);
+	for (int i = 0; port->ib.sl_to_vl_by_input && i <= port->node->num_ports; i++)
+		memcpy(port->ib.sl_to_vl_by_input[i], sl_to_vl, SIM_SLS);
 }
 
 /* What crosses without a copy is counted once, by its sender, for both ends. */
@@ -90,50 +86,4 @@ u64 sim_port_counter(struct sim_port *port, enum rnicpi_sim_port_counter counter
 		count += bytes ? READ_ONCE(crossed->bytes) : READ_ONCE(crossed->packets);
 	}
 	return count;
-}
-
-void sim_port_event(struct sim_port *port, enum rnicpi_event_type type)
-{
-	struct sim_device *device;
-
-	rcu_read_lock();
-	device = rcu_dereference(port->node->device);
-	if (device)
-		rnicpi_raise_port_event(&device->soft.base, port->number, type);
-	rcu_read_unlock();
-}
-
-void sim_port_begin_change(const struct sim_port *port, struct sim_port_snapshot *before)
-{
-	lockdep_assert_held(&port->node->fabric->lock);
-	before->state = port->state;
-	if (!rcu_access_pointer(port->node->device))
-		return;
-	memcpy(before->gids, port->gids, sizeof(port->gids));
-	memcpy(before->pkeys, port->pkeys, sizeof(port->pkeys));
-	before->lid = port->lid;
-	before->lmc = port->lmc;
-	before->sm_lid = port->sm_lid;
-	before->sm_sl = port->mgmt.sm_sl;
-}
-
-/* Let packets and the port's users see what has changed. */
-void sim_port_end_change(struct sim_port *port, const struct sim_port_snapshot *before)
-{
-	bool was_active = before->state == RNICPI_PORT_ACTIVE;
-	bool active = port->state == RNICPI_PORT_ACTIVE;
-
-	sim_port_refresh(port);
-	if (!rcu_access_pointer(port->node->device))
-		return;
-	if (port->lid != before->lid || port->lmc != before->lmc)
-		sim_port_event(port, RNICPI_EVENT_LID_CHANGE);
-	if (port->sm_lid != before->sm_lid || port->mgmt.sm_sl != before->sm_sl)
-		sim_port_event(port, RNICPI_EVENT_SM_CHANGE);
-	if (memcmp(port->pkeys, before->pkeys, sizeof(port->pkeys)))
-		sim_port_event(port, RNICPI_EVENT_PKEY_CHANGE);
-	if (memcmp(port->gids, before->gids, sizeof(port->gids)))
-		sim_port_event(port, RNICPI_EVENT_GID_CHANGE);
-	if (active != was_active)
-		sim_port_event(port, active ? RNICPI_EVENT_PORT_ACTIVE : RNICPI_EVENT_PORT_ERR);
 }

@@ -139,7 +139,7 @@ void sim_subnet_measure(struct sim_subnet *subnet)
 	subnet->mtu_shift = SIM_MTU_SHIFT;
 	sim_for_each_subnet_port(port, subnet)
 		if (port->peer)
-			subnet->mtu_shift = min(subnet->mtu_shift, port->cable.mtu_shift);
+			subnet->mtu_shift = min(subnet->mtu_shift, port->phy.cable.mtu_shift);
 }
 
 /* Returns the port whose own GUID this is, or NULL. */

@@ -5,9 +5,8 @@
  */
 #include <linux/slab.h>
 
-#include "fabric/router/router.h"
+#include "mgmt/routing/routing.h"
 #include "mgmt/mgmt.h"
-#include "transport/device.h"
 
 #define MAX_INBOX	4096
 /* Adverts have room of their own: for the longest to every listener, and for other machines'. */
@@ -41,13 +40,15 @@ void sim_mad_send(struct sim_node *node, const struct rnicpi_mad_addr *to, const
 	delivery = sim_delivery_begin(&engine);
 	packet = &delivery->packet;
 	*packet = (struct sim_packet){ .opcode = IB_OPCODE_UD_SEND_ONLY };
-	sim_packet_address(packet, end, &to->av);
+	sim_packet_address(packet, &end->link, &to->av);
+	if (packet->has_grh)
+		packet->sgid = end->ib.gids[packet->sgid_index];
 	if (rnicpi_mad_is_directed(mad) && to->av.dlid == RNICPI_PERMISSIVE_LID)
 		packet->slid = RNICPI_PERMISSIVE_LID;
 	packet->is_smp = is_smp;
 	packet->has_grh &= !is_smp;
 	packet->pkey = is_smp ? IB_DEFAULT_PKEY_FULL :
-		end->pkeys[to->pkey_index % SIM_PKEY_TABLE_LEN];
+		end->link.pkeys[to->pkey_index % SIM_PKEY_TABLE_LEN];
 	packet->src_qpn = is_smp ? SIM_QP_SMI : SIM_QP_GSI;
 	packet->dest_qpn = is_smp ? SIM_QP_SMI : to->qpn & RNICPI_MULTICAST_QPN;
 	/* A Q_Key with the top bit set stands for the sender's own. */
@@ -60,7 +61,7 @@ void sim_mad_send(struct sim_node *node, const struct rnicpi_mad_addr *to, const
 
 static bool runs_a_manager(const struct sim_port *port)
 {
-	return READ_ONCE(port->mgmt.cap_mask) & IB_PORT_SM;
+	return READ_ONCE(port->mgmt->cap_mask) & IB_PORT_SM;
 }
 
 static bool sma_takes(struct sim_port *port, const struct ib_mad_hdr *header)
@@ -256,7 +257,7 @@ static const char *admit(struct sim_mad *item, const struct sim_packet *packet)
 		.av.dlid = packet->slid,
 		.av.port = item->port->number,
 		.av.sl = packet->sl,
-		.av.src_path_bits = sim_dlid_path_bits(end, packet->dlid),
+		.av.src_path_bits = sim_dlid_path_bits(&end->link, packet->dlid),
 		.qpn = packet->src_qpn,
 	};
 	return packet->is_smp ? NULL : admit_gmp(end, packet, &item->from);
@@ -265,14 +266,15 @@ static const char *admit(struct sim_mad *item, const struct sim_packet *packet)
 static bool hand_over(const struct sim_mad *item)
 {
 	struct sim_node *node = item->port->node;
-	struct sim_device *device = rcu_dereference_bh(node->device);
+	struct rnicpi_device *device = rcu_dereference_bh(node->device);
 
 	if (agents_take(item->port, &item->mad))
 		return inbox_put(node->fabric->mgmt, item);
-	return device && rnicpi_receive_mad(&device->soft.base, &item->from, &item->mad);
+	return device && rnicpi_receive_mad(device, &item->from, &item->mad);
 }
 
-void sim_mgmt_receive(struct sim_delivery *delivery, struct sim_port *port, const struct sim_packet *packet)
+void sim_mgmt_receive(struct sim_delivery *delivery, struct sim_port *port,
+		      const struct sim_packet *packet)
 {
 	struct sim_mad item = { .port = port };
 	const char *fault = admit(&item, packet);
@@ -281,6 +283,7 @@ void sim_mgmt_receive(struct sim_delivery *delivery, struct sim_port *port, cons
 		fault = "has nobody to take it, or no room";
 	if (fault) {
 		count_drop(port, packet->is_smp);
-		sim_set_reason(delivery, "a packet for the management of %s %s", port->node->name, fault);
+		sim_set_reason(delivery, "a packet for the management of %s %s", port->node->name,
+			       fault);
 	}
 }

@@ -76,9 +76,9 @@ static bool select_ports(struct sim_port *asked, u8 number, struct selection *po
 static int prepare_zeros(struct selection ports)
 {
 	for (struct sim_port *port = ports.first; port <= ports.last; port++) {
-		port->mgmt.zeros = port->mgmt.zeros ?:
+		port->mgmt->zeros = port->mgmt->zeros ?:
 				   kcalloc(RNICPI_SIM_PORT_COUNTERS, sizeof(u64), GFP_KERNEL);
-		if (!port->mgmt.zeros)
+		if (!port->mgmt->zeros)
 			return -ENOMEM;
 	}
 	return 0;
@@ -92,8 +92,8 @@ static void report(const struct field *field, struct selection ports, bool clear
 		u64 count = sim_port_counter(port, field->counter);
 
 		if (clear)
-			port->mgmt.zeros[field->counter] = count;
-		sum += count - (port->mgmt.zeros ? port->mgmt.zeros[field->counter] : 0);
+			port->mgmt->zeros[field->counter] = count;
+		sum += count - (port->mgmt->zeros ? port->mgmt->zeros[field->counter] : 0);
 	}
 	sum = min(sum / field->unit, GENMASK_ULL(field->size * BITS_PER_BYTE - 1, 0));
 	for (int i = field->size - 1; i >= 0; i--, sum >>= BITS_PER_BYTE)

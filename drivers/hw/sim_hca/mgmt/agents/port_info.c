@@ -70,7 +70,7 @@ u32 sim_port_cap_mask(const struct sim_port *port)
 {
 	const struct sim_sm *sm = port->subnet->sm;
 
-	return CAPS | READ_ONCE(port->mgmt.cap_mask) |
+	return CAPS | READ_ONCE(port->mgmt->cap_mask) |
 	       (sim_is_adapter(port->node) ? IB_PORT_CLIENT_REG_SUP | IB_PORT_CM_SUP : 0) |
 	       (port == sm->home && !READ_ONCE(sm->rivals) ? IB_PORT_SM : 0);
 }
@@ -79,22 +79,23 @@ u8 sim_port_phys_state(const struct sim_port *port)
 {
 	if (port->state != RNICPI_PORT_DOWN)
 		return RNICPI_PHYS_LINK_UP;
-	return port->disabled ? RNICPI_PHYS_DISABLED : RNICPI_PHYS_POLLING;
+	return port->phy.disabled ? RNICPI_PHYS_DISABLED : RNICPI_PHYS_POLLING;
 }
 
 static void get_address(const struct sim_port *port, struct ib_port_info *info, bool hides_m_key)
 {
 	struct port_info_tail *tail = (void *)info + TAIL_OFFSET;
-	const struct sim_port_mgmt *mgmt = &port->mgmt;
+	const struct sim_port_mgmt *mgmt = port->mgmt;
 
 	info->mkey = cpu_to_be64(hides_m_key ? 0 : mgmt->m_key);
-	memcpy(&info->gid_prefix, port->gids[0].raw, sizeof(info->gid_prefix));
-	info->lid = cpu_to_be16(port->lid);
-	info->sm_lid = cpu_to_be16(port->sm_lid);
+	memcpy(&info->gid_prefix, port->ib.gids[0].raw, sizeof(info->gid_prefix));
+	info->lid = cpu_to_be16(port->link.lid);
+	info->sm_lid = cpu_to_be16(port->ib.sm_lid);
 	info->cap_mask = cpu_to_be32(sim_port_cap_mask(port));
 	info->mkey_lease_period = cpu_to_be16(mgmt->lease_seconds);
-	info->mkeyprot_resv_lmc = FIELD_PREP(M_KEY_PROTECTION, mgmt->m_key_protection) | port->lmc;
-	info->neighbormtu_mastersmsl |= mgmt->sm_sl;
+	info->mkeyprot_resv_lmc = FIELD_PREP(M_KEY_PROTECTION, mgmt->m_key_protection) |
+				  port->link.lmc;
+	info->neighbormtu_mastersmsl |= port->ib.sm_sl;
 	info->mkey_violations = cpu_to_be16(mgmt->m_key_violations);
 	info->pkey_violations = cpu_to_be16(READ_ONCE(mgmt->pkey_violations));
 	info->qkey_violations = cpu_to_be16(READ_ONCE(mgmt->qkey_violations));
@@ -107,15 +108,16 @@ static void get_address(const struct sim_port *port, struct ib_port_info *info, 
 static void get_link(const struct sim_port *port, struct ib_port_info *info)
 {
 	struct port_info_tail *tail = (void *)info + TAIL_OFFSET;
-	u8 supported = sim_speeds_supported(port), enabled = supported & port->speeds_enabled;
-	u8 active = BIT(port->active.speed - 1);
+	u8 supported = sim_speeds_supported(port), enabled = supported & port->phy.speeds_enabled;
+	u8 active = BIT(port->phy.active.speed - 1);
 
 	info->link_width_supported = encode_widths(sim_widths_supported(port));
-	info->link_width_enabled = encode_widths(sim_widths_supported(port) & port->widths_enabled);
-	info->link_width_active = encode_widths(BIT(port->active.width));
+	info->link_width_enabled =
+		encode_widths(sim_widths_supported(port) & port->phy.widths_enabled);
+	info->link_width_active = encode_widths(BIT(port->phy.active.width));
 	info->linkspeed_portstate = FIELD_PREP(HIGH_NIBBLE, supported & BASIC_SPEEDS) | port->state;
 	info->portphysstate_linkdown = FIELD_PREP(HIGH_NIBBLE, sim_port_phys_state(port)) |
-				       port->mgmt.link_down_default;
+				       port->mgmt->link_down_default;
 	info->linkspeedactive_enabled =
 		FIELD_PREP(HIGH_NIBBLE, active & BASIC_SPEEDS ?: BIT(RNICPI_SIM_QDR - 1)) |
 		(enabled & BASIC_SPEEDS);
@@ -124,18 +126,19 @@ static void get_link(const struct sim_port *port, struct ib_port_info *info)
 		FIELD_GET(EXTENDED_SPEEDS, supported);
 	tail->extended_enabled = FIELD_GET(EXTENDED_SPEEDS, enabled);
 
-	info->neighbormtu_mastersmsl = FIELD_PREP(HIGH_NIBBLE, port->mtu_shift - SIM_MTU_CODE_BIAS);
-	info->inittypereply_mtucap = port->cable.mtu_shift - SIM_MTU_CODE_BIAS;
+	info->neighbormtu_mastersmsl =
+		FIELD_PREP(HIGH_NIBBLE, port->link.mtu_shift - SIM_MTU_CODE_BIAS);
+	info->inittypereply_mtucap = port->phy.cable.mtu_shift - SIM_MTU_CODE_BIAS;
 	info->vlcap_inittype = FIELD_PREP(HIGH_NIBBLE, VL_CAP);
-	info->vl_high_limit = port->qos.arbitration.high_limit;
+	info->vl_high_limit = port->ib.qos.arbitration.high_limit;
 	info->vl_arb_high_cap = RNICPI_SIM_ARBITRATION_ENTRIES;
 	info->vl_arb_low_cap = RNICPI_SIM_ARBITRATION_ENTRIES;
-	info->vlstallcnt_hoqlife = FIELD_PREP(VL_STALL_COUNT, port->vl_stall_count) |
-				   port->qos.hoq_life;
-	info->operationalvl_pei_peo_fpi_fpo = FIELD_PREP(HIGH_NIBBLE, fls(port->data_vls)) |
-					      (port->enforces_inbound ? ENFORCE_INBOUND : 0) |
-					      (port->enforces_outbound ? ENFORCE_OUTBOUND : 0);
-	info->localphyerrors_overrunerrors = port->mgmt.error_thresholds;
+	info->vlstallcnt_hoqlife = FIELD_PREP(VL_STALL_COUNT, port->ib.vl_stall_count) |
+				   port->ib.qos.hoq_life;
+	info->operationalvl_pei_peo_fpi_fpo = FIELD_PREP(HIGH_NIBBLE, fls(port->ib.data_vls)) |
+					      (port->ib.enforces_inbound ? ENFORCE_INBOUND : 0) |
+					      (port->ib.enforces_outbound ? ENFORCE_OUTBOUND : 0);
+	info->localphyerrors_overrunerrors = port->mgmt->error_thresholds;
 }
 
 static bool is_base_port0(const struct sim_port *port)
@@ -169,7 +172,7 @@ static bool link_is_valid(const struct sim_port *port, const struct ib_port_info
 	       (basic == ALL_BASIC_SPEEDS || !(basic & ~(speeds & BASIC_SPEEDS))) &&
 	       (extended >= NO_EXTENDED_SPEEDS ||
 		!(extended & ~FIELD_GET(EXTENDED_SPEEDS, speeds))) &&
-	       mtu && mtu + SIM_MTU_CODE_BIAS <= port->cable.mtu_shift &&
+	       mtu && mtu + SIM_MTU_CODE_BIAS <= port->phy.cable.mtu_shift &&
 	       FIELD_GET(HIGH_NIBBLE, new->operationalvl_pei_peo_fpi_fpo) <= VL_CAP;
 }
 
@@ -183,12 +186,12 @@ static bool is_valid(struct sim_port *port, const struct ib_port_info *new)
 
 static void set_address(struct sim_port *port, const struct ib_port_info *new)
 {
-	struct sim_port_mgmt *mgmt = &port->mgmt;
+	struct sim_port_mgmt *mgmt = port->mgmt;
 
 	mgmt->m_key = be64_to_cpu(new->mkey);
 	mgmt->lease_seconds = be16_to_cpu(new->mkey_lease_period);
 	mgmt->m_key_protection = FIELD_GET(M_KEY_PROTECTION, new->mkeyprot_resv_lmc);
-	mgmt->sm_sl = new->neighbormtu_mastersmsl & LOW_NIBBLE;
+	port->ib.sm_sl = new->neighbormtu_mastersmsl & LOW_NIBBLE;
 	mgmt->subnet_timeout = new->clientrereg_resv_subnetto & FIVE_BITS;
 	/* These can only be cleared. */
 	if (!new->mkey_violations)
@@ -198,9 +201,9 @@ static void set_address(struct sim_port *port, const struct ib_port_info *new)
 	if (!new->qkey_violations)
 		WRITE_ONCE(mgmt->qkey_violations, 0);
 	sim_port_set_prefix(port, be64_to_cpu(new->gid_prefix));
-	port->lid = be16_to_cpu(new->lid);
-	port->lmc = is_base_port0(port) ? 0 : new->mkeyprot_resv_lmc & LMC;
-	port->sm_lid = be16_to_cpu(new->sm_lid);
+	port->link.lid = be16_to_cpu(new->lid);
+	port->link.lmc = is_base_port0(port) ? 0 : new->mkeyprot_resv_lmc & LMC;
+	port->ib.sm_lid = be16_to_cpu(new->sm_lid);
 }
 
 /* They take effect when the link is next trained. FDR10 goes with QDR. */
@@ -209,12 +212,12 @@ static void set_rates(struct sim_port *port, const struct ib_port_info *new)
 	const struct port_info_tail *tail = (const void *)new + TAIL_OFFSET;
 	u8 basic = new->linkspeedactive_enabled & BASIC_SPEEDS;
 	u8 extended = tail->extended_enabled & FIVE_BITS;
-	u8 speeds = port->speeds_enabled, supported = sim_speeds_supported(port);
+	u8 speeds = port->phy.speeds_enabled, supported = sim_speeds_supported(port);
 	u16 widths = decode_widths(new->link_width_enabled);
 
 	/* To enable all that this cable supports leaves a better cable free to do more. */
 	if (widths)
-		port->widths_enabled = sim_widths_supported(port) & ~widths ? widths : U16_MAX;
+		port->phy.widths_enabled = sim_widths_supported(port) & ~widths ? widths : U16_MAX;
 	if (basic)
 		speeds = (speeds & EXTENDED_SPEEDS) | basic |
 			 (basic & BIT(RNICPI_SIM_QDR - 1) ? FDR10_SPEED : 0);
@@ -222,7 +225,7 @@ static void set_rates(struct sim_port *port, const struct ib_port_info *new)
 		speeds = (speeds & ~EXTENDED_SPEEDS) |
 			 FIELD_PREP(EXTENDED_SPEEDS,
 				    extended == NO_EXTENDED_SPEEDS ? 0 : extended & LOW_NIBBLE);
-	port->speeds_enabled = supported & ~speeds ? speeds : U8_MAX;
+	port->phy.speeds_enabled = supported & ~speeds ? speeds : U8_MAX;
 }
 
 static void set_link(struct sim_port *port, const struct ib_port_info *new)
@@ -232,17 +235,18 @@ static void set_link(struct sim_port *port, const struct ib_port_info *new)
 	u8 enforce = sim_is_switch(port->node) ? new->operationalvl_pei_peo_fpi_fpo : 0;
 
 	set_rates(port, new);
-	port->mtu_shift = FIELD_GET(HIGH_NIBBLE, new->neighbormtu_mastersmsl) + SIM_MTU_CODE_BIAS;
-	port->data_vls = vls ? BIT(vls - 1) : port->data_vls;
-	port->disabled = phys ? phys == RNICPI_PHYS_DISABLED : port->disabled;
-	port->enforces_inbound = enforce & ENFORCE_INBOUND;
-	port->enforces_outbound = enforce & ENFORCE_OUTBOUND;
-	port->vl_stall_count = FIELD_GET(VL_STALL_COUNT, new->vlstallcnt_hoqlife);
-	port->qos.hoq_life = new->vlstallcnt_hoqlife & FIVE_BITS;
-	port->qos.arbitration.high_limit = new->vl_high_limit;
-	port->mgmt.error_thresholds = new->localphyerrors_overrunerrors;
-	port->mgmt.link_down_default = new->portphysstate_linkdown & LOW_NIBBLE ?:
-				       port->mgmt.link_down_default;
+	port->link.mtu_shift =
+		FIELD_GET(HIGH_NIBBLE, new->neighbormtu_mastersmsl) + SIM_MTU_CODE_BIAS;
+	port->ib.data_vls = vls ? BIT(vls - 1) : port->ib.data_vls;
+	port->phy.disabled = phys ? phys == RNICPI_PHYS_DISABLED : port->phy.disabled;
+	port->ib.enforces_inbound = enforce & ENFORCE_INBOUND;
+	port->ib.enforces_outbound = enforce & ENFORCE_OUTBOUND;
+	port->ib.vl_stall_count = FIELD_GET(VL_STALL_COUNT, new->vlstallcnt_hoqlife);
+	port->ib.qos.hoq_life = new->vlstallcnt_hoqlife & FIVE_BITS;
+	port->ib.qos.arbitration.high_limit = new->vl_high_limit;
+	port->mgmt->error_thresholds = new->localphyerrors_overrunerrors;
+	port->mgmt->link_down_default = new->portphysstate_linkdown & LOW_NIBBLE ?:
+				       port->mgmt->link_down_default;
 }
 
 static void set(struct sim_port *port, const struct ib_port_info *new)
@@ -295,7 +299,7 @@ u16 sma_port_info(const struct sma_call *call)
 	/* The M_Key that was checked is that of the port that was asked. */
 	valid = !call->set ||
 		(is_valid(port, call->set) && is_in_reach(port, call->port) &&
-		 (!port->mgmt.m_key || sim_end_port(port) == sim_end_port(call->port)));
+		 (!port->mgmt->m_key || sim_end_port(port) == sim_end_port(call->port)));
 	if (call->set && valid)
 		set(port, call->set);
 
@@ -321,8 +325,8 @@ u16 sma_vendor_port_info(const struct sma_call *call)
 
 	if (!port)
 		return SMA_BAD_VALUE;
-	fdr10->supported = cpu_to_be32(port->cable.rate.speed == RNICPI_SIM_FDR10);
+	fdr10->supported = cpu_to_be32(port->phy.cable.rate.speed == RNICPI_SIM_FDR10);
 	fdr10->enabled = fdr10->supported;
-	fdr10->active = cpu_to_be32(port->active.speed == RNICPI_SIM_FDR10);
+	fdr10->active = cpu_to_be32(port->phy.active.speed == RNICPI_SIM_FDR10);
 	return 0;
 }

@@ -144,7 +144,7 @@ static u16 run_attribute(__be16 attribute, const struct sma_call *call)
 /* A violation starts the lease. If the manager does not show the key in time, protection ends. */
 static bool m_key_admits(struct sim_port *end, u16 slid, const struct ib_smp *smp, bool *hidden)
 {
-	struct sim_port_mgmt *mgmt = &end->mgmt;
+	struct sim_port_mgmt *mgmt = end->mgmt;
 
 	if (mgmt->lease_end && time_after_eq(jiffies, mgmt->lease_end)) {
 		mgmt->m_key = 0;

@@ -37,7 +37,8 @@ u16 sma_guid_info(const struct sma_call *call)
 		sim_port_end_change(port, &before);
 	}
 	for (int i = 0; i < SIM_GID_TABLE_LEN; i++)
-		memcpy(call->get + i * sizeof(u64), port->gids[i].raw + sizeof(u64), sizeof(u64));
+		memcpy(call->get + i * sizeof(u64), port->ib.gids[i].raw + sizeof(u64),
+		       sizeof(u64));
 	return 0;
 }
 
@@ -54,28 +55,28 @@ u16 sma_pkey_table(const struct sma_call *call)
 	if (new) {
 		sim_port_begin_change(port, &before);
 		for (int i = 0; i < WORDS_PER_BLOCK; i++)
-			WRITE_ONCE(port->pkeys[first + i], be16_to_cpu(new[i]));
+			WRITE_ONCE(port->link.pkeys[first + i], be16_to_cpu(new[i]));
 		sim_port_end_change(port, &before);
 	}
 	for (int i = 0; i < WORDS_PER_BLOCK; i++)
-		block[i] = cpu_to_be16(port->pkeys[first + i]);
+		block[i] = cpu_to_be16(port->link.pkeys[first + i]);
 	return 0;
 }
 
 /* A port has one row for all inputs, until a manager makes one differ. */
 static int set_row(struct sim_port *port, u8 input, const u8 *vls)
 {
-	u8 (*rows)[SIM_SLS] = port->sl_to_vl_by_input;
+	u8 (*rows)[SIM_SLS] = port->ib.sl_to_vl_by_input;
 
-	if (!rows && !memcmp(port->qos.sl_to_vl, vls, SIM_SLS))
+	if (!rows && !memcmp(port->ib.qos.sl_to_vl, vls, SIM_SLS))
 		return 0;
 	if (!rows) {
 		rows = kmalloc_array(port->node->num_ports + 1, SIM_SLS, GFP_KERNEL);
 		if (!rows)
 			return -ENOMEM;
 		for (int i = 0; i <= port->node->num_ports; i++)
-			memcpy(rows[i], port->qos.sl_to_vl, SIM_SLS);
-		smp_store_release(&port->sl_to_vl_by_input, rows); /* for sim_port_sl_to_vl() */
+			memcpy(rows[i], port->ib.qos.sl_to_vl, SIM_SLS);
+		smp_store_release(&port->ib.sl_to_vl_by_input, rows); /* for sim_port_sl_to_vl() */
 	}
 	memcpy(rows[input], vls, SIM_SLS);
 	return 0;
@@ -129,7 +130,8 @@ u16 sma_vl_arbitration(const struct sma_call *call)
 
 	if (!port || (block != ARBITRATION_LOW && block != ARBITRATION_HIGH))
 		return SMA_BAD_VALUE;
-	table = block == ARBITRATION_LOW ? port->qos.arbitration.low : port->qos.arbitration.high;
+	table = block == ARBITRATION_LOW ? port->ib.qos.arbitration.low :
+					   port->ib.qos.arbitration.high;
 	if (new) {
 		for (int i = 0; i < RNICPI_SIM_ARBITRATION_ENTRIES; i++)
 			table[i] = (struct ib_vl_weight_elem){ new[i].vl & 0xf, new[i].weight };

@@ -81,8 +81,8 @@ static bool is_heard(const struct sim_port *port, const struct sim_sm *sm)
 {
 	const struct sim_port *home = READ_ONCE(sm->home);
 
-	return READ_ONCE(sm->rivals) && port->sm_lid &&
-	       (port->sm_lid != home->lid || READ_ONCE(home->mgmt.cap_mask) & IB_PORT_SM);
+	return READ_ONCE(sm->rivals) && port->ib.sm_lid &&
+	       (port->ib.sm_lid != home->link.lid || READ_ONCE(home->mgmt->cap_mask) & IB_PORT_SM);
 }
 
 /* In any context but with interrupts off. */
@@ -91,11 +91,11 @@ static void raise(struct sim_port *port, enum trap_kind kind, const struct notic
 	struct sim_mgmt *mgmt = port->node->fabric->mgmt;
 	struct trap *trap;
 
-	if (!is_heard(port, port->subnet->sm) || test_and_set_bit(kind, &port->mgmt.traps))
+	if (!is_heard(port, port->subnet->sm) || test_and_set_bit(kind, &port->mgmt->traps))
 		return;
 	trap = kmalloc(sizeof(*trap), GFP_ATOMIC | __GFP_NOWARN);
 	if (!trap) {
-		clear_bit(kind, &port->mgmt.traps);
+		clear_bit(kind, &port->mgmt->traps);
 		return;
 	}
 	*trap = (struct trap){ .port = port, .kind = kind, .due = jiffies, .notice = *notice };
@@ -108,12 +108,13 @@ static void raise(struct sim_port *port, enum trap_kind kind, const struct notic
 
 void sim_trap_link_change(struct sim_port *port)
 {
-	raise(port, TRAP_LINK, &(struct notice){ .switch_lid = cpu_to_be16(port->lid) });
+	raise(port, TRAP_LINK, &(struct notice){ .switch_lid = cpu_to_be16(port->link.lid) });
 }
 
 void sim_trap_capability_change(struct sim_port *port)
 {
-	raise(port, TRAP_CAPABILITY, &(struct notice){ .capability.lid = cpu_to_be16(port->lid) });
+	raise(port, TRAP_CAPABILITY,
+	      &(struct notice){ .capability.lid = cpu_to_be16(port->link.lid) });
 }
 
 /* It stops at its largest value. Packets may race on it, and then count once. */
@@ -133,7 +134,7 @@ void sim_m_key_violation(struct sim_port *port, u16 slid, const struct ib_smp *s
 		.m_key.m_key = smp->mkey,
 	};
 
-	count_violation(&port->mgmt.m_key_violations);
+	count_violation(&port->mgmt->m_key_violations);
 	raise(port, TRAP_M_KEY, &notice);
 }
 
@@ -148,19 +149,17 @@ void sim_key_violation(struct sim_port *port, const struct sim_packet *packet, b
 		.key.dest_qpn = cpu_to_be32(packet->dest_qpn),
 	};
 
-	if (port->roce)
-		return;
 	if (packet->has_grh) {
 		notice.key.sgid = packet->sgid;
 		notice.key.dgid = packet->dgid;
 	}
-	count_violation(is_qkey ? &port->mgmt.qkey_violations : &port->mgmt.pkey_violations);
+	count_violation(is_qkey ? &port->mgmt->qkey_violations : &port->mgmt->pkey_violations);
 	raise(port, is_qkey ? TRAP_QKEY : TRAP_PKEY, &notice);
 }
 
 static void trap_end(struct trap *trap)
 {
-	clear_bit(trap->kind, &trap->port->mgmt.traps);
+	clear_bit(trap->kind, &trap->port->mgmt->traps);
 	list_del(&trap->node);
 	kfree(trap);
 }
@@ -181,7 +180,7 @@ static void trap_send(struct trap *trap)
 {
 	struct sim_port *port = trap->port;
 	const struct rnicpi_mad_addr to = {
-		.av = { .dlid = port->sm_lid, .port = port->number, .sl = port->mgmt.sm_sl },
+		.av = { .dlid = port->ib.sm_lid, .port = port->number, .sl = port->ib.sm_sl },
 	};
 	struct notice *notice = &trap->notice;
 	struct ib_smp smp = {
@@ -196,7 +195,7 @@ static void trap_send(struct trap *trap)
 	notice->type = kinds[trap->kind].type;
 	put_unaligned_be24(port->node->type, notice->producer);
 	notice->number = cpu_to_be16(kinds[trap->kind].number);
-	notice->issuer_lid = cpu_to_be16(port->lid);
+	notice->issuer_lid = cpu_to_be16(port->link.lid);
 	if (trap->kind == TRAP_CAPABILITY)
 		notice->capability.cap_mask = cpu_to_be32(sim_port_cap_mask(port));
 	memcpy(smp.data, notice, sizeof(*notice));

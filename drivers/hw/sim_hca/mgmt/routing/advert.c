@@ -6,13 +6,13 @@
 #include <linux/slab.h>
 #include <linux/sort.h>
 
-#include "fabric/router/router.h"
+#include "routing.h"
 
 /* Of a static route, so that any short way that is really known comes first. */
 #define STATIC_METRIC 8
 
 struct candidate {
-	struct sim_route offer;
+	struct sim_route route;
 	struct sim_port *out;
 };
 
@@ -25,10 +25,10 @@ struct reach {
 	u8 classes;
 };
 
-struct sim_advert *sim_advert_alloc(u64 router, u32 offers, u32 groups)
+struct sim_advert *sim_advert_alloc(u64 router, u32 routes, u32 groups)
 {
 	struct sim_advert *advert =
-		kvzalloc(struct_size(advert, entries, offers + groups), GFP_KERNEL);
+		kvzalloc(struct_size(advert, entries, routes + groups), GFP_KERNEL);
 
 	if (advert)
 		advert->router = router;
@@ -40,21 +40,21 @@ static bool is_in_partition(const struct sim_port *port, __be16 partition)
 	return sim_port_find_pkey(port, be16_to_cpu(partition) | SIM_PKEY_FULL) >= 0;
 }
 
-/* @offer is as the next router would make it. */
-static void add_candidate(struct reach *reach, struct sim_port *out, struct sim_route offer)
+/* @route is as the next router would make it. */
+static void add_candidate(struct reach *reach, struct sim_port *out, struct sim_route route)
 {
-	offer.classes &= reach->classes;
-	if (offer.metric >= SIM_MAX_METRIC || !offer.classes ||
-	    !is_in_partition(out, offer.partition))
+	route.classes &= reach->classes;
+	if (route.metric >= SIM_MAX_METRIC || !route.classes ||
+	    !is_in_partition(out, route.partition))
 		return;
-	offer.metric++;
-	offer.lowest = cpu_to_be64(min(be64_to_cpu(offer.lowest), reach->node->guid));
+	route.metric++;
+	route.lowest = cpu_to_be64(min(be64_to_cpu(route.lowest), reach->node->guid));
 	if (out->peer)
-		offer.mtu_shift = min(offer.mtu_shift, out->subnet->mtu_shift);
+		route.mtu_shift = min(route.mtu_shift, out->subnet->mtu_shift);
 	if (reach->all)
-		reach->all[reach->count] = (struct candidate){ offer, out };
+		reach->all[reach->count] = (struct candidate){ route, out };
 	reach->count++;
-	reach->attached += offer.metric == 1;
+	reach->attached += route.metric == 1;
 }
 
 static void add_in_every_partition(struct reach *reach, struct sim_port *out, u64 prefix,
@@ -63,7 +63,7 @@ static void add_in_every_partition(struct reach *reach, struct sim_port *out, u6
 	for (int i = 0; i < SIM_PKEY_TABLE_LEN; i++)
 		add_candidate(reach, out, (struct sim_route){
 			.prefix = cpu_to_be64(prefix),
-			.partition = cpu_to_be16(out->pkeys[i] & ~SIM_PKEY_FULL),
+			.partition = cpu_to_be16(out->link.pkeys[i] & ~SIM_PKEY_FULL),
 			.metric = is_static ? STATIC_METRIC - 1 : 0,
 			.classes = SIM_ANY_CLASS,
 			.mtu_shift = SIM_MTU_SHIFT,
@@ -84,7 +84,7 @@ static void add_learned(struct reach *reach, struct sim_port *out)
 		if (!advert || (neighbour->port && neighbour->port->node == out->node))
 			continue;
 		for (u32 i = 0; i < advert->num_routes; i++)
-			add_candidate(reach, out, advert->entries[i].offer);
+			add_candidate(reach, out, advert->entries[i].route);
 	}
 }
 
@@ -130,28 +130,28 @@ static bool share_a_link(const struct sim_port *one, const struct sim_port *othe
  * closes those that they carry. A class for which one of them is back by @port is not offered.
  */
 static bool merge(const struct candidate *first, const struct candidate *end,
-		  const struct sim_port *port, u8 *open, struct sim_route *offer)
+		  const struct sim_port *port, u8 *open, struct sim_route *route)
 {
 	u8 back = 0;
 
-	offer->classes = 0;
+	route->classes = 0;
 	for (; first < end; first++) {
-		if (!(first->offer.classes & *open))
+		if (!(first->route.classes & *open))
 			continue;
 		if (share_a_link(first->out, port)) {
-			back |= first->offer.classes;
+			back |= first->route.classes;
 			continue;
 		}
-		if (!offer->classes)
-			*offer = first->offer;
-		offer->classes |= first->offer.classes;
-		offer->mtu_shift = min(offer->mtu_shift, first->offer.mtu_shift);
-		offer->lowest = cpu_to_be64(min(be64_to_cpu(offer->lowest),
-						be64_to_cpu(first->offer.lowest)));
+		if (!route->classes)
+			*route = first->route;
+		route->classes |= first->route.classes;
+		route->mtu_shift = min(route->mtu_shift, first->route.mtu_shift);
+		route->lowest = cpu_to_be64(min(be64_to_cpu(route->lowest),
+						be64_to_cpu(first->route.lowest)));
 	}
-	offer->classes &= *open & ~back;
-	*open &= ~(offer->classes | back);
-	return offer->classes && is_in_partition(port, offer->partition);
+	route->classes &= *open & ~back;
+	*open &= ~(route->classes | back);
+	return route->classes && is_in_partition(port, route->partition);
 }
 
 /* However much a router hears, it keeps room for its own subnets. */
@@ -161,14 +161,14 @@ static void write_routes(const struct reach *reach, const struct sim_port *port,
 	const struct candidate *first = reach->all, *end = first, *last = first + reach->count;
 	int room_for_others = SIM_MAX_ROUTES - (int)reach->attached;
 	u8 open = SIM_ANY_CLASS;
-	struct sim_route offer;
+	struct sim_route route;
 
 	for (; first < last && advert->num_routes < SIM_MAX_ROUTES; first = end) {
 		while (end < last && !memcmp(first, end, SIM_ROUTE_ORDER_SIZE))
 			end++;
-		if (merge(first, end, port, &open, &offer) &&
-		    (offer.metric == 1 || room_for_others-- > 0))
-			advert->entries[advert->num_routes++].offer = offer;
+		if (merge(first, end, port, &open, &route) &&
+		    (route.metric == 1 || room_for_others-- > 0))
+			advert->entries[advert->num_routes++].route = route;
 		if (end < last && memcmp(first, end, SIM_ROUTE_KEY_SIZE))
 			open = SIM_ANY_CLASS;
 	}
@@ -183,16 +183,17 @@ static void find_tree(const struct reach *reach)
 	const struct candidate *root = reach->all, *last = root + reach->count;
 	struct sim_port *port;
 
-	while (root < last && (root->offer.is_static ||
-			       root->offer.partition != cpu_to_be16(IB_DEFAULT_PKEY_PARTIAL)))
+	while (root < last && (root->route.is_static ||
+			       root->route.partition != cpu_to_be16(IB_DEFAULT_PKEY_PARTIAL)))
 		root++;
 	sim_for_each_port(port, reach->node) {
 		struct sim_next_hops next = {};
 
 		if (root < last)
-			sim_next_hops_add(&next, sim_gateway(port)->neighbours, NULL, &(struct sim_route_key){
-				be64_to_cpu(root->offer.prefix), IB_DEFAULT_PKEY_FULL,
-				SIM_ANY_CLASS });
+			sim_next_hops_add(&next, sim_gateway(port)->neighbours, NULL,
+					  &(struct sim_route_key){ be64_to_cpu(root->route.prefix),
+								   IB_DEFAULT_PKEY_FULL,
+								   SIM_ANY_CLASS });
 		WRITE_ONCE(sim_gateway(port)->on_tree,
 			   (root < last && root->out == port) ||
 			   (next.count && next.hops[0].via == port));
@@ -205,14 +206,14 @@ static u32 copy_groups(const struct sim_advert *from, bool as_members, union sim
 	u32 count = 0;
 
 	for (u32 i = 0; from && i < from->num_groups; i++) {
-		struct sim_advert_group interest = from->entries[from->num_routes + i].interest;
+		struct sim_advert_group advertised = from->entries[from->num_routes + i].group;
 
-		if (as_members && !interest.has_members)
+		if (as_members && !advertised.has_members)
 			continue;
-		interest.mlid = 0;
-		interest.has_members = as_members;
+		advertised.mlid = 0;
+		advertised.has_members = as_members;
 		if (to)
-			to[count].interest = interest;
+			to[count].group = advertised;
 		count++;
 	}
 	return count;
@@ -228,15 +229,17 @@ static u32 gather_groups(struct sim_port *port, union sim_entry *to)
 	if (!sim_gateway(port)->on_tree)
 		return 0;
 	if (sim_has_option(port->node, RNICPI_SIM_FLOODS))
-		count = copy_groups(sim_advert_of(neighbours, sim_sa_neighbour(neighbours)), false, to);
+		count = copy_groups(sim_advert_of(neighbours, sim_sa_neighbour(neighbours)), false,
+				    to);
 	sim_for_each_port(other, port->node) {
 		neighbours = sim_gateway(other)->neighbours;
 		if (other == port || !sim_gateway(other)->on_tree)
 			continue;
 		for (u32 i = 0; i <= neighbours->num_routers; i++)
 			if (neighbours->entries[i].port != other)
-				count += copy_groups(sim_advert_of(neighbours, &neighbours->entries[i]),
-							true, to ? to + count : NULL);
+				count += copy_groups(sim_advert_of(neighbours,
+								   &neighbours->entries[i]),
+						     true, to ? to + count : NULL);
 	}
 	return count;
 }

@@ -5,10 +5,8 @@
  */
 #include <linux/slab.h>
 
-#include "fabric/router/router.h"
-#include "mgmt/mgmt.h"
+#include "routing.h"
 
-#define ADVERT_ATTRIBUTE	cpu_to_be16(0xff52)
 #define ENTRIES_PER_PART	6
 /* Hello intervals after which a neighbour counts as dead. */
 #define MAX_SILENCE		4
@@ -35,7 +33,7 @@ struct sim_neighbours *sim_neighbours_create(struct sim_subnet *subnet, struct s
 	bool is_long_haul = port && !port->peer;
 	u32 count = is_long_haul ? 2 : subnet->num_gateways;
 	struct sim_neighbours *neighbours =
-		kzalloc(struct_size(neighbours, speakers, count + 1), GFP_KERNEL);
+		kzalloc(struct_size(neighbours, entries, count + 1), GFP_KERNEL);
 
 	if (!neighbours)
 		return NULL;
@@ -73,7 +71,7 @@ static bool say_the_same(const struct sim_advert *one, const struct sim_advert *
 
 /* Takes over the advert, which may be NULL. Returns whether it is news. */
 bool sim_neighbours_publish(struct sim_neighbours *neighbours, struct sim_neighbour *neighbour,
-			 struct sim_advert *advert)
+			    struct sim_advert *advert)
 {
 	struct sim_advert *old = sim_advert_of(neighbours, neighbour);
 
@@ -89,7 +87,8 @@ bool sim_neighbours_publish(struct sim_neighbours *neighbours, struct sim_neighb
 }
 
 /* Forget those that are silent, or whose port is down. Returns whether there were any. */
-bool sim_neighbours_age(struct sim_neighbours *neighbours, const struct sim_neighbour *own, bool hello_due)
+bool sim_neighbours_age(struct sim_neighbours *neighbours, const struct sim_neighbour *own,
+			bool hello_due)
 {
 	bool any = false;
 
@@ -97,9 +96,9 @@ bool sim_neighbours_age(struct sim_neighbours *neighbours, const struct sim_neig
 		struct sim_neighbour *neighbour = &neighbours->entries[i];
 
 		neighbour->silence += hello_due;
-		if (neighbour != own && (neighbour->silence > MAX_SILENCE ||
-				       (neighbour->port &&
-					neighbour->port->state != RNICPI_PORT_ACTIVE)))
+		if (neighbour != own &&
+		    (neighbour->silence > MAX_SILENCE ||
+		     (neighbour->port && neighbour->port->state != RNICPI_PORT_ACTIVE)))
 			any |= sim_neighbours_publish(neighbours, neighbour, NULL);
 	}
 	return any;
@@ -109,13 +108,6 @@ void sim_neighbours_clear(struct sim_neighbours *neighbours)
 {
 	for (u32 i = 0; i <= neighbours->num_routers; i++)
 		sim_neighbours_publish(neighbours, &neighbours->entries[i], NULL);
-}
-
-bool sim_mad_is_advert(const struct ib_mad *mad)
-{
-	return mad->mad_hdr.mgmt_class == IB_MGMT_CLASS_SUBN_LID_ROUTED &&
-	       mad->mad_hdr.method == IB_MGMT_METHOD_SEND &&
-	       mad->mad_hdr.attr_id == ADVERT_ATTRIBUTE;
 }
 
 static void send_part(struct sim_port *from, u16 dlid, bool to_sa, struct part *part)
@@ -138,9 +130,9 @@ static void send_to_all(struct sim_port *from, struct part *part)
 	for (u32 i = 0; i < subnet->num_gateways; i++)
 		if ((part->from_sa || subnet->gateways[i] != from) &&
 		    subnet->gateways[i]->state == RNICPI_PORT_ACTIVE)
-			send_part(from, subnet->gateways[i]->lid, false, part);
+			send_part(from, subnet->gateways[i]->link.lid, false, part);
 	if (!part->from_sa && !subnet->sm->rivals)
-		send_part(from, subnet->sm->home->lid, true, part);
+		send_part(from, subnet->sm->home->link.lid, true, part);
 }
 
 void sim_advert_send(struct sim_port *from, bool from_sa, const struct sim_advert *advert)
@@ -151,7 +143,7 @@ void sim_advert_send(struct sim_port *from, bool from_sa, const struct sim_adver
 			.mgmt_class = IB_MGMT_CLASS_SUBN_LID_ROUTED,
 			.class_version = 1,
 			.method = IB_MGMT_METHOD_SEND,
-			.attr_id = ADVERT_ATTRIBUTE,
+			.attr_id = SIM_ADVERT_ATTRIBUTE,
 		},
 		.router = cpu_to_be64(advert->router),
 		.generation = cpu_to_be32(++from->node->fabric->mgmt->routing.generation),
@@ -179,22 +171,24 @@ static struct sim_neighbours *find_table(struct sim_port *port, const struct par
 
 	if (part->to_sa)
 		return sim_end_port(port) == sm->home && !sm->rivals ? sm->neighbours : NULL;
-	return sim_is_router(port->node) && sim_gateway_works(port) ? sim_gateway(port)->neighbours :
-								      NULL;
+	return sim_is_router(port->node) && sim_gateway_works(port) ?
+		       sim_gateway(port)->neighbours :
+		       NULL;
 }
 
-static struct sim_neighbour *find_neighbour(struct sim_port *port, struct sim_neighbours *neighbours,
-					u16 slid, const struct part *part)
+static struct sim_neighbour *find_neighbour(struct sim_port *port,
+					    struct sim_neighbours *neighbours, u16 slid,
+					    const struct part *part)
 {
 	struct sim_neighbour *neighbour;
 
 	if (port->number && !port->peer)
 		return part->from_sa || part->to_sa ? NULL : &neighbours->entries[1];
 	if (part->from_sa)
-		return !part->to_sa && slid == port->subnet->sm->home->lid ?
+		return !part->to_sa && slid == port->subnet->sm->home->link.lid ?
 		       sim_sa_neighbour(neighbours) : NULL;
 	sim_for_each_neighbour(neighbour, neighbours)
-		if (neighbour->port->lid == slid && (part->to_sa || neighbour->port != port))
+		if (neighbour->port->link.lid == slid && (part->to_sa || neighbour->port != port))
 			return neighbour;
 	return NULL;
 }
@@ -210,12 +204,12 @@ static bool is_sound(const struct sim_advert *advert)
 		    memcmp(entry - 1, entry,
 			   is_route ? SIM_ROUTE_ORDER_SIZE : sizeof(struct rnicpi_gid)) >= 0)
 			return false;
-		if (is_route && (!entry->offer.prefix || !entry->offer.metric ||
-				 entry->offer.mtu_shift < MIN_MTU_SHIFT ||
-				 entry->offer.mtu_shift > SIM_MTU_SHIFT))
+		if (is_route && (!entry->route.prefix || !entry->route.metric ||
+				 entry->route.mtu_shift < MIN_MTU_SHIFT ||
+				 entry->route.mtu_shift > SIM_MTU_SHIFT))
 			return false;
-		if (!is_route && (!sim_gid_is_group(&entry->interest.mgid) ||
-				  !sim_group_is_wide(&entry->interest.mgid)))
+		if (!is_route && (!sim_gid_is_group(&entry->group.mgid) ||
+				  !sim_group_is_wide(&entry->group.mgid)))
 			return false;
 	}
 	return true;
@@ -224,19 +218,19 @@ static bool is_sound(const struct sim_advert *advert)
 /* Parts come in order. After a lost one, the whole advert comes again with the next hello. */
 static bool take_part(struct sim_neighbour *neighbour, const struct part *part)
 {
-	u32 offers = be16_to_cpu(part->num_routes), groups = be16_to_cpu(part->num_groups);
+	u32 routes = be16_to_cpu(part->num_routes), groups = be16_to_cpu(part->num_groups);
 	struct sim_advert *advert = neighbour->partial;
 	u32 count;
 
 	if (!part->first) {
-		if (offers > SIM_MAX_ROUTES || groups > SIM_MAX_ADVERT_GROUPS)
+		if (routes > SIM_MAX_ROUTES || groups > SIM_MAX_ADVERT_GROUPS)
 			return false;
 		kvfree(advert);
-		advert = sim_advert_alloc(be64_to_cpu(part->router), offers, groups);
+		advert = sim_advert_alloc(be64_to_cpu(part->router), routes, groups);
 		neighbour->partial = advert;
 		if (!advert)
 			return false;
-		advert->num_routes = offers;
+		advert->num_routes = routes;
 		advert->num_groups = groups;
 		neighbour->generation = be32_to_cpu(part->generation);
 		neighbour->arrived = 0;
@@ -255,7 +249,8 @@ bool sim_advert_receive(struct sim_port *port, u16 slid, const struct ib_mad *ma
 {
 	const struct part *part = (const struct part *)mad;
 	struct sim_neighbours *neighbours = find_table(port, part);
-	struct sim_neighbour *neighbour = neighbours ? find_neighbour(port, neighbours, slid, part) : NULL;
+	struct sim_neighbour *neighbour =
+		neighbours ? find_neighbour(port, neighbours, slid, part) : NULL;
 	struct sim_advert *advert;
 	bool is_new;
 

@@ -5,8 +5,7 @@
  */
 #include <linux/slab.h>
 
-#include "fabric/router/router.h"
-#include "mgmt/mgmt.h"
+#include "routing.h"
 
 #define HELLO_JIFFIES		HZ
 /* News crosses one router a round, and bad news may have to count up to the limit. */
@@ -95,7 +94,7 @@ struct round {
 };
 
 static void advertise(struct round *round, struct sim_port *port, struct sim_neighbours *neighbours,
-		  struct sim_neighbour *own, struct sim_advert *advert)
+		      struct sim_neighbour *own, struct sim_advert *advert)
 {
 	bool is_news = sim_neighbours_publish(neighbours, own, advert);
 	struct sim_mgmt *mgmt = port->node->fabric->mgmt;
@@ -125,8 +124,8 @@ static void advertise_router(struct round *round, struct sim_node *node)
 	sim_router_compose(node, round->adverts);
 	sim_for_each_port(port, node)
 		if (round->adverts[port->number])
-			advertise(round, port, sim_gateway(port)->neighbours, sim_gateway(port)->own,
-			      round->adverts[port->number]);
+			advertise(round, port, sim_gateway(port)->neighbours,
+				  sim_gateway(port)->own, round->adverts[port->number]);
 }
 
 static void advertise_sa(struct round *round, struct sim_sm *sm, bool changed)
@@ -163,7 +162,7 @@ static void run_round(struct sim_fabric *fabric, struct round *round)
 	sim_for_each_subnet(subnet, fabric)
 		if (subnet->num_gateways)
 			advertise_sa(round, subnet->sm, changed);
-	/* A router's place on the tree depends on its own offers too. */
+	/* A router's place on the tree depends on its own routes too. */
 	if (round->changed)
 		sim_routing_changed(fabric, false);
 }

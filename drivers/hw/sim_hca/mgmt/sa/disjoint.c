@@ -44,15 +44,16 @@ static u32 shared(const struct leg *one, const struct leg *other)
  */
 u8 sa_retracing_bits(const struct sim_port *from, const struct sim_port *to, u8 dlid_bits)
 {
-	u8 best = sim_path_bits(from, dlid_bits);
+	u8 best = sim_path_bits(&from->link, dlid_bits);
 	struct leg out, back;
 	u32 most;
 
-	follow(&out, from, to->lid | sim_path_bits(to, dlid_bits));
-	follow(&back, to, from->lid | best);
+	follow(&out, from, to->link.lid | sim_path_bits(&to->link, dlid_bits));
+	follow(&back, to, from->link.lid | best);
 	most = shared(&out, &back);
-	for (u32 bits = 0; most < out.count && bits < min(1U << from->lmc, MAX_CHOICES); bits++) {
-		follow(&back, to, from->lid | bits);
+	for (u32 bits = 0; most < out.count && bits < min(1U << from->link.lmc, MAX_CHOICES);
+	     bits++) {
+		follow(&back, to, from->link.lid | bits);
 		if (shared(&out, &back) > most) {
 			most = shared(&out, &back);
 			best = bits;
@@ -68,13 +69,13 @@ u8 sa_furthest_bits(const struct sim_port *from, const struct sim_port *to)
 	u32 least = U32_MAX;
 	u8 best = 1;
 
-	follow(&first[0], from, to->lid);
-	follow(&first[1], to, from->lid | sa_retracing_bits(from, to, 0));
-	for (u32 bits = 1; least && bits < min(1U << to->lmc, MAX_CHOICES); bits++) {
+	follow(&first[0], from, to->link.lid);
+	follow(&first[1], to, from->link.lid | sa_retracing_bits(from, to, 0));
+	for (u32 bits = 1; least && bits < min(1U << to->link.lmc, MAX_CHOICES); bits++) {
 		u32 count = 0;
 
-		follow(&other[0], from, to->lid | bits);
-		follow(&other[1], to, from->lid | sa_retracing_bits(from, to, bits));
+		follow(&other[0], from, to->link.lid | bits);
+		follow(&other[1], to, from->link.lid | sa_retracing_bits(from, to, bits));
 		for (int i = 0; i < 4; i++)
 			count += shared(&first[i / 2], &other[i % 2]);
 		if (count < least) {

@@ -4,7 +4,7 @@
  */
 #include <linux/slab.h>
 
-#include "fabric/router/router.h"
+#include "mgmt/routing/routing.h"
 #include "sa.h"
 
 #define MULTICAST_PREFIX	0xff
@@ -120,8 +120,8 @@ static u16 create(struct sa_call *call, struct sim_group **group)
 {
 	const struct rnicpi_member_record *query = call->query;
 	const struct sim_port *port = call->asker;
-	u8 rate = sa_rate_code(sim_lane_mbps(port->active) * port->active.width);
-	u8 mtu = port->mtu_shift - SIM_MTU_CODE_BIAS, scope = LINK_LOCAL_SCOPE;
+	u8 rate = sa_rate_code(sim_lane_mbps(port->phy.active) * port->phy.active.width);
+	u8 mtu = port->link.mtu_shift - SIM_MTU_CODE_BIAS, scope = LINK_LOCAL_SCOPE;
 	struct rnicpi_member_record record = {
 		.qkey = query->qkey,
 		.traffic_class = query->traffic_class,
@@ -165,7 +165,7 @@ static bool may_join(const struct sa_call *call, const struct sim_group *group)
 	return group_matches(call, &group->record) &&
 	       is_in_partition(call->asker, group->record.pkey) &&
 	       (group->record.mtu & RNICPI_SA_CODE_MASK) + SIM_MTU_CODE_BIAS <=
-		       call->asker->mtu_shift;
+		       call->asker->link.mtu_shift;
 }
 
 static void changed(struct sa_call *call, struct sim_group *group)

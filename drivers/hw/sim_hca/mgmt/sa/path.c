@@ -4,8 +4,7 @@
  */
 #include <linux/bitfield.h>
 
-#include "fabric/cable/wire.h"
-#include "fabric/router/router.h"
+#include "mgmt/routing/routing.h"
 #include "sa.h"
 
 #define MAX_PAIRS	SZ_64K
@@ -34,8 +33,8 @@ static bool asks(const struct search *search, u64 components)
 
 static void lower(struct limits *limits, const struct sim_port *port)
 {
-	limits->mbps = min(limits->mbps, sim_lane_mbps(port->active) * port->active.width);
-	limits->mtu_shift = min(limits->mtu_shift, port->mtu_shift);
+	limits->mbps = min(limits->mbps, sim_lane_mbps(port->phy.active) * port->phy.active.width);
+	limits->mtu_shift = min(limits->mtu_shift, port->link.mtu_shift);
 }
 
 /* Returns whether a packet with this SL gets there. */
@@ -78,9 +77,9 @@ static u16 shared_pkey(const struct search *search, const struct sim_port *from,
 		       const struct sim_port *to)
 {
 	for (int i = 0; i < SIM_PKEY_TABLE_LEN; i++)
-		if (allows_pkey(search, from->pkeys[i]) &&
-		    sim_port_find_pkey(to, from->pkeys[i]) >= 0)
-			return from->pkeys[i];
+		if (allows_pkey(search, from->link.pkeys[i]) &&
+		    sim_port_find_pkey(to, from->link.pkeys[i]) >= 0)
+			return from->link.pkeys[i];
 	return 0;
 }
 
@@ -124,22 +123,24 @@ static bool describe(const struct search *search, struct sim_port *from, struct 
 static u16 add_paths(struct search *search, struct sim_port *from, struct sim_port *to)
 {
 	const struct rnicpi_path_record *query = search->query;
-	bool may_choose = search->call->sm->settings->disjoint_paths && from->lmc && to->lmc &&
-			  from != to && !asks(search, RNICPI_PATH_SLID | RNICPI_PATH_DLID);
+	bool may_choose = search->call->sm->settings->disjoint_paths && from->link.lmc &&
+			  to->link.lmc && from != to &&
+			  !asks(search, RNICPI_PATH_SLID | RNICPI_PATH_DLID);
 	u32 wanted = paths_wanted(search);
 	u32 second = may_choose && wanted != 1 ? sa_furthest_bits(from, to) : 1;
-	u32 offsets = BIT(max(asks(search, RNICPI_PATH_SLID) ? 0 : from->lmc,
-			      asks(search, RNICPI_PATH_DLID) ? 0 : to->lmc));
+	u32 offsets = BIT(max(asks(search, RNICPI_PATH_SLID) ? 0 : from->link.lmc,
+			      asks(search, RNICPI_PATH_DLID) ? 0 : to->link.lmc));
 	u16 pkey = shared_pkey(search, from, to), status = 0;
 
 	for (u32 i = 0, found = 0; pkey && i < offsets && !status && !search->done; i++) {
 		u32 bits = i == 1 ? second : i == second ? 1 : i;
 		u32 source_bits = may_choose ? sa_retracing_bits(from, to, bits) : bits;
 		struct rnicpi_path_record path = {
-			.sgid = asks(search, RNICPI_PATH_SGID) ? query->sgid : from->gids[0],
-			.dgid = asks(search, RNICPI_PATH_DGID) ? query->dgid : to->gids[0],
-			.slid = cpu_to_be16(from->lid | sim_path_bits(from, source_bits)),
-			.dlid = cpu_to_be16(to->lid | sim_path_bits(to, bits)),
+			.sgid = asks(search, RNICPI_PATH_SGID) ? query->sgid : from->ib.gids[0],
+			.dgid = asks(search, RNICPI_PATH_DGID) ? query->dgid : to->ib.gids[0],
+			.slid = cpu_to_be16(from->link.lid |
+					    sim_path_bits(&from->link, source_bits)),
+			.dlid = cpu_to_be16(to->link.lid | sim_path_bits(&to->link, bits)),
 			.pkey = cpu_to_be16(pkey),
 		};
 
@@ -164,7 +165,7 @@ static u16 find_ways(const struct search *search, const struct sim_port *from,
 				 BIT(sim_class_index(class)) };
 
 	for (int i = 0; i < SIM_PKEY_TABLE_LEN; i++) {
-		key.pkey = from->pkeys[i];
+		key.pkey = from->link.pkeys[i];
 		if (allows_pkey(search, key.pkey))
 			sim_next_hops_add(next, search->call->sm->neighbours, NULL, &key);
 		if (next->count)
@@ -183,7 +184,8 @@ static u16 add_routed_paths(struct search *search, struct sim_port *from)
 	bool has_label = asks(search, RNICPI_PATH_FLOW_LABEL);
 	struct sim_next_hops next = {};
 	u16 pkey = find_ways(search, from, &next), status = 0;
-	u32 count = has_label ? 1 : min_t(u32, paths_wanted(search) ?: next.count, SIM_MAX_NEXT_HOPS);
+	u32 count = has_label ? 1 :
+				min_t(u32, paths_wanted(search) ?: next.count, SIM_MAX_NEXT_HOPS);
 	u32 step = search->call->sm->settings->disjoint_paths ? 1 : next.count;
 
 	for (u32 i = 0; pkey && i < count && !status; i++) {
@@ -191,14 +193,14 @@ static u16 add_routed_paths(struct search *search, struct sim_port *from)
 					i * step;
 		const struct sim_next_hop *way = sim_next_hop_for(&next, label);
 		struct rnicpi_path_record path = {
-			.sgid = from->gids[0],
+			.sgid = from->ib.gids[0],
 			.dgid = query->dgid,
-			.slid = cpu_to_be16(from->lid | sim_path_bits(from, label)),
+			.slid = cpu_to_be16(from->link.lid | sim_path_bits(&from->link, label)),
 			.dlid = cpu_to_be16(sim_next_hop_lid(&next, label)),
 			.pkey = cpu_to_be16(pkey),
 		};
 
-		if (!describe(search, from, way->via, way->offer->mtu_shift, &path))
+		if (!describe(search, from, way->via, way->route->mtu_shift, &path))
 			continue;
 		path.flow_hops = cpu_to_be32(FIELD_PREP(FLOW_LABEL, label) | SIM_ROUTED_HOP_LIMIT);
 		status = sa_add_record(search->call, &path, sizeof(path));
@@ -211,7 +213,7 @@ static bool is_end(const struct search *search, const struct sim_port *port, boo
 {
 	const struct rnicpi_path_record *query = search->query;
 
-	if (!port->lid || port->state != RNICPI_PORT_ACTIVE)
+	if (!port->link.lid || port->state != RNICPI_PORT_ACTIVE)
 		return false;
 	if (asks(search, source ? RNICPI_PATH_SLID : RNICPI_PATH_DLID) &&
 	    !sim_port_has_lid(port, be16_to_cpu(source ? query->slid : query->dlid)))

@@ -5,15 +5,15 @@
  */
 #include <linux/slab.h>
 
-#include "fabric/router/router.h"
+#include "mgmt/routing/routing.h"
 #include "sa.h"
 
 #define SCOPE_SHIFT 4
 
 static struct sim_group_attr attr_of(const struct rnicpi_member_record *record)
 {
-	return (struct sim_group_attr){ record->qkey, record->sl_flow_hops, record->pkey, record->mtu,
-				   record->traffic_class };
+	return (struct sim_group_attr){ record->qkey, record->sl_flow_hops, record->pkey,
+					record->mtu, record->traffic_class };
 }
 
 static void drop_routers(struct sim_group *group)
@@ -29,22 +29,22 @@ static void drop_routers(struct sim_group *group)
 }
 
 /* A group with no member of its own takes the terms that it has elsewhere. */
-static struct sim_group *group_for(struct sim_sm *sm, const struct sim_advert_group *interest)
+static struct sim_group *group_for(struct sim_sm *sm, const struct sim_advert_group *advertised)
 {
-	struct sim_group *group = sim_group_find(sm, &interest->mgid);
+	struct sim_group *group = sim_group_find(sm, &advertised->mgid);
 	struct rnicpi_member_record record = {
-		.mgid = interest->mgid,
-		.qkey = interest->attr.qkey,
-		.mtu = interest->attr.mtu,
-		.traffic_class = interest->attr.traffic_class,
-		.pkey = interest->attr.pkey,
-		.rate = interest->rate,
+		.mgid = advertised->mgid,
+		.qkey = advertised->attr.qkey,
+		.mtu = advertised->attr.mtu,
+		.traffic_class = advertised->attr.traffic_class,
+		.pkey = advertised->attr.pkey,
+		.rate = advertised->rate,
 		.lifetime = sa_exactly(SIM_SUBNET_TIMEOUT),
-		.sl_flow_hops = interest->attr.sl_flow_hops,
-		.scope_state = interest->mgid.raw[1] << SCOPE_SHIFT,
+		.sl_flow_hops = advertised->attr.sl_flow_hops,
+		.scope_state = advertised->mgid.raw[1] << SCOPE_SHIFT,
 	};
 
-	if (!interest->has_members || (group && !list_empty(&group->members)))
+	if (!advertised->has_members || (group && !list_empty(&group->members)))
 		return group;
 	if (!group)
 		return sim_group_create(sm, &record);
@@ -54,19 +54,19 @@ static struct sim_group *group_for(struct sim_sm *sm, const struct sim_advert_gr
 }
 
 static void add_router(struct sim_sm *sm, struct sim_port *port,
-		       const struct sim_advert_group *interest)
+		       const struct sim_advert_group *advertised)
 {
-	struct sim_group *group = group_for(sm, interest);
+	struct sim_group *group = group_for(sm, advertised);
 	struct sim_member *member;
 	struct sim_group_attr attr;
 
 	if (!group)
 		return;
 	attr = attr_of(&group->record);
-	if (memcmp(&attr, &interest->attr, sizeof(attr))) {
+	if (memcmp(&attr, &advertised->attr, sizeof(attr))) {
 		if (!group->mismatch_logged)
 			pr_warn("sim_hca: group %pI6c has other terms beyond %s; see 'rnicpi route'\n",
-				interest->mgid.raw, port->node->name);
+				advertised->mgid.raw, port->node->name);
 		group->mismatch_logged = true;
 		return;
 	}
@@ -76,7 +76,7 @@ static void add_router(struct sim_sm *sm, struct sim_port *port,
 	member->port = port;
 	member->by_advert = true;
 	member->join_state = RNICPI_JOIN_NON_MEMBER |
-			     (interest->has_members ? RNICPI_JOIN_SEND_ONLY_FULL : 0);
+			     (advertised->has_members ? RNICPI_JOIN_SEND_ONLY_FULL : 0);
 	list_add_tail(&member->node, &group->members);
 }
 
@@ -93,7 +93,7 @@ void sim_sa_follow_routers(struct sim_sm *sm)
 
 		for (u32 i = 0; advert && i < advert->num_groups; i++) {
 			add_router(sm, neighbour->port,
-				   &advert->entries[advert->num_routes + i].interest);
+				   &advert->entries[advert->num_routes + i].group);
 			cond_resched();
 		}
 	}
@@ -127,7 +127,7 @@ struct sim_advert *sim_sa_compose(struct sim_sm *sm)
 		return NULL;
 	xa_for_each(&sm->groups, index, group)
 		if (sim_group_is_wide(&group->record.mgid))
-			advert->entries[advert->num_groups++].interest = (struct sim_advert_group){
+			advert->entries[advert->num_groups++].group = (struct sim_advert_group){
 				.mgid = group->record.mgid,
 				.attr = attr_of(&group->record),
 				.mlid = group->record.mlid,

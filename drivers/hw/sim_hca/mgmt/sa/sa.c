@@ -93,7 +93,7 @@ static void transfer_send(struct sim_mgmt *mgmt, struct transfer *transfer)
 		sim_mad_send(transfer->sm->home->node, &transfer->to, &segment);
 		cond_resched();
 	}
-	transfer->due = jiffies + RESEND_JIFFIES * transfer->sm->home->time_scale;
+	transfer->due = jiffies + RESEND_JIFFIES * transfer->sm->home->link.time_scale;
 	queue_delayed_work(sim_mgmt_queue, &mgmt->sa_work, RESEND_JIFFIES);
 }
 
@@ -156,7 +156,7 @@ static bool transfer_start(struct sim_mgmt *mgmt, const struct sim_mad *item, st
 static struct sim_port *port_with_lid(struct sim_subnet *subnet, u16 lid)
 {
 	for (u32 i = 0; i < subnet->num_ends; i++)
-		if (subnet->ends[i]->lid && sim_port_has_lid(subnet->ends[i], lid))
+		if (subnet->ends[i]->link.lid && sim_port_has_lid(subnet->ends[i], lid))
 			return subnet->ends[i];
 	return NULL;
 }

@@ -142,30 +142,45 @@ static void route_listener(const struct sim_listener *listener)
 }
 
 /* These two take the fabric's lock. */
-int sim_listener_add(struct sim_listener *listener)
+int sim_listener_add(struct sim_node *adapter, const struct rnicpi_gid *gid, u16 mlid)
 {
-	struct sim_fabric *fabric = listener->adapter->fabric;
+	struct sim_listener *listener = kmalloc(sizeof(*listener), GFP_KERNEL_ACCOUNT);
+	struct sim_fabric *fabric = adapter->fabric;
 	struct sim_port *port;
 	int err = 0;
 
+	if (!listener)
+		return -ENOMEM;
+	*listener = (struct sim_listener){ .adapter = adapter, .gid = *gid, .mlid = mlid };
 	mutex_lock(&fabric->lock);
-	sim_for_each_port(port, listener->adapter)
-		err = err ?: make_room(port->subnet, listener->mlid - SIM_FIRST_MULTICAST_LID);
-	if (!err) {
-		hash_add(fabric->mgmt->listeners, &listener->node, listener->mlid);
+	sim_for_each_port(port, adapter)
+		err = err ?: make_room(port->subnet, mlid - SIM_FIRST_MULTICAST_LID);
+	if (err) {
+		kfree(listener);
+	} else {
+		hash_add(fabric->mgmt->listeners, &listener->node, mlid);
 		route_listener(listener);
 	}
 	mutex_unlock(&fabric->lock);
 	return err;
 }
 
-void sim_listener_remove(struct sim_listener *listener)
+/* An adapter's listeners to one group are all alike, so any of them will do. */
+void sim_listener_remove(struct sim_node *adapter, const struct rnicpi_gid *gid, u16 mlid)
 {
-	struct sim_fabric *fabric = listener->adapter->fabric;
+	struct sim_fabric *fabric = adapter->fabric;
+	struct sim_listener *listener;
 
 	mutex_lock(&fabric->lock);
-	hash_del(&listener->node);
-	route_listener(listener);
+	hash_for_each_possible(fabric->mgmt->listeners, listener, node, mlid) {
+		if (listener->adapter == adapter && listener->mlid == mlid &&
+		    same_gid(&listener->gid, gid)) {
+			hash_del(&listener->node);
+			route_listener(listener);
+			kfree(listener);
+			break;
+		}
+	}
 	mutex_unlock(&fabric->lock);
 }
 

@@ -26,7 +26,7 @@ static bool take(struct plan *plan, struct sim_port *port, u32 lid)
 	    find_next_bit(plan->taken, lid + count, lid) < lid + count)
 		return false;
 	bitmap_set(plan->taken, lid, count);
-	port->mgmt.planned_lid = lid;
+	port->mgmt->planned_lid = lid;
 	plan->top = max(plan->top, lid + count - 1);
 	return true;
 }
@@ -40,7 +40,7 @@ static bool fill(struct plan *plan, struct sim_subnet *subnet, bool switches)
 	sim_for_each_subnet_port(port, subnet) {
 		if (sim_is_switch(port->node) != switches || !sim_port_takes_lid(port))
 			continue;
-		while (!port->mgmt.planned_lid && !take(plan, port, lid)) {
+		while (!port->mgmt->planned_lid && !take(plan, port, lid)) {
 			lid += lids_wanted(plan, port);
 			if (lid >= SIM_FIRST_MULTICAST_LID)
 				return false;
@@ -57,9 +57,9 @@ static bool attempt(struct plan *plan, struct sim_subnet *subnet, bool keep)
 	__set_bit(0, plan->taken);
 	plan->top = 0;
 	sim_for_each_subnet_port(port, subnet) {
-		port->mgmt.planned_lid = 0;
+		port->mgmt->planned_lid = 0;
 		if (keep && sim_port_takes_lid(port))
-			take(plan, port, port->lid);
+			take(plan, port, port->link.lid);
 	}
 	return fill(plan, subnet, true) && fill(plan, subnet, false);
 }

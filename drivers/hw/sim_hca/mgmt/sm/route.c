@@ -112,9 +112,9 @@ static void list_targets(struct sim_map *map, struct sim_node *node, u8 lmc)
 
 	sim_for_each_port(port, node)
 		if (sim_link_is_up(port) && !sim_is_switch(port->peer->node))
-			*target++ = (struct target){ port->peer->mgmt.planned_lid, BIT(lmc),
+			*target++ = (struct target){ port->peer->mgmt->planned_lid, BIT(lmc),
 						     port->number };
-	*target++ = (struct target){ node->ports[0].mgmt.planned_lid, 1, 0 };
+	*target++ = (struct target){ node->ports[0].mgmt->planned_lid, 1, 0 };
 	map->num_targets = target - map->targets;
 
 	for (target = map->targets; target < map->targets + map->num_targets; target++)
@@ -122,7 +122,7 @@ static void list_targets(struct sim_map *map, struct sim_node *node, u8 lmc)
 }
 
 /* The LIDs of one port take different ways too, which is what an LMC is for. */
-static void spread(const struct sim_map *map, struct vertex *vertex, const u8 *next,
+static void spread(const struct sim_map *map, struct vertex *vertex, const u8 *ways,
 		   u32 count)
 {
 	const struct target *end = map->targets + map->num_targets;
@@ -141,7 +141,7 @@ static void spread(const struct sim_map *map, struct vertex *vertex, const u8 *n
 }
 
 /* Note a switch's unreached neighbours. Returns how many of its ports lead one hop nearer. */
-static u32 look_around(struct sim_map *map, const struct vertex *vertex, u8 *next,
+static u32 look_around(struct sim_map *map, const struct vertex *vertex, u8 *ways,
 		       u32 *queued)
 {
 	const struct edge *edge = map->edges + vertex->first_edge, *end = edge + vertex->edges;

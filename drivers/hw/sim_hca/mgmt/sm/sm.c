@@ -5,7 +5,7 @@
  */
 #include <linux/slab.h>
 
-#include "fabric/router/router.h"
+#include "mgmt/routing/routing.h"
 #include "mgmt/mgmt.h"
 
 /* The first switch, as in a managed fabric; or else the first port that has a cable. */
@@ -50,8 +50,8 @@ int sim_sms_init(struct sim_fabric *fabric)
 	sim_for_each_subnet(subnet, fabric) {
 		sim_for_each_subnet_port(port, subnet) {
 			if (!sim_is_switch(port->node))
-				settings->lmc = max(settings->lmc, port->lmc);
-			port->mgmt.partitions = BIT(0);
+				settings->lmc = max(settings->lmc, port->link.lmc);
+			port->mgmt->partitions = BIT(0);
 		}
 		if (sm_create(subnet))
 			return -ENOMEM;
@@ -91,22 +91,22 @@ int sim_sm_prepare(struct sim_sm *sm, u8 lmc)
 
 static void set_address(struct sim_sm *sm, struct sim_port *port)
 {
-	struct sim_port_mgmt *mgmt = &port->mgmt;
+	struct sim_port_mgmt *mgmt = port->mgmt;
 
-	port->lid = mgmt->planned_lid;
-	port->lmc = sim_is_switch(port->node) || !port->lid ? 0 : sm->settings->lmc;
-	port->sm_lid = port->lid ? sm->home->mgmt.planned_lid : 0;
+	port->link.lid = mgmt->planned_lid;
+	port->link.lmc = sim_is_switch(port->node) || !port->link.lid ? 0 : sm->settings->lmc;
+	port->ib.sm_lid = port->link.lid ? sm->home->mgmt->planned_lid : 0;
 	sim_port_set_prefix(port, sm->subnet->prefix);
 	mgmt->m_key = 0;
 	mgmt->m_key_protection = 0;
-	mgmt->sm_sl = 0;
+	port->ib.sm_sl = 0;
 	mgmt->subnet_timeout = SIM_SUBNET_TIMEOUT;
 }
 
 /* Give @port the P_Keys of @member. The SA must be able to talk to limited members. */
 static void set_pkeys(const struct sim_sm *sm, struct sim_port *port, const struct sim_port *member)
 {
-	u64 limited = member == sm->home ? member->mgmt.limited & ~BIT(0) : member->mgmt.limited;
+	u64 limited = member == sm->home ? member->mgmt->limited & ~BIT(0) : member->mgmt->limited;
 
 	for (int i = 0; i < SIM_PKEY_TABLE_LEN; i++) {
 		u16 pkey = sm->settings->partitions[i] | (limited & BIT(i) ? 0 : SIM_PKEY_FULL);
@@ -114,9 +114,9 @@ static void set_pkeys(const struct sim_sm *sm, struct sim_port *port, const stru
 		/* So that a full member can try what a limited one sees. */
 		if (i == 1)
 			pkey = IB_DEFAULT_PKEY_PARTIAL;
-		else if (!(member->mgmt.partitions & BIT(i)))
+		else if (!(member->mgmt->partitions & BIT(i)))
 			pkey = 0;
-		WRITE_ONCE(port->pkeys[i], pkey);
+		WRITE_ONCE(port->link.pkeys[i], pkey);
 	}
 }
 
@@ -133,12 +133,12 @@ static void configure(struct sim_sm *sm, struct sim_port *port, bool partitioned
 	} else if (guards) {
 		set_pkeys(sm, port, port->peer);
 	}
-	port->enforces_inbound = guards && partitioned;
-	port->enforces_outbound = guards && partitioned;
-	port->qos = sm->settings->qos;
+	port->ib.enforces_inbound = guards && partitioned;
+	port->ib.enforces_outbound = guards && partitioned;
+	port->ib.qos = sm->settings->qos;
 	sim_port_set_sl_to_vl(port, sm->settings->qos.sl_to_vl);
-	port->data_vls = RNICPI_SIM_DATA_VLS;
-	port->mtu_shift = port->cable.mtu_shift;
+	port->ib.data_vls = RNICPI_SIM_DATA_VLS;
+	port->link.mtu_shift = port->phy.cable.mtu_shift;
 	/* Both ends are armed before either is active, so a port that is told so can be used. */
 	if (port->state == RNICPI_PORT_INIT)
 		WRITE_ONCE(port->state, RNICPI_PORT_ARMED);

@@ -9,7 +9,9 @@
 
 #include <rnicpi/mad_wire.h>
 
-#include "link/delivery.h"
+#include "fabric/ib/forward.h"
+#include "fabric/ib/state.h"
+#include "mgmt/port.h"
 
 #define SIM_DEFAULT_PARTITION	IB_DEFAULT_PKEY_PARTIAL
 /* The default partition has the first two entries of a P_Key table, and the rest one each. */
@@ -96,8 +98,8 @@ int sim_broadcast_groups_add(struct sim_fabric *fabric, u16 partition);
 void sim_broadcast_groups_end(struct sim_fabric *fabric, u16 partition);
 void sim_groups_forget_members(struct sim_sm *sm);
 void sim_groups_free(struct sim_sm *sm);
-int sim_listener_add(struct sim_listener *listener);
-void sim_listener_remove(struct sim_listener *listener);
+int sim_listener_add(struct sim_node *adapter, const struct rnicpi_gid *gid, u16 mlid);
+void sim_listener_remove(struct sim_node *adapter, const struct rnicpi_gid *gid, u16 mlid);
 void sim_route_groups(struct sim_sm *sm, bool all);
 
 /* sa_routers.c */

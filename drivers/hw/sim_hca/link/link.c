@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /*
- * The counters of an adapter's ports, for both link layers.
+ * A link's life and its counters.
  */
-#include "transport/device.h"
+#include "link.h"
 
 static const char *const counter_names[SIM_COUNTER_COUNT] = {
 	[SIM_TX_PACKETS] = "tx_packets",
@@ -30,28 +30,36 @@ static const char *const counter_names[SIM_COUNTER_COUNT] = {
 	[SIM_SEND_DROPS] = "send_drops",
 };
 
-void sim_query_counter(struct rnicpi_device *base, u32 number, u32 index,
-		       struct rnicpi_counter *counter)
+void sim_link_counter(const struct sim_link *link, enum sim_counter index,
+		      struct rnicpi_counter *counter)
 {
-	const struct sim_port *port = sim_device_port(base, number);
 	int cpu;
 
 	strscpy(counter->name, counter_names[index], sizeof(counter->name));
 	for_each_possible_cpu(cpu)
-		counter->value += READ_ONCE(per_cpu_ptr(port->counters, cpu)[index]);
+		counter->value += READ_ONCE(per_cpu_ptr(link->counters, cpu)[index]);
 }
 
-/* Most adapters of a large fabric are never attached, and so have none. */
-int sim_make_counters(struct sim_node *node)
+/* For a link that is zeroed. */
+void sim_link_init(struct sim_link *link, u8 number)
 {
-	struct sim_port *port;
+	link->number = number;
+	link->mtu_shift = SIM_MTU_SHIFT;
+	link->time_scale = 1;
+	link->pkeys[0] = IB_DEFAULT_PKEY_FULL;
+}
 
-	sim_for_each_port(port, node) {
-		if (!port->counters)
-			WRITE_ONCE(port->counters, __alloc_percpu(SIM_COUNTER_COUNT * sizeof(u64),
-								  __alignof__(u64)));
-		if (!port->counters)
-			return -ENOMEM;
-	}
-	return 0;
+/* Ready a link for a device. Most ports of a large fabric never get one, and need no counters. */
+int sim_link_open(struct sim_link *link, const struct sim_link_ops *ops)
+{
+	link->ops = ops;
+	if (!link->counters)
+		WRITE_ONCE(link->counters,
+			   __alloc_percpu(SIM_COUNTER_COUNT * sizeof(u64), __alignof__(u64)));
+	return link->counters ? 0 : -ENOMEM;
+}
+
+void sim_link_cleanup(struct sim_link *link)
+{
+	free_percpu(link->counters);
 }

@@ -1,0 +1,39 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+/*
+ * Each CPU's delivery.
+ */
+#include "delivery.h"
+
+struct sim_delivery __percpu *sim_deliveries __read_mostly;
+unsigned int sim_chance_wires __read_mostly;
+u32 sim_seed_epoch __read_mostly;
+
+int sim_deliveries_init(void)
+{
+	int cpu;
+
+	sim_deliveries = alloc_percpu(struct sim_delivery);
+	if (!sim_deliveries)
+		return -ENOMEM;
+	for_each_possible_cpu(cpu)
+		INIT_LIST_HEAD(&per_cpu_ptr(sim_deliveries, cpu)->copies);
+	return 0;
+}
+
+void sim_deliveries_exit(void)
+{
+	free_percpu(sim_deliveries);
+}
+
+/* The first reason stands, since later packets of a run fail because of it. */
+void sim_set_reason(struct sim_delivery *delivery, const char *format, ...)
+{
+	va_list args;
+
+	if (delivery->reason[0] && !delivery->reason_is_weak)
+		return;
+	delivery->reason_is_weak = false;
+	va_start(args, format);
+	vsnprintf(delivery->reason, sizeof(delivery->reason), format, args);
+	va_end(args);
+}
