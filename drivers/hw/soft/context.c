@@ -4,7 +4,7 @@
  */
 #include <linux/bitops.h>
 
-#include "soft.h"
+#include "internal.h"
 
 int rnicpi_soft_open_context(struct rnicpi_context *base)
 {

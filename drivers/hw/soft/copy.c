@@ -4,7 +4,7 @@
  */
 #include <linux/mm.h>
 
-#include "soft.h"
+#include "internal.h"
 
 /**
  * rnicpi_soft_span_address() - find the first byte of a span

@@ -4,7 +4,7 @@
  */
 #include <linux/timekeeping.h>
 
-#include "soft.h"
+#include "internal.h"
 
 #define ARM_HOW_MASK	3U
 

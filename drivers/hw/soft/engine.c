@@ -5,7 +5,7 @@
  */
 #include <linux/wait_bit.h>
 
-#include "soft.h"
+#include "internal.h"
 
 /* A QP that keeps a worker busy for longer than this competes with programs as an equal. */
 #define URGENT_ROUNDS	8

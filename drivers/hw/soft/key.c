@@ -9,7 +9,7 @@
 #include <linux/random.h>
 #include <linux/wait_bit.h>
 
-#include "soft.h"
+#include "internal.h"
 
 static struct rnicpi_soft_device *key_device(const struct rnicpi_pd *pd)
 {

@@ -10,7 +10,7 @@
 #include <linux/hrtimer.h>
 #include <linux/moduleparam.h>
 
-#include "soft.h"
+#include "internal.h"
 
 #define FIRST_REQUESTS	100
 /* Two in a row, since many mistakes take two requests and lie in only one. */

@@ -6,7 +6,7 @@
  * through the old key. So each stops new copies, and is tried again on later
  * turns until the old ones have ended.
  */
-#include "soft.h"
+#include "internal.h"
 
 static const char *invalidate(struct rnicpi_soft_qp *qp, struct rnicpi_soft_key *key, u32 value,
 			      bool remote, bool *done)

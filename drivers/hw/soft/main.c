@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include <linux/module.h>
 
-#include "soft.h"
+#include "internal.h"
 
 /**
  * rnicpi_soft_init_device() - set a device up, with the limits that these queues and keys have

@@ -5,7 +5,7 @@
 #include <linux/mm.h>
 #include <linux/slab.h>
 
-#include "soft.h"
+#include "internal.h"
 
 #define FAST_ACCESS (RNICPI_ACCESS_LOCAL_WRITE | RNICPI_ACCESS_REMOTE | RNICPI_ACCESS_ZERO_BASED)
 

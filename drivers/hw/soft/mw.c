@@ -3,7 +3,7 @@
  * The keys of memory windows. A bound window keeps its region from being
  * changed or freed, and so can point straight at the region's pages.
  */
-#include "soft.h"
+#include "internal.h"
 
 #define WINDOW_ACCESS (RNICPI_ACCESS_REMOTE | RNICPI_ACCESS_ZERO_BASED)
 

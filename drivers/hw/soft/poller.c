@@ -16,7 +16,7 @@
 #include <linux/slab.h>
 #include <uapi/linux/sched/types.h>
 
-#include "soft.h"
+#include "internal.h"
 
 /* This many kicks within a tick are worth the cost of waking a poller. */
 #define KICKS_TO_WATCH	4

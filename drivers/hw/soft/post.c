@@ -3,7 +3,7 @@
  * A kernel consumer's posts. They fill the same rings as a program does, and
  * only schedule the work, so they are safe in any context.
  */
-#include "soft.h"
+#include "internal.h"
 
 static u64 total_length(const struct rnicpi_sge *sge, u32 count)
 {

@@ -4,7 +4,7 @@
  */
 #include <linux/slab.h>
 
-#include "soft.h"
+#include "internal.h"
 
 #define WAKE_BATCH 1024
 

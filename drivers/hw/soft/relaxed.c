@@ -5,7 +5,7 @@
  */
 #include <linux/hash.h>
 
-#include "soft.h"
+#include "internal.h"
 
 /* As with late requests, waiting for every message would make a stream crawl. */
 #define FIRST_MESSAGES	100

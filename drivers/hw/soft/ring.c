@@ -4,7 +4,7 @@
  */
 #include <linux/log2.h>
 
-#include "soft.h"
+#include "internal.h"
 
 static u32 ring_capacity(u32 entries)
 {

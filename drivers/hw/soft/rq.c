@@ -2,7 +2,7 @@
 /*
  * Receive queues: the consumer's side, of a QP's own queue or of an SRQ's.
  */
-#include "soft.h"
+#include "internal.h"
 
 #define RQ_STRIDE_UNIT 32
 

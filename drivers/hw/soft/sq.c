@@ -6,7 +6,7 @@
 #include <linux/sched/mm.h>
 #include <linux/slab.h>
 
-#include "soft.h"
+#include "internal.h"
 
 /* Requests in flight on one QP. More wait in the ring. */
 #define SQ_WINDOW		64U

@@ -2,7 +2,7 @@
 /*
  * Shared receive queues.
  */
-#include "soft.h"
+#include "internal.h"
 
 int rnicpi_soft_create_srq(struct rnicpi_srq *base)
 {

@@ -10,7 +10,7 @@
 #include <linux/sched/prio.h>
 #include <linux/timer.h>
 
-#include "soft.h"
+#include "internal.h"
 
 /* After running for some time, the timer leaves the program this fraction of that time. */
 #define REST_DIVISOR	4

@@ -3,7 +3,7 @@
  * IP over InfiniBand: RFC 4391 and RFC 4755.
  *
  * Packets and callbacks only note what is wanted, under a link's lock. All that
- * must sleep is left to one work item for each link, in tend.c, which runs only
+ * must sleep is left to one work item for each link, in work.c, which runs only
  * while the interface is up, and never waits for the RTNL.
  */
 #ifndef _RNICPI_IPOIB_H
@@ -283,7 +283,7 @@ extern const struct attribute_group ipoib_sysfs_group;
 /* decoy.c */
 const void *ipoib_decoy(void);
 
-/* tend.c */
+/* work.c */
 extern struct workqueue_struct *ipoib_queue;
 void ipoib_tend(struct work_struct *work);
 void ipoib_wake(struct ipoib_link *link);
