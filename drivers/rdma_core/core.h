@@ -6,7 +6,7 @@
  * rnicpi_device.lock, rnicpi_qp.lock, rnicpi_shm.lock. mmap_lock comes between
  * rnicpi_user.lock and rnicpi_shm.lock, and never with those between. The
  * spinlocks come after any lock of a provider: contexts_lock, then
- * rnicpi_event_queue.lock. The MAD service's locks, in mad_port.h, come after
+ * rnicpi_event_queue.lock. The MAD service's locks, in mad/port.h, come after
  * devices_lock. cm/cm.h places the connection manager's.
  */
 #ifndef _RNICPI_CORE_H
@@ -129,7 +129,7 @@ void rnicpi_qp_release(struct rnicpi_qp *qp);
 /* mcast.c */
 void rnicpi_mcast_detach_all(struct rnicpi_qp *qp);
 
-/* mad_port.c */
+/* mad/port.c */
 #define RNICPI_PORT_CAP_MAD (RNICPI_PORT_CAP_SMI | RNICPI_PORT_CAP_GSI)
 
 int rnicpi_mad_init(void);

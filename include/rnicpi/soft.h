@@ -187,14 +187,14 @@ struct rnicpi_soft_recv {
 };
 
 /*
- * Requests from @done up to @fetched are in flight, and have copies in @window.
+ * Requests from @done up to @fetched are in flight, and have copies in @cache.
  * Those up to @tail may be fetched, and those from there up to @posted are late.
  */
 struct rnicpi_soft_sq {
 	struct rnicpi_soft_ring ring;
-	void *window;
-	struct mem_cgroup *memcg; /* pays for @window */
-	u32 window_mask;
+	void *cache;
+	struct mem_cgroup *memcg; /* pays for @cache */
+	u32 cache_mask;
 	u32 slot_size;
 	u32 done;
 	u32 fetched;
@@ -227,7 +227,7 @@ struct rnicpi_soft_straggler {
  * struct rnicpi_soft_engine - one bounded run of work, on one CPU
  * @ready: the QPs that it owns, in the order of their turns
  * @budget: bytes that it may still copy
- * @shuns_pollers: what is left over goes to a worker, even if a poller is spinning
+ * @workers_only: what is left over goes to a worker, even if a poller is spinning
  *
  * An engine lives on the stack of a kick, a worker or a poller, under
  * rcu_read_lock_bh(). Only the engine that owns a QP sends its requests, which
@@ -239,7 +239,7 @@ struct rnicpi_soft_straggler {
 struct rnicpi_soft_engine {
 	struct list_head ready;
 	long budget;
-	bool shuns_pollers;
+	bool workers_only;
 };
 
 /**
@@ -468,7 +468,7 @@ static inline void rnicpi_soft_engine_start(struct rnicpi_soft_engine *engine)
 	__rnicpi_soft_enter();
 	INIT_LIST_HEAD(&engine->ready);
 	engine->budget = RNICPI_SOFT_BUDGET;
-	engine->shuns_pollers = false;
+	engine->workers_only = false;
 }
 
 /* Give the woken QPs their turns, and end the run. No QP's lock is held. */

@@ -9,7 +9,7 @@
 /* In the entry of a READ, for rnicpi_send_wr.invalidate_sink. A program cannot set it. */
 #define RNICPI_SOFT_SEND_INVALIDATE_SINK BIT(7)
 
-bool rnicpi_soft_widen_window(struct rnicpi_soft_qp *qp);
+bool rnicpi_soft_grow_send_cache(struct rnicpi_soft_qp *qp);
 void rnicpi_soft_hold(struct rnicpi_soft_qp *qp);
 void rnicpi_soft_report_send(struct rnicpi_soft_qp *qp, const struct rnicpi_soft_send *send,
 			     enum rnicpi_wc_status status);
@@ -37,7 +37,7 @@ static inline u64 rnicpi_soft_copy_sges(struct rnicpi_sge *to, const struct rnic
 /* Returns the copy of a request that is in flight. */
 static inline struct rnicpi_soft_send *rnicpi_soft_send_at(struct rnicpi_soft_qp *qp, u32 index)
 {
-	return qp->sq.window + (index & qp->sq.window_mask) * qp->sq.slot_size;
+	return qp->sq.cache + (index & qp->sq.cache_mask) * qp->sq.slot_size;
 }
 
 /* Returns whether rnicpi_soft_fetch_send() may find anything, at less cost. */
@@ -148,7 +148,7 @@ static inline struct rnicpi_soft_send *rnicpi_soft_fetch_send(struct rnicpi_soft
 	if (sq->fetched == sq->tail && !rnicpi_soft_refresh_sq(qp))
 		rnicpi_soft_qp_fatal(engine, qp, "the send ring's tail is corrupt");
 	if (sq->fetched == sq->tail ||
-	    (unlikely(sq->fetched - sq->done > sq->window_mask) && !rnicpi_soft_widen_window(qp)))
+	    (unlikely(sq->fetched - sq->done > sq->cache_mask) && !rnicpi_soft_grow_send_cache(qp)))
 		return NULL;
 
 	entry = rnicpi_soft_entry(&sq->ring, sq->fetched);
@@ -162,21 +162,21 @@ static inline struct rnicpi_soft_send *rnicpi_soft_fetch_send(struct rnicpi_soft
  * @qp: the QP
  * @send: the request that is to start next
  * @index: its place in the queue
- * @asks: it is a READ or an atomic
- * @answers_due: how many of those are in flight
+ * @is_rd_atomic: it is a READ or an atomic
+ * @rd_atomic_pending: how many of those are in flight
  *
  * Return: in words, what keeps it from starting; or NULL.
  */
 static inline const char *rnicpi_soft_send_blocker(const struct rnicpi_soft_qp *qp,
 						   const struct rnicpi_soft_send *send, u32 index,
-						   bool asks, u32 answers_due)
+						   bool is_rd_atomic, u32 rd_atomic_pending)
 {
 	/* Failures complete in order, and an earlier request may still need an invalidated key. */
 	if (unlikely(send->status || send->wqe.opcode == RNICPI_WR_LOCAL_INV))
 		return index == qp->sq.done ? NULL : "waiting for earlier requests";
-	if (send->wqe.flags & RNICPI_SEND_FENCE && answers_due)
+	if (send->wqe.flags & RNICPI_SEND_FENCE && rd_atomic_pending)
 		return "a fenced request waits for READs and atomics";
-	if (asks && answers_due >= qp->base.attr.max_rd_atomic)
+	if (is_rd_atomic && rd_atomic_pending >= qp->base.attr.max_rd_atomic)
 		return "a READ or atomic waits, because max_rd_atomic allows no more";
 	return NULL;
 }

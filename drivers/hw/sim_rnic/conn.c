@@ -77,46 +77,46 @@ void rnic_conn_enter(struct rnic_conn *conn, enum rnic_conn_state state, u32 tim
 	kick(conn);
 }
 
-static void leave_lobby(struct rnic_conn *conn)
+static void pending_remove(struct rnic_conn *conn)
 {
-	if (!conn->lobby)
+	if (!conn->pending)
 		return;
-	conn->lobby->count--;
-	conn->lobby = NULL;
-	list_del(&conn->lobby_node);
+	conn->pending->count--;
+	conn->pending = NULL;
+	list_del(&conn->pending_node);
 }
 
 /* One user's crowd must not cost another its data. */
-static struct rnic_conn *oldest_like(const struct rnic_conn *conn, struct rnic_lobby *lobby)
+static struct rnic_conn *oldest_like(const struct rnic_conn *conn, struct rnic_pending *pending)
 {
 	struct rnic_conn *other;
 
-	list_for_each_entry(other, &lobby->conns, lobby_node)
+	list_for_each_entry(other, &pending->conns, pending_node)
 		if (other->payer == conn->payer)
 			return other;
-	return list_first_entry(&lobby->conns, struct rnic_conn, lobby_node);
+	return list_first_entry(&pending->conns, struct rnic_conn, pending_node);
 }
 
 /* The oldest gives way, so that silent peers can neither keep others out nor fill the memory. */
-static void join_lobby(struct rnic_conn *conn, struct rnic_lobby *lobby)
+static void pending_add(struct rnic_conn *conn, struct rnic_pending *pending)
 {
-	if (conn->lobby == lobby)
+	if (conn->pending == pending)
 		return;
-	leave_lobby(conn);
-	if (lobby->count == lobby->limit) {
-		if (lobby == &conn->device->half_open)
+	pending_remove(conn);
+	if (pending->count == pending->limit) {
+		if (pending == &conn->device->half_open)
 			rnic_count(conn->device, RNIC_HALF_OPEN_DROPS, 1);
-		rnic_conn_close(oldest_like(conn, lobby), false);
+		rnic_conn_close(oldest_like(conn, pending), false);
 	}
-	list_add_tail(&conn->lobby_node, &lobby->conns);
-	lobby->count++;
-	conn->lobby = lobby;
+	list_add_tail(&conn->pending_node, &pending->conns);
+	pending->count++;
+	conn->pending = pending;
 }
 
 /* From here on, the listener's backlog bounds how many there are. */
 void rnic_conn_adopt(struct rnic_conn *conn, struct rnicpi_cm_end *end)
 {
-	leave_lobby(conn);
+	pending_remove(conn);
 	conn->end = end;
 	end->transport = conn;
 }
@@ -149,7 +149,7 @@ void rnic_conn_close(struct rnic_conn *conn, bool gently)
 	conn->end = NULL;
 	rnic_socket_persist(conn->socket.sock, false);
 	if (!gently)
-		leave_lobby(conn);
+		pending_remove(conn);
 	rnic_conn_enter(conn, gently ? CONN_CLOSING : CONN_DEAD, RNIC_CLOSE_MS);
 }
 
@@ -214,12 +214,12 @@ static bool linger(struct rnic_conn *conn)
 		return false;
 	if (conn->streamed && !(conn->shut_down && rnic_socket_has_delivered(&conn->socket))) {
 		conn->deadline = jiffies + msecs_to_jiffies(RNIC_CLOSE_MS);
-		join_lobby(conn, &device->delivering);
+		pending_add(conn, &device->delivering);
 		return true;
 	}
 	if (time_after_eq(jiffies, conn->deadline))
 		return false;
-	join_lobby(conn, &device->half_closed);
+	pending_add(conn, &device->half_closed);
 	return true;
 }
 
@@ -230,7 +230,7 @@ static void conn_free(struct rnic_conn *conn)
 	set_data_ready(conn, conn->tcp_data_ready, NULL);
 	rnic_socket_close(&conn->socket);
 	cancel_delayed_work(&conn->work);
-	leave_lobby(conn);
+	pending_remove(conn);
 	list_del(&conn->node);
 	vfree(conn->out);
 	rnicpi_uncharge_owner(conn->payer, BUFFERS_SIZE);
@@ -291,7 +291,7 @@ struct rnic_conn *rnic_conn_create(struct rnic_device *device, struct socket *so
 	INIT_DELAYED_WORK(&conn->work, conn_work);
 	list_add_tail(&conn->node, &device->conns);
 	if (state == CONN_AWAITING_REQUEST)
-		join_lobby(conn, &device->half_open);
+		pending_add(conn, &device->half_open);
 	rnic_socket_watch(&conn->socket, sock, socket_woke);
 	conn->tcp_data_ready = sock->sk->sk_data_ready;
 	set_data_ready(conn, data_ready, conn);

@@ -20,10 +20,10 @@ static bool enhanced = true;
 module_param(enhanced, bool, 0644);
 MODULE_PARM_DESC(enhanced, "Connect with MPA revision 2, and not 1 (default: Y)");
 
-static void append(struct mpa_greeting *greeting, const void *data, size_t size)
+static void append(struct mpa_frame *mpa, const void *data, size_t size)
 {
-	memcpy(greeting->private_data + be16_to_cpu(greeting->private_size), data, size);
-	be16_add_cpu(&greeting->private_size, size);
+	memcpy(mpa->private_data + be16_to_cpu(mpa->private_size), data, size);
+	be16_add_cpu(&mpa->private_size, size);
 }
 
 static struct mpa_depths own_depths(const struct rnic_conn *conn)
@@ -44,20 +44,20 @@ static struct mpa_depths own_depths(const struct rnic_conn *conn)
 }
 
 /* A new socket has room for all of it. */
-static int greet(struct rnic_conn *conn, const char *key, u8 flags)
+static int send_mpa_frame(struct rnic_conn *conn, const char *key, u8 flags)
 {
-	struct mpa_greeting greeting = { .revision = conn->revision };
+	struct mpa_frame mpa = { .revision = conn->revision };
 	struct msghdr message = { .msg_flags = MSG_DONTWAIT | MSG_NOSIGNAL };
 	const struct rnicpi_cm_params *terms = &conn->terms;
-	struct kvec whole = { &greeting };
+	struct kvec whole = { &mpa };
 	int sent;
 
-	memcpy(greeting.key, key, sizeof(greeting.key));
-	greeting.flags = flags | (conn->crc ? MPA_CRC : 0) | (conn->enhanced ? MPA_ENHANCED : 0);
+	memcpy(mpa.key, key, sizeof(mpa.key));
+	mpa.flags = flags | (conn->crc ? MPA_CRC : 0) | (conn->enhanced ? MPA_ENHANCED : 0);
 	if (conn->enhanced) {
 		const struct mpa_depths depths = own_depths(conn);
 
-		append(&greeting, &depths, sizeof(depths));
+		append(&mpa, &depths, sizeof(depths));
 	}
 	if (conn->by_service && conn->state == CONN_DIALING) {
 		const struct rnic_service_header header = {
@@ -65,44 +65,44 @@ static int greet(struct rnic_conn *conn, const char *key, u8 flags)
 			.source_port = cpu_to_be16(conn->end->id.local.port),
 		};
 
-		append(&greeting, &header, sizeof(header));
+		append(&mpa, &header, sizeof(header));
 	}
-	append(&greeting, terms->private_data, terms->private_size);
+	append(&mpa, terms->private_data, terms->private_size);
 
-	whole.iov_len = MPA_GREETING_SIZE + be16_to_cpu(greeting.private_size);
+	whole.iov_len = MPA_FRAME_HEADER_SIZE + be16_to_cpu(mpa.private_size);
 	sent = kernel_sendmsg(conn->socket.sock, &message, &whole, 1, whole.iov_len);
 	return sent == whole.iov_len ? 0 : -ECONNRESET;
 }
 
-/* Reads no further than the greeting. Returns 0 once that is whole, or -EAGAIN, or an error. */
+/* Reads no further than the MPA request or reply. Returns 0 once that is whole, or -EAGAIN, or an error. */
 static int hear(struct rnic_conn *conn, const char *key)
 {
-	struct mpa_greeting *greeting = &conn->greeting;
+	struct mpa_frame *mpa = &conn->mpa;
 
 	for (;;) {
-		struct kvec rest = { (u8 *)greeting + conn->greeting_size, MPA_GREETING_SIZE };
+		struct kvec rest = { (u8 *)mpa + conn->mpa_size, MPA_FRAME_HEADER_SIZE };
 		struct msghdr message = {};
 		int read;
 
-		if (memcmp(greeting->key, key, min_t(u32, conn->greeting_size, strlen(key))))
+		if (memcmp(mpa->key, key, min_t(u32, conn->mpa_size, strlen(key))))
 			return -EPROTO;
-		if (conn->greeting_size >= MPA_GREETING_SIZE)
-			rest.iov_len += be16_to_cpu(greeting->private_size);
-		if (rest.iov_len > sizeof(*greeting))
+		if (conn->mpa_size >= MPA_FRAME_HEADER_SIZE)
+			rest.iov_len += be16_to_cpu(mpa->private_size);
+		if (rest.iov_len > sizeof(*mpa))
 			return -EPROTO;
-		rest.iov_len -= conn->greeting_size;
+		rest.iov_len -= conn->mpa_size;
 		if (!rest.iov_len)
 			return 0;
 		read = kernel_recvmsg(conn->socket.sock, &message, &rest, 1, rest.iov_len,
 				      MSG_DONTWAIT);
 		if (read <= 0)
 			return read ?: -ECONNRESET;
-		conn->greeting_size += read;
+		conn->mpa_size += read;
 	}
 }
 
-/* What a greeting says. */
-struct offer {
+/* What an MPA request or reply says. */
+struct mpa_params {
 	bool enhanced;
 	u16 ird, ord; /* with their flags */
 	struct rnic_service_header header;
@@ -110,46 +110,46 @@ struct offer {
 	u32 size;
 };
 
-static bool take(struct offer *offer, void *field, size_t size)
+static bool take(struct mpa_params *params, void *field, size_t size)
 {
-	if (offer->size < size)
+	if (params->size < size)
 		return false;
-	memcpy(field, offer->data, size);
-	offer->data += size;
-	offer->size -= size;
+	memcpy(field, params->data, size);
+	params->data += size;
+	params->size -= size;
 	return true;
 }
 
-static bool read_offer(const struct mpa_greeting *greeting, bool has_header, struct offer *offer)
+static bool read_params(const struct mpa_frame *mpa, bool has_header, struct mpa_params *params)
 {
 	struct mpa_depths depths = {};
 
-	*offer = (struct offer){
-		.enhanced = greeting->revision == 2 && greeting->flags & MPA_ENHANCED,
-		.data = greeting->private_data,
-		.size = be16_to_cpu(greeting->private_size),
+	*params = (struct mpa_params){
+		.enhanced = mpa->revision == 2 && mpa->flags & MPA_ENHANCED,
+		.data = mpa->private_data,
+		.size = be16_to_cpu(mpa->private_size),
 	};
-	if ((offer->enhanced && !take(offer, &depths, sizeof(depths))) ||
-	    (has_header && !take(offer, &offer->header, sizeof(offer->header))))
+	if ((params->enhanced && !take(params, &depths, sizeof(depths))) ||
+	    (has_header && !take(params, &params->header, sizeof(params->header))))
 		return false;
-	offer->ird = be16_to_cpu(depths.ird);
-	offer->ord = be16_to_cpu(depths.ord);
-	return (greeting->revision == 1 || greeting->revision == 2) &&
-	       offer->size <= RNICPI_CM_PRIVATE_SIZE;
+	params->ird = be16_to_cpu(depths.ird);
+	params->ord = be16_to_cpu(depths.ord);
+	return (mpa->revision == 1 || mpa->revision == 2) &&
+	       params->size <= RNICPI_CM_PRIVATE_SIZE;
 }
 
 /* Revision 1 exchanges no depths, and leaves it to the programs to agree. */
-static void tell_consumer(struct rnic_conn *conn, const struct offer *offer)
+static void tell_consumer(struct rnic_conn *conn, const struct mpa_params *params)
 {
 	struct rnicpi_cm_params *peer = &conn->end->peer;
 
-	*peer = (struct rnicpi_cm_params){ .private_size = offer->size };
-	memcpy(peer->private_data, offer->data, offer->size);
-	if (offer->enhanced && conn->peer_ord != MPA_NO_DEPTH) {
+	*peer = (struct rnicpi_cm_params){ .private_size = params->size };
+	memcpy(peer->private_data, params->data, params->size);
+	if (params->enhanced && conn->peer_ord != MPA_NO_DEPTH) {
 		peer->mask |= RNICPI_QP_MAX_RD_ATOMIC;
 		peer->max_rd_atomic = min_t(u16, conn->peer_ord, U8_MAX);
 	}
-	if (offer->enhanced && conn->peer_ird != MPA_NO_DEPTH) {
+	if (params->enhanced && conn->peer_ird != MPA_NO_DEPTH) {
 		peer->mask |= RNICPI_QP_MAX_DEST_RD_ATOMIC;
 		peer->max_dest_rd_atomic = min_t(u16, conn->peer_ird, U8_MAX);
 	}
@@ -177,21 +177,21 @@ static void end_as_refused(struct rnic_conn *conn, enum rnicpi_cm_reject_reason 
 		       "the peer refused: nothing listens on that port");
 }
 
-static void take_reply(struct rnic_conn *conn, const struct offer *offer)
+static void take_reply(struct rnic_conn *conn, const struct mpa_params *params)
 {
 	struct rnicpi_cm_params *terms = &conn->terms, *peer = &conn->end->peer;
 
-	tell_consumer(conn, offer);
-	if (conn->greeting.flags & MPA_REJECTED) {
+	tell_consumer(conn, params);
+	if (conn->mpa.flags & MPA_REJECTED) {
 		end_as_refused(conn, RNICPI_CM_REJECT_CONSUMER);
 		return;
 	}
-	if (conn->greeting.flags & MPA_MARKERS) {
+	if (conn->mpa.flags & MPA_MARKERS) {
 		rnic_conn_fail(conn, -EPROTO, "the peer needs MPA markers, which we do not send");
 		return;
 	}
-	conn->crc |= !!(conn->greeting.flags & MPA_CRC);
-	if (!(offer->ird & MPA_PEER_TO_PEER))
+	conn->crc |= !!(conn->mpa.flags & MPA_CRC);
+	if (!(params->ird & MPA_PEER_TO_PEER))
 		conn->ready_by = 0;
 	if (peer->mask & RNICPI_QP_MAX_DEST_RD_ATOMIC)
 		terms->max_rd_atomic = min(terms->max_rd_atomic, peer->max_dest_rd_atomic);
@@ -200,7 +200,7 @@ static void take_reply(struct rnic_conn *conn, const struct offer *offer)
 
 	if (terms->max_dest_rd_atomic > RNIC_MAX_RD_ATOMIC)
 		fail_with_terminate(conn, TERM_LOW_IRD, "the peer wants too many READs in flight");
-	else if (conn->ready_by & ~offer->ord)
+	else if (conn->ready_by & ~params->ord)
 		fail_with_terminate(conn, TERM_NO_READY_MESSAGE,
 				    "the peer does not let an empty WRITE start the stream");
 	else if (rnic_qp_prepare(conn))
@@ -211,33 +211,33 @@ static void take_reply(struct rnic_conn *conn, const struct offer *offer)
 
 static void turn_away(struct rnic_conn *conn)
 {
-	greet(conn, MPA_REPLY_KEY, MPA_REJECTED);
+	send_mpa_frame(conn, MPA_REPLY_KEY, MPA_REJECTED);
 	rnic_conn_close(conn, true);
 }
 
-static void take_request(struct rnic_conn *conn, const struct offer *offer)
+static void take_request(struct rnic_conn *conn, const struct mpa_params *params)
 {
 	struct rnicpi_cm_end *listener, *end = NULL;
 	struct rnicpi_cm_addr local, peer;
 	u64 service;
 
-	conn->revision = conn->greeting.revision;
-	conn->enhanced = offer->enhanced;
-	conn->crc = READ_ONCE(crc) || conn->greeting.flags & MPA_CRC;
-	if (offer->ird & MPA_PEER_TO_PEER)
-		conn->ready_by = offer->ord & MPA_READY_BY_READ &&
-				 !(offer->ord & MPA_READY_BY_WRITE) ?
+	conn->revision = conn->mpa.revision;
+	conn->enhanced = params->enhanced;
+	conn->crc = READ_ONCE(crc) || conn->mpa.flags & MPA_CRC;
+	if (params->ird & MPA_PEER_TO_PEER)
+		conn->ready_by = params->ord & MPA_READY_BY_READ &&
+				 !(params->ord & MPA_READY_BY_WRITE) ?
 				 MPA_READY_BY_READ : MPA_READY_BY_WRITE;
 
 	rnic_socket_names(conn->socket.sock, &local, &peer);
-	service = conn->by_service ? be64_to_cpu(offer->header.service) :
+	service = conn->by_service ? be64_to_cpu(params->header.service) :
 				     RNICPI_CM_SPACE_TCP + local.port;
 	listener = rnic_find_listener(conn->device, service, &local);
 	if (!listener || rnic_goes_by_service(&listener->id) != conn->by_service) {
 		rnic_conn_close(conn, false);
 		return;
 	}
-	if (!(conn->greeting.flags & MPA_MARKERS))
+	if (!(conn->mpa.flags & MPA_MARKERS))
 		end = rnicpi_cm_report_request(listener, &conn->device->soft.base, 1);
 	if (!end) {
 		turn_away(conn);
@@ -245,12 +245,12 @@ static void take_request(struct rnic_conn *conn, const struct offer *offer)
 	}
 	local.port = listener->id.local.port;
 	if (conn->by_service)
-		peer.port = be16_to_cpu(offer->header.source_port);
+		peer.port = be16_to_cpu(params->header.source_port);
 	end->id.local = local;
 	end->id.peer = peer;
 	end->id.qp_type = RNICPI_QP_RC;
 	rnic_conn_adopt(conn, end);
-	tell_consumer(conn, offer);
+	tell_consumer(conn, params);
 	rnic_conn_enter(conn, CONN_REQUESTED, ANSWER_MS);
 }
 
@@ -267,24 +267,24 @@ static void redial_in(struct rnic_conn *conn, u32 ms)
 	conn->state = CONN_PAUSING;
 }
 
-static void await_greeting(struct rnic_conn *conn, bool is_request)
+static void await_mpa_frame(struct rnic_conn *conn, bool is_request)
 {
 	int err = hear(conn, is_request ? MPA_REQUEST_KEY : MPA_REPLY_KEY);
-	struct offer offer;
+	struct mpa_params params;
 
-	if (!err && !read_offer(&conn->greeting, is_request && conn->by_service, &offer))
+	if (!err && !read_params(&conn->mpa, is_request && conn->by_service, &params))
 		err = -EPROTO;
 	if (!err) {
-		conn->peer_ird = offer.ird & MPA_DEPTH_MASK;
-		conn->peer_ord = offer.ord & MPA_DEPTH_MASK;
-		(is_request ? take_request : take_reply)(conn, &offer);
+		conn->peer_ird = params.ird & MPA_DEPTH_MASK;
+		conn->peer_ord = params.ord & MPA_DEPTH_MASK;
+		(is_request ? take_request : take_reply)(conn, &params);
 	} else if (err == -EPROTO) {
 		rnic_count(conn->device, RNIC_BAD_HANDSHAKES, 1);
 		rnic_conn_fail(conn, err, "the peer does not speak MPA, or not rightly");
 	} else if (err != -EAGAIN && conn->end && conn->by_service) {
 		/* The service port has no other way to say so. */
 		end_as_refused(conn, RNICPI_CM_REJECT_NO_LISTENER);
-	} else if (err == -ECONNRESET && !is_request && conn->enhanced && !conn->greeting_size) {
+	} else if (err == -ECONNRESET && !is_request && conn->enhanced && !conn->mpa_size) {
 		/* That is all that a peer does that knows only revision 1. */
 		choose_revision(conn, false);
 		redial_in(conn, 0);
@@ -334,7 +334,7 @@ static void await_tcp(struct rnic_conn *conn)
 
 	if (inet_sk_state_load(sk) == TCP_SYN_SENT)
 		return;
-	err = sock_error(sk) ?: greet(conn, MPA_REQUEST_KEY, 0);
+	err = sock_error(sk) ?: send_mpa_frame(conn, MPA_REQUEST_KEY, 0);
 	if (err == -ECONNREFUSED && will_redial(conn))
 		return;
 	if (!err)
@@ -354,7 +354,7 @@ void rnic_handshake(struct rnic_conn *conn)
 	if (conn->state == CONN_DIALING)
 		await_tcp(conn);
 	if (conn->state == CONN_AWAITING_REPLY || conn->state == CONN_AWAITING_REQUEST)
-		await_greeting(conn, conn->state == CONN_AWAITING_REQUEST);
+		await_mpa_frame(conn, conn->state == CONN_AWAITING_REQUEST);
 	if (conn->state == CONN_REQUESTED &&
 	    READ_ONCE(conn->socket.sock->sk->sk_shutdown) & RCV_SHUTDOWN)
 		rnic_conn_fail(conn, -ECONNRESET, "the peer gave up before it was answered");
@@ -423,7 +423,7 @@ static int rnic_accept(struct rnicpi_cm_end *end, const struct rnicpi_cm_params 
 	if (err)
 		return err;
 	/* If this fails, so has TCP, which the QP finds on its first turn. */
-	if (greet(conn, MPA_REPLY_KEY, 0))
+	if (send_mpa_frame(conn, MPA_REPLY_KEY, 0))
 		kernel_sock_shutdown(conn->socket.sock, SHUT_RDWR);
 	start_stream(conn, false);
 	return 0;

@@ -58,10 +58,10 @@ static const struct rnicpi_provider_ops rnic_ops = {
 	.destroy_qp = rnic_destroy_qp,
 };
 
-static void init_lobby(struct rnic_lobby *lobby, u32 limit)
+static void pending_init(struct rnic_pending *pending, u32 limit)
 {
-	INIT_LIST_HEAD(&lobby->conns);
-	lobby->limit = limit;
+	INIT_LIST_HEAD(&pending->conns);
+	pending->limit = limit;
 }
 
 static int rnic_open(struct rnicpi_device *base, struct netlink_ext_ack *extack)
@@ -77,9 +77,9 @@ static int rnic_open(struct rnicpi_device *base, struct netlink_ext_ack *extack)
 	INIT_LIST_HEAD(&device->listeners);
 	INIT_LIST_HEAD(&device->acceptors);
 	INIT_LIST_HEAD(&device->conns);
-	init_lobby(&device->half_open, RNIC_MAX_WAITING);
-	init_lobby(&device->delivering, RNIC_MAX_DELIVERING);
-	init_lobby(&device->half_closed, RNIC_MAX_WAITING);
+	pending_init(&device->half_open, RNIC_MAX_WAITING);
+	pending_init(&device->delivering, RNIC_MAX_DELIVERING);
+	pending_init(&device->half_closed, RNIC_MAX_WAITING);
 	INIT_WORK(&device->accept_work, rnic_accept_all);
 	init_completion(&device->conns_gone);
 

@@ -117,7 +117,7 @@ static const struct rnicpi_soft_transport rnic_transport = {
 
 static bool needs_turn(const struct rnic_qp *qp)
 {
-	return qp->tx.answer_count || qp->tx.sending != qp->soft.sq.tail;
+	return qp->tx.resource_count || qp->tx.sending != qp->soft.sq.tail;
 }
 
 static bool try_to_read(struct rnicpi_soft_engine *engine, struct rnic_qp *qp,

@@ -51,36 +51,36 @@ static void receive_write(struct rnicpi_soft_engine *engine, struct rnic_qp *qp,
 	rnicpi_soft_return_span(&span);
 }
 
-/* In SQE the questions have been flushed. */
-static bool awaits_answers(const struct rnic_qp *qp)
+/* In SQE the READs and atomics have been flushed. */
+static bool awaits_resources(const struct rnic_qp *qp)
 {
 	return qp->soft.base.state == RNICPI_QPS_RTS;
 }
 
-/* Returns the request that the next answer is for, or NULL. The peer has all before it. */
-static struct rnicpi_soft_send *oldest_question(struct rnic_qp *qp)
+/* Returns the request that the next response is for, or NULL. The peer has all before it. */
+static struct rnicpi_soft_send *oldest_rd_atomic(struct rnic_qp *qp)
 {
-	if (!qp->tx.answers_due)
+	if (!qp->tx.rd_atomic_pending)
 		return NULL;
 	rnic_complete_written(qp, qp->tx.sending);
 	return rnicpi_soft_send_at(&qp->soft, qp->soft.sq.done);
 }
 
-static void refuse_answer(struct rnicpi_soft_engine *engine, struct rnic_qp *qp,
-			  const struct rnic_frame *frame, enum terminate_cause cause)
+static void refuse_resource(struct rnicpi_soft_engine *engine, struct rnic_qp *qp,
+			    const struct rnic_frame *frame, enum terminate_cause cause)
 {
 	refuse(cause, "a response does not fit its request");
-	if (qp->tx.answers_due)
+	if (qp->tx.rd_atomic_pending)
 		rnicpi_soft_complete_send(&qp->soft, RNICPI_WC_BAD_RESP_ERR);
 }
 
-static void place_answer(struct rnicpi_soft_engine *engine, struct rnic_qp *qp,
-			 struct rnicpi_soft_send *send, const struct rnicpi_soft_payload *payload,
-			 bool last)
+static void place_resource(struct rnicpi_soft_engine *engine, struct rnic_qp *qp,
+			   struct rnicpi_soft_send *send, const struct rnicpi_soft_payload *payload,
+			   bool last)
 {
 	struct rnicpi_soft_fault fault;
 
-	fault = rnicpi_soft_scatter(&qp->soft, qp->soft.base.pd, send->sge, qp->rx.answered,
+	fault = rnicpi_soft_scatter(&qp->soft, qp->soft.base.pd, send->sge, qp->rx.read_bytes,
 				    payload);
 	if (unlikely(fault.text)) {
 		rnicpi_soft_explain(&qp->soft, "lkey %#x %s", fault.key, fault.text);
@@ -88,11 +88,11 @@ static void place_answer(struct rnicpi_soft_engine *engine, struct rnic_qp *qp,
 		rnicpi_soft_complete_send(&qp->soft, RNICPI_WC_LOC_PROT_ERR);
 		return;
 	}
-	qp->rx.answered += payload->length;
+	qp->rx.read_bytes += payload->length;
 	if (!last)
 		return;
-	qp->rx.answered = 0;
-	qp->tx.answers_due--;
+	qp->rx.read_bytes = 0;
+	qp->tx.rd_atomic_pending--;
 	/* Another QP's copy into the sink takes no lock while it lasts, and so ends soon. */
 	while (unlikely(send->wqe.flags & RNICPI_SOFT_SEND_INVALIDATE_SINK) &&
 	       !rnicpi_soft_run_local(&qp->soft, send))
@@ -134,47 +134,47 @@ static bool sink_is_open(struct rnicpi_soft_engine *engine, struct rnic_qp *qp,
 static void receive_read_response(struct rnicpi_soft_engine *engine, struct rnic_qp *qp,
 				  const struct rnic_frame *frame)
 {
-	struct rnicpi_soft_send *send = oldest_question(qp);
-	u32 length = frame->payload.length, done = qp->rx.answered;
+	struct rnicpi_soft_send *send = oldest_rd_atomic(qp);
+	u32 length = frame->payload.length, done = qp->rx.read_bytes;
 
 	if (unlikely(qp->tx.probing) && !length && is_last(frame))
 		qp->tx.probing = false;
 	else if (!send || send->wqe.opcode != RNICPI_WR_READ ||
 		 be32_to_cpu(frame->header.stag) != send->start)
-		refuse_answer(engine, qp, frame, TERM_TAGGED_STAG);
+		refuse_resource(engine, qp, frame, TERM_TAGGED_STAG);
 	else if (be64_to_cpu(frame->header.tagged_offset) != done || length > send->length - done ||
 		 (is_last(frame) && length != send->length - done))
-		refuse_answer(engine, qp, frame, TERM_TAGGED_BOUNDS);
+		refuse_resource(engine, qp, frame, TERM_TAGGED_BOUNDS);
 	else if (done || !length || sink_is_open(engine, qp, frame, send->sge))
-		place_answer(engine, qp, send, &frame->payload, is_last(frame));
+		place_resource(engine, qp, send, &frame->payload, is_last(frame));
 }
 
 static void receive_atomic_response(struct rnicpi_soft_engine *engine, struct rnic_qp *qp,
 				    const struct rnic_frame *frame)
 {
-	u64 original = be64_to_cpu(frame->header.answer.original);
-	struct rnicpi_soft_send *send = oldest_question(qp);
+	u64 original = be64_to_cpu(frame->header.atomic_response.original);
+	struct rnicpi_soft_send *send = oldest_rd_atomic(qp);
 	struct rnicpi_soft_span span;
 
 	rnicpi_soft_kernel_span(&span, &original, sizeof(original));
 	if (!send || send->wqe.opcode == RNICPI_WR_READ ||
-	    be32_to_cpu(frame->header.answer.id) != send->start)
-		refuse_answer(engine, qp, frame, TERM_STREAM);
+	    be32_to_cpu(frame->header.atomic_response.id) != send->start)
+		refuse_resource(engine, qp, frame, TERM_STREAM);
 	else
-		place_answer(engine, qp, send,
-			     &(struct rnicpi_soft_payload){ &span, 0, span.length },
-			     true);
+		place_resource(engine, qp, send,
+			       &(struct rnicpi_soft_payload){ &span, 0, span.length }, true);
 }
 
 /* The empty READ that may start a stream is served even if no other is. */
-static struct rnic_answer *add_answer(struct rnicpi_soft_engine *engine, struct rnic_qp *qp,
-				      const struct rnic_frame *frame)
+static struct rnic_resource *add_resource(struct rnicpi_soft_engine *engine, struct rnic_qp *qp,
+					  const struct rnic_frame *frame)
 {
 	u32 allowed = max_t(u32, qp->soft.base.attr.max_dest_rd_atomic, qp->tx.silent);
 	struct rnic_sender *tx = &qp->tx;
 
-	if (likely(tx->answer_count < allowed))
-		return &tx->answers[(tx->first_answer + tx->answer_count++) % RNIC_MAX_RD_ATOMIC];
+	if (likely(tx->resource_count < allowed))
+		return &tx->resources[(tx->first_resource + tx->resource_count++) %
+				      RNIC_MAX_RD_ATOMIC];
 	refuse(TERM_NO_BUFFER, "more READs and atomics than the max_dest_rd_atomic of %u", allowed);
 	return NULL;
 }
@@ -184,7 +184,7 @@ static void receive_read(struct rnicpi_soft_engine *engine, struct rnic_qp *qp,
 			 const struct rnic_frame *frame)
 {
 	const struct rdmap_read *read = &frame->header.read;
-	const struct rnic_answer wanted = {
+	const struct rnic_resource wanted = {
 		.stag = be32_to_cpu(read->sink_stag),
 		.offset = be64_to_cpu(read->sink_offset),
 		.source_stag = be32_to_cpu(read->source_stag),
@@ -193,7 +193,7 @@ static void receive_read(struct rnicpi_soft_engine *engine, struct rnic_qp *qp,
 	};
 	struct rnicpi_soft_fault fault;
 	struct rnicpi_soft_span span;
-	struct rnic_answer *answer;
+	struct rnic_resource *resource;
 
 	if (wanted.left) {
 		if (!qp_allows(engine, qp, frame, RNICPI_ACCESS_REMOTE_READ, "read"))
@@ -207,9 +207,9 @@ static void receive_read(struct rnicpi_soft_engine *engine, struct rnic_qp *qp,
 		}
 		rnicpi_soft_return_span(&span);
 	}
-	answer = add_answer(engine, qp, frame);
-	if (answer)
-		*answer = wanted;
+	resource = add_resource(engine, qp, frame);
+	if (resource)
+		*resource = wanted;
 }
 
 /* In an addition, each bit of the mask ends a field, and so passes no carry on. */
@@ -239,7 +239,7 @@ static void receive_atomic(struct rnicpi_soft_engine *engine, struct rnic_qp *qp
 	const struct rdmap_atomic_request *request = &frame->header.atomic;
 	u32 operation = be32_to_cpu(request->operation) & RDMAP_ATOMIC_MASK;
 	u64 offset = be64_to_cpu(request->offset);
-	struct rnic_answer *answer = NULL;
+	struct rnic_resource *resource = NULL;
 	struct rnicpi_soft_fault fault;
 	struct rnicpi_soft_span span;
 
@@ -257,11 +257,11 @@ static void receive_atomic(struct rnicpi_soft_engine *engine, struct rnic_qp *qp
 	}
 	/* A region's own base address can put an aligned offset on memory that is not. */
 	if (IS_ALIGNED(offset | span.start, sizeof(u64)))
-		answer = add_answer(engine, qp, frame);
+		resource = add_resource(engine, qp, frame);
 	else
 		refuse(TERM_STREAM, "the atomic's address is not 8-byte aligned");
-	if (answer)
-		*answer = (struct rnic_answer){
+	if (resource)
+		*resource = (struct rnic_resource){
 			.is_atomic = true,
 			.stag = be32_to_cpu(request->id),
 			.offset = apply_atomic(request, rnicpi_soft_span_address(&span)),
@@ -416,7 +416,7 @@ bool rnic_receive(struct rnicpi_soft_engine *engine, struct rnic_qp *qp, struct 
 		receive_read(engine, qp, frame);
 		break;
 	case RDMAP_READ_RESPONSE:
-		if (likely(awaits_answers(qp)))
+		if (likely(awaits_resources(qp)))
 			receive_read_response(engine, qp, frame);
 		break;
 	case RDMAP_TERMINATE:
@@ -430,7 +430,7 @@ bool rnic_receive(struct rnicpi_soft_engine *engine, struct rnic_qp *qp, struct 
 		receive_atomic(engine, qp, frame);
 		break;
 	case RDMAP_ATOMIC_RESPONSE:
-		if (likely(awaits_answers(qp)))
+		if (likely(awaits_resources(qp)))
 			receive_atomic_response(engine, qp, frame);
 		break;
 	default:

@@ -49,7 +49,7 @@ enum rnic_counter {
 };
 
 /* Connections that no program accounts for, the oldest first. */
-struct rnic_lobby {
+struct rnic_pending {
 	struct list_head conns;
 	u32 count;
 	u32 limit;
@@ -64,9 +64,9 @@ struct rnic_device {
 	struct list_head acceptors;
 	struct work_struct accept_work;
 	struct list_head conns;
-	struct rnic_lobby half_open;
-	struct rnic_lobby delivering; /* ended, with data that the peer has yet to acknowledge */
-	struct rnic_lobby half_closed;
+	struct rnic_pending half_open;
+	struct rnic_pending delivering; /* ended, with data that the peer has yet to acknowledge */
+	struct rnic_pending half_closed;
 	bool closing;
 	struct completion conns_gone;
 };
@@ -91,8 +91,8 @@ struct rnic_socket {
 struct rnic_conn {
 	struct rnic_device *device;
 	struct list_head node;
-	struct rnic_lobby *lobby; /* or NULL */
-	struct list_head lobby_node;
+	struct rnic_pending *pending; /* or NULL */
+	struct list_head pending_node;
 	struct rnic_socket socket;
 	void (*tcp_data_ready)(struct sock *sk);
 	struct delayed_work work;
@@ -108,13 +108,13 @@ struct rnic_conn {
 	bool shut_down;
 
 	struct rnicpi_cm_params terms;
-	struct mpa_greeting greeting; /* the peer's */
-	u32 greeting_size; /* so far */
+	struct mpa_frame mpa; /* the peer's */
+	u32 mpa_size; /* so far */
 	u8 revision;
 	bool enhanced;
 	bool crc;
 	u16 ready_by; /* the kind of empty message that starts the stream, or 0 */
-	u16 peer_ird, peer_ord; /* from an enhanced greeting, without the flags */
+	u16 peer_ird, peer_ord; /* from an enhanced MPA frame, without the flags */
 
 	/* Its QP's, while that has it. */
 	u8 *out;
@@ -125,8 +125,8 @@ struct rnic_conn {
 	char why[RNICPI_REASON_SIZE];
 };
 
-/* A READ or an atomic of the peer's, until it is answered. */
-struct rnic_answer {
+/* A responder resource: a peer's READ or atomic, until its response has gone. */
+struct rnic_resource {
 	bool is_atomic;
 	u32 stag; /* at the peer; or an atomic's ID */
 	u64 offset; /* at the peer; or an atomic's result */
@@ -140,23 +140,23 @@ struct rnic_sender {
 	u32 written; /* index: those before this are TCP's */
 	u32 offset; /* within the request at @sending */
 	u32 msn[DDP_QUEUES]; /* the last that was used */
-	u8 answers_due;
+	u8 rd_atomic_pending;
 	bool immediate_due;
-	bool answering; /* the message that is under way, or next, is an answer */
+	bool responding; /* the message that is under way, or next, is a response */
 	bool mid_message;
 	bool silent; /* the initiator sends first */
-	bool probing; /* the empty READ that follows the ready message has no answer yet */
+	bool probing; /* the empty READ that follows the ready message has no response yet */
 	u16 reminder_ms;
 	unsigned long silent_until; /* jiffies */
 	unsigned long remind_at; /* jiffies */
-	u8 first_answer, answer_count;
-	struct rnic_answer answers[RNIC_MAX_RD_ATOMIC];
+	u8 first_resource, resource_count;
+	struct rnic_resource resources[RNIC_MAX_RD_ATOMIC];
 };
 
 struct rnic_receiver {
 	u32 msn[DDP_QUEUES]; /* of the last whole message */
 	u32 received; /* of the SEND that is under way */
-	u32 answered; /* of the oldest READ */
+	u32 read_bytes; /* of the oldest READ */
 	u32 written; /* by the last WRITE, for immediate data that follows it */
 	bool mid_write;
 	bool waiting; /* for a receive to be posted */
@@ -207,7 +207,7 @@ static inline bool rnic_qp_works(const struct rnic_qp *qp)
 	       qp->soft.base.state == RNICPI_QPS_SQE;
 }
 
-static inline bool rnic_is_question(const struct rnicpi_soft_send *send)
+static inline bool rnic_is_rd_atomic(const struct rnicpi_soft_send *send)
 {
 	return !send->status && BIT(send->wqe.opcode) & RNIC_QUESTIONS;
 }

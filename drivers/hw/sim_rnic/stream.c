@@ -160,7 +160,7 @@ static void stop_sending(struct rnicpi_soft_engine *engine, struct rnic_qp *qp)
 {
 	rnicpi_soft_explain(&qp->soft, "TCP has ended, and its last messages wait for receives");
 	rnicpi_soft_fail(engine, &qp->soft, RNICPI_QPS_SQE);
-	qp->tx.answers_due = 0;
+	qp->tx.rd_atomic_pending = 0;
 }
 
 /* A time-out goes by the last error on the way, if any. EPIPE is a reset after the peer's FIN. */

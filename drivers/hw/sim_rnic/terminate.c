@@ -121,13 +121,13 @@ static const char *explain_cause(enum terminate_cause cause)
 	}
 }
 
-/* A SEND or a WRITE has completed by now, so only a question can take the blame. */
-static bool blames_question(struct rnic_qp *qp, const struct rnic_frame *frame)
+/* A SEND or a WRITE has completed by now, so only a READ or an atomic can take the blame. */
+static bool blames_rd_atomic(struct rnic_qp *qp, const struct rnic_frame *frame)
 {
 	const struct rnic_header *header = &frame->header;
 	u8 opcode;
 
-	if (!qp->tx.answers_due)
+	if (!qp->tx.rd_atomic_pending)
 		return false;
 	if (!(be16_to_cpu(header->terminate.flags) & TERMINATE_HAS_DDP) ||
 	    frame->header_size < offsetofend(struct rnic_header, culprit))
@@ -141,7 +141,7 @@ void rnic_receive_terminate(struct rnicpi_soft_engine *engine, struct rnic_qp *q
 {
 	bool whole = frame->payload.length >= sizeof(struct rdmap_terminate);
 	enum terminate_cause cause = whole ? be16_to_cpu(frame->header.terminate.cause) : TERM_DDP;
-	bool blames = whole && blames_question(qp, frame);
+	bool blames = whole && blames_rd_atomic(qp, frame);
 
 	rnic_count(qp->conn->device, RNIC_TERMINATES_RECEIVED, 1);
 	if (blames)

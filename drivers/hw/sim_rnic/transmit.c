@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /*
- * Turning requests and answers into frames, and giving those to TCP.
+ * Turning requests and responses into frames, and giving those to TCP.
  *
  * Data is copied into the connection's buffer first. So no memory stays borrowed
  * while TCP has no room, and a CRC is of the bytes that are sent, even if their
@@ -130,8 +130,8 @@ static bool stage_data(struct rnic_qp *qp, struct rnicpi_soft_send *send)
 	bool last = tx->offset + length == send->length;
 	struct rnicpi_soft_buffer buffer;
 
-	/* Behind a question, a bad key must be found before the message is begun. */
-	if (unlikely(!last && !tx->offset && tx->answers_due)) {
+	/* Behind a READ or an atomic, a bad key must be found before the message is begun. */
+	if (unlikely(!last && !tx->offset && tx->rd_atomic_pending)) {
 		if (!gather(qp, send, send->length, &buffer))
 			return false;
 		rnicpi_soft_return_buffer(&buffer);
@@ -167,8 +167,8 @@ static void stage_immediate(struct rnic_qp *qp, const struct rnicpi_send_wqe *wq
 	end_message(qp, header, immediate_rest);
 }
 
-/* The answer is known by the question's MSN, so the peer learns no key or address of ours. */
-static void stage_question(struct rnic_qp *qp, struct rnicpi_soft_send *send)
+/* The response is known by the request's MSN, so the peer learns no key or address of ours. */
+static void stage_rd_atomic(struct rnic_qp *qp, struct rnicpi_soft_send *send)
 {
 	const struct rnicpi_send_wqe *wqe = &send->wqe;
 	bool adds = wqe->opcode == RNICPI_WR_FETCH_ADD;
@@ -198,16 +198,16 @@ static void stage_question(struct rnic_qp *qp, struct rnicpi_soft_send *send)
 		end_message(qp, header, atomic);
 	}
 	send->start = qp->tx.msn[DDP_QUEUE_REQUEST];
-	qp->tx.answers_due++;
+	qp->tx.rd_atomic_pending++;
 }
 
-/* Complete the requests before @end, up to the first that waits for an answer. */
+/* Complete the requests before @end, up to the first that waits for a response. */
 void rnic_complete_written(struct rnic_qp *qp, u32 end)
 {
 	struct rnicpi_soft_qp *soft = &qp->soft;
 
 	while ((s32)(end - soft->sq.done) > 0 &&
-	       !rnic_is_question(rnicpi_soft_send_at(soft, soft->sq.done)))
+	       !rnic_is_rd_atomic(rnicpi_soft_send_at(soft, soft->sq.done)))
 		rnicpi_soft_complete_send(soft, RNICPI_WC_SUCCESS);
 }
 
@@ -221,11 +221,11 @@ static void complete_staged(struct rnic_qp *qp)
 /* Returns what keeps the current request from its next step, or NULL. */
 const char *rnic_send_blocker(struct rnic_qp *qp, const struct rnicpi_soft_send *send)
 {
-	/* The answer to the probe may be behind a message that waits for a receive. */
-	if (unlikely(qp->tx.probing) && (!qp->rx.waiting || rnic_is_question(send)))
+	/* The response to the probe may be behind a message that waits for a receive. */
+	if (unlikely(qp->tx.probing) && (!qp->rx.waiting || rnic_is_rd_atomic(send)))
 		return "requests wait for a sign that the peer is reading";
-	return rnicpi_soft_send_blocker(&qp->soft, send, qp->tx.sending, rnic_is_question(send),
-					qp->tx.answers_due);
+	return rnicpi_soft_send_blocker(&qp->soft, send, qp->tx.sending, rnic_is_rd_atomic(send),
+					qp->tx.rd_atomic_pending);
 }
 
 /* The turn's end tells the peer. */
@@ -279,17 +279,17 @@ static enum step step_request(struct rnicpi_soft_engine *engine, struct rnic_qp 
 		return fail_request(engine, qp, send->status);
 
 	tx->mid_message = true;
-	if (rnic_is_question(send)) {
-		stage_question(qp, send);
+	if (rnic_is_rd_atomic(send)) {
+		stage_rd_atomic(qp, send);
 	} else if (tx->immediate_due) {
 		stage_immediate(qp, &send->wqe);
 	} else if (!stage_data(qp, send)) {
 		/*
-		 * A request that has failed waits for the answers to earlier ones, and the
+		 * A request that has failed waits for the responses to earlier ones, and the
 		 * peer may be waiting for ours. None can follow half of a message.
 		 */
 		tx->mid_message = tx->offset;
-		if (unlikely(send->status) && tx->mid_message && tx->answers_due)
+		if (unlikely(send->status) && tx->mid_message && tx->rd_atomic_pending)
 			return fail_request(engine, qp, send->status);
 		return STEP_TAKEN;
 	} else if (send->wqe.opcode == RNICPI_WR_WRITE_IMM) {
@@ -304,68 +304,68 @@ static enum step step_request(struct rnicpi_soft_engine *engine, struct rnic_qp 
 }
 
 static bool stage_read_response(struct rnicpi_soft_engine *engine, struct rnic_qp *qp,
-				struct rnic_answer *answer)
+				struct rnic_resource *resource)
 {
-	u32 length = frame_share(qp->conn, RDMAP_READ_RESPONSE, answer->left);
+	u32 length = frame_share(qp->conn, RDMAP_READ_RESPONSE, resource->left);
 	struct rnic_header *header = open_header(qp->conn);
 	struct rnicpi_soft_fault fault = {};
 	struct rnicpi_soft_span span = {};
 	u8 *data;
 
 	if (length)
-		fault = rnicpi_soft_borrow_remote(&qp->soft, answer->source_stag,
-						  answer->source_offset, length,
+		fault = rnicpi_soft_borrow_remote(&qp->soft, resource->source_stag,
+						  resource->source_offset, length,
 						  RNICPI_ACCESS_REMOTE_READ, &span);
 	if (unlikely(fault.text)) {
 		/* The key was good when the READ came, and has been revoked since. */
 		rnic_refuse_key(engine, qp, NULL, fault);
 		return false;
 	}
-	data = rnic_start_frame(qp->conn, RDMAP_READ_RESPONSE, length == answer->left);
-	header->stag = cpu_to_be32(answer->stag);
-	header->tagged_offset = cpu_to_be64(answer->offset);
+	data = rnic_start_frame(qp->conn, RDMAP_READ_RESPONSE, length == resource->left);
+	header->stag = cpu_to_be32(resource->stag);
+	header->tagged_offset = cpu_to_be64(resource->offset);
 	end_data_frame(qp, data, &span, length);
 	rnicpi_soft_return_span(&span);
-	answer->offset += length;
-	answer->source_offset += length;
-	answer->left -= length;
-	return !answer->left;
+	resource->offset += length;
+	resource->source_offset += length;
+	resource->left -= length;
+	return !resource->left;
 }
 
-static enum step step_answer(struct rnicpi_soft_engine *engine, struct rnic_qp *qp)
+static enum step step_response(struct rnicpi_soft_engine *engine, struct rnic_qp *qp)
 {
 	struct rnic_sender *tx = &qp->tx;
-	struct rnic_answer *answer = &tx->answers[tx->first_answer];
+	struct rnic_resource *resource = &tx->resources[tx->first_resource];
 
-	if (!tx->answer_count)
+	if (!tx->resource_count)
 		return STEP_NONE;
-	if (answer->is_atomic) {
+	if (resource->is_atomic) {
 		struct rnic_header *header = start_message(qp, RDMAP_ATOMIC_RESPONSE);
 
-		header->answer.id = cpu_to_be32(answer->stag);
-		header->answer.original = cpu_to_be64(answer->offset);
-		end_message(qp, header, answer);
+		header->atomic_response.id = cpu_to_be32(resource->stag);
+		header->atomic_response.original = cpu_to_be64(resource->offset);
+		end_message(qp, header, atomic_response);
 	} else {
-		tx->mid_message = !stage_read_response(engine, qp, answer);
+		tx->mid_message = !stage_read_response(engine, qp, resource);
 		if (tx->mid_message)
 			return STEP_TAKEN;
 	}
-	tx->first_answer = (tx->first_answer + 1) % RNIC_MAX_RD_ATOMIC;
-	tx->answer_count--;
+	tx->first_resource = (tx->first_resource + 1) % RNIC_MAX_RD_ATOMIC;
+	tx->resource_count--;
 	return STEP_TAKEN;
 }
 
-/* Requests and answers take turns by whole messages, since peers cannot take them mixed. */
+/* Requests and responses take turns by whole messages, since peers cannot take them mixed. */
 static enum step step(struct rnicpi_soft_engine *engine, struct rnic_qp *qp)
 {
 	struct rnic_sender *tx = &qp->tx;
 	enum step result = STEP_NONE;
 
 	for (int tries = 0; tries < 2 && result == STEP_NONE && rnic_qp_works(qp); tries++) {
-		result = (tx->answering ? step_answer : step_request)(engine, qp);
+		result = (tx->responding ? step_response : step_request)(engine, qp);
 		if (tx->mid_message)
 			break;
-		tx->answering = !tx->answering;
+		tx->responding = !tx->responding;
 	}
 	return result;
 }

@@ -19,7 +19,7 @@ enum mpa_flags {
 	MPA_ENHANCED = 0x10,
 };
 
-struct mpa_greeting {
+struct mpa_frame {
 	u8 key[16];
 	u8 flags;
 	u8 revision;
@@ -27,7 +27,7 @@ struct mpa_greeting {
 	u8 private_data[MPA_MAX_PRIVATE];
 };
 
-#define MPA_GREETING_SIZE offsetof(struct mpa_greeting, private_data)
+#define MPA_FRAME_HEADER_SIZE offsetof(struct mpa_frame, private_data)
 
 /* With MPA_ENHANCED, the private data starts with this. */
 struct mpa_depths {
@@ -151,7 +151,7 @@ struct rnic_header {
 	union {
 		struct rdmap_read read;
 		struct rdmap_atomic_request atomic;
-		struct rdmap_atomic_response answer;
+		struct rdmap_atomic_response atomic_response;
 		struct {
 			__be32 immediate;
 			__be32 immediate_rest;

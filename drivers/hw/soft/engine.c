@@ -127,7 +127,7 @@ void soft_engine_close(struct rnicpi_soft_engine *engine, int worker_cpu)
 	while (!list_empty(&engine->ready)) {
 		struct rnicpi_soft_qp *qp = engine_turn(engine);
 
-		if (qp && (engine->shuns_pollers || !soft_poller_adopt(qp)))
+		if (qp && (engine->workers_only || !soft_poller_adopt(qp)))
 			give_to_worker(engine, qp, worker_cpu);
 	}
 }
@@ -163,7 +163,7 @@ int rnicpi_soft_kick(struct rnicpi_context *base, unsigned long doorbell)
 
 	rnicpi_soft_engine_start(&engine);
 	/* A poller takes iWARP QPs' locks under its own, and IPoIB's come after those. */
-	engine.shuns_pollers = !context->doorbell;
+	engine.workers_only = !context->doorbell;
 	qp = soft_qp_find(context, doorbell);
 	if (unlikely(qp && __this_cpu_read(rnicpi_soft_engines_running) > 1)) {
 		rnicpi_soft_schedule(qp);

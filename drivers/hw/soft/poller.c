@@ -21,7 +21,7 @@
 /* This many kicks within a tick are worth the cost of waking a poller. */
 #define KICKS_TO_WATCH	4
 /* Spinning holds up RCU grace periods, so it pauses this often. */
-#define STINT_NS	(50 * NSEC_PER_MSEC)
+#define MAX_SPIN_NS	(50 * NSEC_PER_MSEC)
 #define STALE_JIFFIES	2
 /* What took its CPU is most often brief, so a poller looks again soon, then less often. */
 #define RETRY_MIN_US	50U
@@ -170,16 +170,16 @@ static bool cpu_is_free(void)
 	return !need_resched() && single_task_running();
 }
 
-enum stint_end {
-	STINT_NO_CPU,
-	STINT_PAUSED,
-	STINT_IDLE,
+enum spin_end {
+	SPIN_NO_CPU,
+	SPIN_PAUSED,
+	SPIN_IDLE,
 };
 
-static enum stint_end poller_stint(struct rnicpi_soft_poller *poller)
+static enum spin_end poller_spin(struct rnicpi_soft_poller *poller)
 {
 	u64 patience = (u64)READ_ONCE(poll_us) * NSEC_PER_USEC;
-	enum stint_end end = patience ? STINT_NO_CPU : STINT_IDLE;
+	enum spin_end end = patience ? SPIN_NO_CPU : SPIN_IDLE;
 	struct rnicpi_soft_engine engine = { .ready = LIST_HEAD_INIT(engine.ready) };
 	u64 start, now, last_work;
 
@@ -195,8 +195,8 @@ static enum stint_end poller_stint(struct rnicpi_soft_poller *poller)
 				last_work = now;
 			else
 				cpu_relax();
-			end = now - last_work < patience ? STINT_PAUSED : STINT_IDLE;
-		} while (end == STINT_PAUSED && now - start < STINT_NS && cpu_is_free());
+			end = now - last_work < patience ? SPIN_PAUSED : SPIN_IDLE;
+		} while (end == SPIN_PAUSED && now - start < MAX_SPIN_NS && cpu_is_free());
 		poller_leave(poller, &engine);
 	}
 	preempt_enable();
@@ -224,16 +224,16 @@ static bool poller_prune(struct rnicpi_soft_poller *poller, bool all)
 static int poller_thread(void *data)
 {
 	struct rnicpi_soft_poller *poller = data;
-	enum stint_end end = STINT_NO_CPU;
+	enum spin_end end = SPIN_NO_CPU;
 	unsigned int retry_us = RETRY_MIN_US;
 
 	while (!kthread_should_stop()) {
-		if (!poller_prune(poller, end == STINT_IDLE)) {
+		if (!poller_prune(poller, end == SPIN_IDLE)) {
 			if (!kthread_should_stop())
 				schedule();
 			__set_current_state(TASK_RUNNING);
 			retry_us = RETRY_MIN_US;
-		} else if (end == STINT_NO_CPU) {
+		} else if (end == SPIN_NO_CPU) {
 			/* Waking from this sleep lets the scheduler find an idle CPU. */
 			usleep_range_state(retry_us, 2 * retry_us, TASK_IDLE);
 			retry_us = min(2 * retry_us, RETRY_MAX_US);
@@ -241,7 +241,7 @@ static int poller_thread(void *data)
 			schedule();
 			retry_us = RETRY_MIN_US;
 		}
-		end = list_empty(&poller->contexts) ? STINT_NO_CPU : poller_stint(poller);
+		end = list_empty(&poller->contexts) ? SPIN_NO_CPU : poller_spin(poller);
 	}
 	return 0;
 }

@@ -9,33 +9,33 @@
 #include "internal.h"
 
 /* Requests in flight on one QP. More wait in the ring. */
-#define SQ_WINDOW		64U
+#define MAX_IN_FLIGHT		64U
 /* Most QPs of a large program are idle, so the room for that many comes as it is needed. */
-#define FIRST_WINDOW_BYTES	SZ_512
+#define FIRST_CACHE_BYTES	SZ_512
 
-static void *alloc_window(struct rnicpi_soft_qp *qp, u32 slots, gfp_t gfp)
+static void *alloc_cache(struct rnicpi_soft_qp *qp, u32 slots, gfp_t gfp)
 {
 	struct rnicpi_context *context = qp->base.object.context;
 	size_t size = slots * qp->sq.slot_size;
-	void *window;
+	void *cache;
 
 	if (rnicpi_charge(context, size))
 		return NULL;
-	window = kmalloc(size, gfp | __GFP_ACCOUNT | __GFP_NOWARN);
-	if (!window) {
+	cache = kmalloc(size, gfp | __GFP_ACCOUNT | __GFP_NOWARN);
+	if (!cache) {
 		rnicpi_uncharge(context, size);
 		rnicpi_refuse(context, -ENOMEM, "no memory for the send queue");
 	}
-	return window;
+	return cache;
 }
 
-static void free_window(struct rnicpi_soft_qp *qp)
+static void free_cache(struct rnicpi_soft_qp *qp)
 {
 	struct rnicpi_soft_sq *sq = &qp->sq;
 
-	if (sq->window)
-		rnicpi_uncharge(qp->base.object.context, (sq->window_mask + 1) * sq->slot_size);
-	kfree(sq->window);
+	if (sq->cache)
+		rnicpi_uncharge(qp->base.object.context, (sq->cache_mask + 1) * sq->slot_size);
+	kfree(sq->cache);
 }
 
 int soft_sq_init(struct rnicpi_soft_qp *qp)
@@ -55,12 +55,12 @@ int soft_sq_init(struct rnicpi_soft_qp *qp)
 		return err;
 
 	sq->slot_size = sizeof(struct rnicpi_soft_send) + room;
-	slots = rounddown_pow_of_two(clamp(FIRST_WINDOW_BYTES / sq->slot_size, 1U,
+	slots = rounddown_pow_of_two(clamp(FIRST_CACHE_BYTES / sq->slot_size, 1U,
 					   sq->ring.desc.entries));
-	sq->window_mask = slots - 1;
+	sq->cache_mask = slots - 1;
 	sq->memcg = get_mem_cgroup_from_mm(NULL);
-	sq->window = alloc_window(qp, slots, GFP_KERNEL);
-	if (!sq->window)
+	sq->cache = alloc_cache(qp, slots, GFP_KERNEL);
+	if (!sq->cache)
 		return -ENOMEM;
 
 	spin_lock_init(&sq->post_lock);
@@ -76,7 +76,7 @@ int soft_sq_init(struct rnicpi_soft_qp *qp)
 /* This undoes a soft_sq_init() that failed, too. */
 void soft_sq_cleanup(struct rnicpi_soft_qp *qp)
 {
-	free_window(qp);
+	free_cache(qp);
 	mem_cgroup_put(qp->sq.memcg);
 	soft_ring_free(qp->base.object.context, &qp->sq.ring);
 }
@@ -97,35 +97,35 @@ void soft_sq_reset(struct rnicpi_soft_qp *qp)
 }
 
 /**
- * rnicpi_soft_widen_window() - double a window that is full, for rnicpi_soft_fetch_send()
+ * rnicpi_soft_grow_send_cache() - double a request cache that is full, for rnicpi_soft_fetch_send()
  * @qp: the QP
  *
  * Return: false at the limit, or without the memory. Requests then wait in the ring.
  */
-bool rnicpi_soft_widen_window(struct rnicpi_soft_qp *qp)
+bool rnicpi_soft_grow_send_cache(struct rnicpi_soft_qp *qp)
 {
 	struct rnicpi_soft_sq *sq = &qp->sq;
-	u32 mask = 2 * sq->window_mask + 1;
+	u32 mask = 2 * sq->cache_mask + 1;
 	struct mem_cgroup *payer;
-	void *window;
+	void *cache;
 
-	if (mask >= SQ_WINDOW)
+	if (mask >= MAX_IN_FLIGHT)
 		return false;
 	payer = set_active_memcg(sq->memcg);
-	window = alloc_window(qp, mask + 1, GFP_NOWAIT);
+	cache = alloc_cache(qp, mask + 1, GFP_NOWAIT);
 	set_active_memcg(payer);
-	if (!window)
+	if (!cache)
 		return false;
 
 	for (u32 i = sq->done; i != sq->fetched; i++)
-		memcpy(window + (i & mask) * sq->slot_size, rnicpi_soft_send_at(qp, i),
+		memcpy(cache + (i & mask) * sq->slot_size, rnicpi_soft_send_at(qp, i),
 		       sq->slot_size);
-	free_window(qp);
-	sq->window = window;
-	sq->window_mask = mask;
+	free_cache(qp);
+	sq->cache = cache;
+	sq->cache_mask = mask;
 	return true;
 }
-EXPORT_SYMBOL_GPL(rnicpi_soft_widen_window);
+EXPORT_SYMBOL_GPL(rnicpi_soft_grow_send_cache);
 
 static u8 completion_opcode(u8 opcode)
 {

@@ -26,8 +26,8 @@ static bool overlap(const struct cm_id *one, const struct cm_id *other)
 	const struct rnicpi_cm_id *first = &one->end.id, *second = &other->end.id;
 	const struct rnicpi_cm_addr *a = &first->local, *b = &second->local;
 
-	if ((one->shuns_gids && b->family == RNICPI_CM_GID) ||
-	    (other->shuns_gids && a->family == RNICPI_CM_GID))
+	if ((one->ip_only && b->family == RNICPI_CM_GID) ||
+	    (other->ip_only && a->family == RNICPI_CM_GID))
 		return false;
 	if (first->device && second->device && first->device != second->device)
 		return false;
@@ -75,7 +75,7 @@ int rnicpi_cm_take_port(struct cm_id *id)
 	start = get_random_u32() % count;
 	for (u32 i = 0; i < count; i++) {
 		port = low + (start + i) % count;
-		id->shuns_gids = inet_port_requires_bind_service(&init_net, port);
+		id->ip_only = inet_port_requires_bind_service(&init_net, port);
 		if (try_port(id, port))
 			return 0;
 		cond_resched();
@@ -155,11 +155,11 @@ static int bind(struct cm_id *id, const struct rnicpi_cm_addr *addr)
 				 port->device->attr.name, id->port->device->attr.name);
 
 	id->end.id.local = *addr;
-	id->shuns_gids = addr->family == RNICPI_CM_ANY && !may_have_port(id, &init_net, addr->port);
+	id->ip_only = addr->family == RNICPI_CM_ANY && !may_have_port(id, &init_net, addr->port);
 	err = cm_only_listeners_take_ports(id) ? 0 : rnicpi_cm_take_port(id);
 	if (err) {
 		id->end.id.local = (struct rnicpi_cm_addr){};
-		id->shuns_gids = false;
+		id->ip_only = false;
 		return err;
 	}
 	if (port && !id->port)
@@ -178,7 +178,7 @@ static int undo_bind(struct cm_id *id, bool had_port, int err)
 	if (id->port && !had_port)
 		rnicpi_cm_unset_port(id);
 	id->end.id.local = (struct rnicpi_cm_addr){};
-	id->shuns_gids = false;
+	id->ip_only = false;
 	id->state = RNICPI_CM_IDLE;
 	return err;
 }

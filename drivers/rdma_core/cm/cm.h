@@ -78,7 +78,7 @@ struct cm_id {
 	struct cm_timer timer;
 	ktime_t deadline;
 	bool asked_neighbours;
-	bool shuns_gids; /* its namespace allows it its port, and the machine does not */
+	bool ip_only; /* its namespace allows it its port, and the machine does not */
 
 	struct list_head backlog; /* a listener's requests */
 	u32 backlog_length;
@@ -219,11 +219,11 @@ void rnicpi_cm_timer_init(struct cm_timer *timer, void (*expire)(struct cm_timer
 void rnicpi_cm_timer_set(struct cm_timer *timer, ktime_t when);
 void rnicpi_cm_timer_cancel(struct cm_timer *timer);
 
-/* ib_port.c */
+/* ib/port.c */
 extern const struct rnicpi_cm_ops rnicpi_ib_cm_ops;
 void rnicpi_ib_cm_open(struct rnicpi_cm_port *port, struct rnicpi_mad_port *service);
 
-/* ib_conn.c */
+/* ib/conn.c */
 int rnicpi_ib_cm_init(void);
 void rnicpi_ib_cm_exit(void);
 void rnicpi_ib_cm_drop_conns(struct rnicpi_cm_port *port);

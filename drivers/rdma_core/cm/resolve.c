@@ -104,7 +104,7 @@ static int check_peer(struct cm_id *id, const struct rnicpi_cm_addr *peer, u32 t
 		return cm_refuse(id, -EINVAL, "the address %s", fault ?: "is a wildcard");
 	if (family != RNICPI_CM_ANY && family != peer->family)
 		return cm_refuse(id, -EAFNOSUPPORT, "the ID is bound in another address family");
-	if (id->shuns_gids && peer->family == RNICPI_CM_GID)
+	if (id->ip_only && peer->family == RNICPI_CM_GID)
 		return cm_refuse(id, -EACCES, "on a GID, port %u needs CAP_NET_BIND_SERVICE",
 				 id->end.id.local.port);
 	if (timeout_ms > RNICPI_CM_MAX_TIMEOUT_MS)

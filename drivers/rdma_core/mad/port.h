@@ -139,7 +139,7 @@ static inline struct ib_rmpp_hdr *mad_rmpp(const struct ib_mad *mad)
 	return (struct ib_rmpp_hdr *)mad->data;
 }
 
-/* mad_port.c; the first four work in any context, and the kick wants the spinlock */
+/* port.c; the first four work in any context, and the kick wants the spinlock */
 struct rnicpi_mad_port *rnicpi_mad_port(struct rnicpi_device *device, u32 number);
 void rnicpi_mad_kick(struct rnicpi_mad_port *port);
 int rnicpi_mad_enqueue(struct rnicpi_mad_port *port, struct mad_queue *queue,
@@ -150,13 +150,13 @@ struct mad_packet *rnicpi_mad_dequeue(struct rnicpi_mad_port *port, struct mad_q
 void rnicpi_mad_set_alarm(struct rnicpi_mad_port *port, unsigned long when);
 unsigned long rnicpi_mad_round_trip(struct rnicpi_mad_port *port);
 
-/* mad_agent.c; the first works in any context */
+/* agent.c; the first works in any context */
 void rnicpi_mad_agent_setup(struct rnicpi_mad_agent *agent, struct rnicpi_mad_port *port,
 			    const struct rnicpi_mad_agent_init *init);
 struct rnicpi_mad_agent *rnicpi_mad_find_agent(struct rnicpi_mad_port *port,
 					       const struct ib_mad *mad);
 
-/* mad_route.c; the first four work in any context */
+/* route.c; the first four work in any context */
 bool rnicpi_av_leads_somewhere(struct rnicpi_device *device, const struct rnicpi_ah_attr *av);
 bool rnicpi_mad_port_carries(struct rnicpi_mad_port *port, u8 mgmt_class);
 int rnicpi_mad_check_address(struct rnicpi_mad_port *port, const struct rnicpi_mad_addr *to,
@@ -172,12 +172,12 @@ void rnicpi_mad_emit(struct rnicpi_mad_port *port, const struct rnicpi_mad_addr 
 void rnicpi_mad_transmit(struct rnicpi_mad_port *port, const struct rnicpi_mad_addr *to,
 			 const struct ib_mad *mad);
 
-/* mad_receive.c */
+/* receive.c */
 void rnicpi_mad_dispatch(struct rnicpi_mad_port *port, const struct mad_packet *packet);
 void rnicpi_mad_refuse(struct rnicpi_mad_port *port, const struct rnicpi_mad_addr *from,
 		       const struct ib_mad *mad, u16 status);
 
-/* mad_send.c; the first works in any context */
+/* send.c; the first works in any context */
 int rnicpi_mad_submit(struct rnicpi_mad_agent *agent, const struct rnicpi_mad_send *request,
 		      u32 limit, gfp_t gfp);
 void rnicpi_mad_run_sends(struct rnicpi_mad_port *port);
@@ -190,12 +190,12 @@ void rnicpi_mad_feed_send(struct mad_send *send, const struct ib_mad *control);
 void rnicpi_mad_finish_send(struct mad_send *send, int err,
 			    const struct rnicpi_mad_message *response);
 
-/* mad_tap.c */
+/* tap.c */
 void rnicpi_tap_run_sends(struct rnicpi_mad_port *port, u32 budget);
 bool rnicpi_tap_holds(struct rnicpi_mad_port *port, u32 bits);
 bool rnicpi_tap_offer(struct rnicpi_mad_port *port, const struct mad_packet *packet);
 
-/* mad_caps.c; neither needs the mutex */
+/* caps.c; neither needs the mutex */
 int rnicpi_mad_change_caps(struct rnicpi_mad_port *port, u32 hold, u32 release, u32 *owned);
 void rnicpi_mad_drop_caps(struct rnicpi_mad_port *port);
 
@@ -212,14 +212,14 @@ void rnicpi_rmpp_abandon(struct mad_assembly *assembly, u8 status);
 void rnicpi_rmpp_expire(struct rnicpi_mad_port *port);
 void rnicpi_rmpp_end_all(struct rnicpi_mad_port *port, struct rnicpi_mad_agent *agent);
 
-/* sa_address.c */
+/* sa/address.c */
 int rnicpi_sa_address(struct rnicpi_mad_port *port, struct rnicpi_mad_addr *sa);
 
-/* sa_multicast.c */
+/* sa/multicast.c */
 void rnicpi_sa_catch_up(struct rnicpi_mad_port *port);
 void rnicpi_sa_stop(struct rnicpi_mad_port *port);
 
-/* sa_tap.c */
+/* sa/tap.c */
 bool rnicpi_sa_tap_sends(struct rnicpi_mad_port *port, struct mad_packet *packet);
 void rnicpi_sa_tap_receives(struct rnicpi_mad_port *port, const struct ib_mad *mad);
 void rnicpi_sa_tap_closes(struct rnicpi_mad_port *port);

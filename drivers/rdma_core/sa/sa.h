@@ -44,12 +44,12 @@ static inline bool sa_gid_is_zero(const struct rnicpi_gid *gid)
 	return !memchr_inv(gid, 0, sizeof(*gid));
 }
 
-/* sa_query.c; any context */
+/* query.c; any context */
 struct rnicpi_mad_port *rnicpi_sa_port(struct rnicpi_device *device, u32 number);
 void rnicpi_sa_init_request(struct rnicpi_mad_port *port, struct ib_mad *mad, u8 method,
 			    u16 attribute, u64 components);
 
-/* sa_multicast.c */
+/* multicast.c */
 struct sa_group *rnicpi_sa_find_group(struct rnicpi_mad_port *port, const struct rnicpi_gid *mgid);
 void rnicpi_sa_add_group(struct rnicpi_mad_port *port, struct sa_group *group,
 			 const struct rnicpi_gid *mgid);

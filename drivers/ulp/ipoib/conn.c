@@ -228,7 +228,7 @@ static void free_conns(struct ipoib_link *link, struct list_head *doomed)
 	}
 }
 
-void ipoib_tend_conns(struct ipoib_link *link, bool end_all)
+void ipoib_update_conns(struct ipoib_link *link, bool end_all)
 {
 	struct ipoib_conn *conn, *next;
 	LIST_HEAD(doomed);

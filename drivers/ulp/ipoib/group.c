@@ -290,7 +290,7 @@ void ipoib_renew_groups(struct ipoib_link *link)
  * The SM makes the broadcast group of the usual scope. For any other scope, a
  * refusal is followed by an attempt to make it.
  */
-void ipoib_tend_broadcast(struct ipoib_link *link)
+void ipoib_update_broadcast(struct ipoib_link *link)
 {
 	const struct rnicpi_member_record usual = {
 		.qkey = cpu_to_be32(link->first_qkey),
@@ -356,7 +356,7 @@ static u8 wanted_state(const struct ipoib_group *group)
 	return group->kept ? RNICPI_JOIN_SEND_ONLY_FULL : RNICPI_JOIN_SEND_ONLY;
 }
 
-static void tend_group(struct ipoib_group *group, struct list_head *doomed)
+static void update_group(struct ipoib_group *group, struct list_head *doomed)
 {
 	struct ipoib_link *link = group->dest.link;
 	/* Subnets need not agree on rates, so a group that spans them may have any. */
@@ -384,7 +384,7 @@ static void tend_group(struct ipoib_group *group, struct list_head *doomed)
 		join(group, &link->terms, terms, join_state);
 }
 
-void ipoib_tend_groups(struct ipoib_link *link)
+void ipoib_update_groups(struct ipoib_link *link)
 {
 	struct ipoib_group *group, *next;
 	LIST_HEAD(doomed);
@@ -395,7 +395,7 @@ void ipoib_tend_groups(struct ipoib_link *link)
 	spin_lock_bh(&link->lock);
 	list_for_each_entry_safe(group, next, &link->groups, dest.kind_node) {
 		spin_unlock_bh(&link->lock);
-		tend_group(group, &doomed);
+		update_group(group, &doomed);
 		cond_resched();
 		spin_lock_bh(&link->lock);
 	}

@@ -285,7 +285,7 @@ const void *ipoib_decoy(void);
 
 /* work.c */
 extern struct workqueue_struct *ipoib_queue;
-void ipoib_tend(struct work_struct *work);
+void ipoib_link_work(struct work_struct *work);
 void ipoib_wake(struct ipoib_link *link);
 void ipoib_tell(struct ipoib_link *link, enum ipoib_news news);
 void ipoib_handle_event(struct rnicpi_context *context, const struct rnicpi_event *event);
@@ -316,8 +316,8 @@ void ipoib_reap_peers(struct ipoib_link *link, bool all);
 /* group.c; the first under the link's lock */
 void ipoib_send_to_group(struct ipoib_link *link, struct sk_buff *skb, const struct ipoib_addr *to);
 void ipoib_renew_groups(struct ipoib_link *link);
-void ipoib_tend_broadcast(struct ipoib_link *link);
-void ipoib_tend_groups(struct ipoib_link *link);
+void ipoib_update_broadcast(struct ipoib_link *link);
+void ipoib_update_groups(struct ipoib_link *link);
 void ipoib_leave_groups(struct ipoib_link *link, bool broadcast_too);
 
 /* conn.c; the first three under the link's lock */
@@ -330,7 +330,7 @@ struct rnicpi_cm_id *ipoib_bind_id(struct ipoib_link *link, u64 service, void *c
 				   void (*handler)(struct rnicpi_cm_id *id,
 						   const struct rnicpi_cm_event *event));
 u64 ipoib_service(u32 qpn, bool by_rfc);
-void ipoib_tend_conns(struct ipoib_link *link, bool end_all);
+void ipoib_update_conns(struct ipoib_link *link, bool end_all);
 
 /* listen.c */
 void ipoib_start_connected(struct ipoib_link *link);

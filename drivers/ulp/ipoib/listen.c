@@ -106,7 +106,7 @@ void ipoib_stop_connected(struct ipoib_link *link)
 		link->listeners[i] = NULL;
 	}
 	/* This leaves NAPI with none of the ring's buffers. */
-	ipoib_tend_conns(link, true);
+	ipoib_update_conns(link, true);
 	if (ring->srq)
 		rnicpi_destroy_srq(ring->srq);
 	ipoib_ring_free(ring);

@@ -206,7 +206,7 @@ static int open_link(struct net_device *netdev)
 		return err;
 	napi_enable(&link->napi);
 	napi_enable(&link->send_napi);
-	smp_store_release(&link->running, true); /* pairs with ipoib_tend() */
+	smp_store_release(&link->running, true); /* pairs with ipoib_link_work() */
 	ipoib_wake(link);
 	return 0;
 }
@@ -286,5 +286,5 @@ void ipoib_setup(struct net_device *netdev)
 	INIT_LIST_HEAD(&link->conns);
 	__skb_queue_head_init(&link->datagrams.in_flight);
 	__skb_queue_head_init(&link->too_big);
-	INIT_DELAYED_WORK(&link->work, ipoib_tend);
+	INIT_DELAYED_WORK(&link->work, ipoib_link_work);
 }

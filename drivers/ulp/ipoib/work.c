@@ -194,7 +194,7 @@ static bool tell_stack(struct ipoib_link *link)
 	return true;
 }
 
-void ipoib_tend(struct work_struct *work)
+void ipoib_link_work(struct work_struct *work)
 {
 	struct ipoib_link *link = container_of(to_delayed_work(work), struct ipoib_link, work);
 
@@ -203,16 +203,16 @@ void ipoib_tend(struct work_struct *work)
 	/* A partition that has gone and come back has new groups. */
 	if (test_and_clear_bit(IPOIB_PKEYS_CHANGED, &link->news))
 		ipoib_renew_groups(link);
-	ipoib_tend_broadcast(link);
+	ipoib_update_broadcast(link);
 	follow_port(link);
 	if (test_and_clear_bit(IPOIB_SRQ_FAILED, &link->news) || !READ_ONCE(link->connected))
 		ipoib_stop_connected(link);
 	if (link->ready) {
 		if (READ_ONCE(link->connected))
 			ipoib_start_connected(link);
-		ipoib_tend_groups(link);
+		ipoib_update_groups(link);
 		ipoib_reap_peers(link, false);
-		ipoib_tend_conns(link, false);
+		ipoib_update_conns(link, false);
 	}
 	ipoib_report_too_big(link);
 	queue_delayed_work(ipoib_queue, &link->work, tell_stack(link) ? TICK : HZ / 50);

@@ -81,11 +81,11 @@ struct perf_side {
 	_Atomic uint64_t *total;
 };
 
-/* perf_buffers.c */
+/* buffers.c */
 void perf_make_buffers(struct perf_side *side);
 uint64_t perf_verify(const struct perf_side *side);
 
-/* perf_connect.c */
+/* connect.c */
 void perf_require(const struct perf_side *side, bool success, const char *action);
 char *perf_address_text(const struct port_name *name);
 void perf_open(struct perf_side *side);
@@ -93,19 +93,19 @@ struct rnicpi_listener *perf_listen(struct perf_side *side);
 void perf_accept(struct perf_side *side, struct rnicpi_listener *listener);
 void perf_connect(struct perf_side *side, uint16_t port);
 
-/* perf_churn.c */
+/* churn.c */
 void perf_churn(struct perf_side *side, uint16_t port, struct perf_result *result);
 _Noreturn void perf_serve_churn(struct perf_side *side, struct rnicpi_listener *listener);
 
-/* perf_loops.c */
+/* loops.c */
 void perf_prepare_receives(struct perf_side *side);
 void perf_initiate(struct perf_side *side, struct perf_result *result);
 void perf_respond(struct perf_side *side);
 
-/* perf_run.c */
+/* run.c */
 void perf_run(const struct perf_settings *settings);
 
-/* perf_report.c */
+/* report.c */
 void perf_report(const struct perf_settings *settings, const struct perf_result *result);
 
 #endif /* PERF_H */

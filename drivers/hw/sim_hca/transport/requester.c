@@ -84,17 +84,17 @@ const char *sim_send_blocker(struct sim_qp *qp, const struct rnicpi_soft_send *s
 	const struct sim_requester *req = &qp->req;
 	bool is_new = req->sending == req->started;
 	/* One that has failed may have any opcode. */
-	bool asks = !send->status && sim_send_is(send, SIM_WRS_RD_ATOMIC);
+	bool is_rd_atomic = !send->status && sim_send_is(send, SIM_WRS_RD_ATOMIC);
 	/* A retry has waited for earlier READs and atomics already. */
 	const char *blocker = rnicpi_soft_send_blocker(&qp->soft, send, req->sending,
-						       is_new && asks,
+						       is_new && is_rd_atomic,
 						       is_new ? req->rd_atomic_pending : 0);
 
 	if (blocker || unlikely(send->status))
 		return blocker;
 	if (unlikely(!sim_attr(qp)->retry_cnt) && is_new && follows_invalidation(qp))
 		return "waiting for the ACK of a SEND with invalidate";
-	if (!asks)
+	if (!is_rd_atomic)
 		return window_is_open(qp) || sim_send_is(send, RNICPI_WRS_LOCAL) ?
 			       NULL : "waiting for an ACK";
 	if (!is_new)

@@ -133,7 +133,7 @@ static inline u32 ib_cm_mtu_bytes(u8 code)
 	return 128 << code;
 }
 
-/* ib_conn.c */
+/* conn.c */
 struct ib_conn *ib_conn_create(struct rnicpi_cm_port *port);
 void ib_conn_adopt(struct ib_conn *conn, struct cm_id *id);
 void ib_conn_free(struct ib_conn *conn);
@@ -151,7 +151,7 @@ void ib_conn_grant_time(struct ib_conn *conn, u64 interval_ns);
 void ib_conn_linger(struct ib_conn *conn, enum ib_conn_state state, u64 wait_ns);
 u32 ib_conn_retry_code(const struct ib_conn *conn);
 
-/* ib_port.c */
+/* port.c */
 void ib_cm_init_message(union ib_cm_message *message, __be16 attribute, __be64 tid);
 void ib_cm_reply(const struct ib_cm_arrival *arrival, const union ib_cm_message *reply);
 void ib_cm_transmit(struct rnicpi_cm_port *port, const struct rnicpi_mad_addr *to,
@@ -160,7 +160,7 @@ bool ib_cm_is_shared(struct rnicpi_cm_port *port);
 bool ib_cm_drop(const struct ib_cm_arrival *arrival, enum cm_counter counter);
 bool ib_cm_unmatched(const struct ib_cm_arrival *arrival);
 
-/* ib_private.c */
+/* private.c */
 int ib_cm_put_private(struct cm_id *id, const struct rnicpi_cm_params *terms, void *field,
 		      size_t size);
 int ib_cm_put_request(struct cm_id *id, const struct rnicpi_cm_params *terms, void *field,
@@ -170,7 +170,7 @@ u32 ib_cm_header_size(const struct rnicpi_cm_space *space);
 bool ib_cm_read_header(const struct rnicpi_cm_space *space, const void *field,
 		       struct rnicpi_cm_addr *source, struct rnicpi_cm_addr *destination);
 
-/* ib_listener.c */
+/* listener.c */
 struct ib_cm_request {
 	struct rnicpi_cm_port *port;
 	u64 service;
@@ -190,32 +190,32 @@ struct cm_id *ib_cm_find_listener(struct ib_cm_request *request);
 struct ib_conn *ib_cm_admit(struct cm_id *listener, const struct ib_cm_request *request,
 			    const struct ib_cm_arrival *arrival);
 
-/* ib_path.c */
+/* path.c */
 int ib_cm_resolve(struct rnicpi_cm_end *end, const u8 *neighbour, u32 timeout_ms);
 u8 ib_cm_ack_timeout(const struct rnicpi_path_record *path, u8 ack_delay);
 u64 ib_conn_round_trip_ns(struct ib_conn *conn);
 int ib_cm_ready_qp(struct ib_conn *conn);
 
-/* ib_active.c; a function that is given an arrival returns false to decline it */
+/* active.c; a function that is given an arrival returns false to decline it */
 int ib_cm_connect(struct rnicpi_cm_end *end, const struct rnicpi_cm_params *terms);
 bool ib_cm_got_rep(struct ib_cm_arrival *arrival);
 bool ib_cm_got_mra(struct ib_cm_arrival *arrival);
 
-/* ib_passive.c */
+/* passive.c */
 int ib_cm_accept(struct rnicpi_cm_end *end, const struct rnicpi_cm_params *terms);
 bool ib_cm_got_req(struct ib_cm_arrival *arrival);
 bool ib_cm_got_rtu(struct ib_cm_arrival *arrival);
 void ib_conn_establish(struct ib_conn *conn);
 bool ib_conn_has_data(struct ib_conn *conn);
 
-/* ib_reject.c */
+/* reject.c */
 int ib_cm_reject(struct rnicpi_cm_end *end, const struct rnicpi_cm_params *terms);
 void ib_conn_reject(struct ib_conn *conn, enum ib_cm_rej_reason reason);
 bool ib_cm_turn_away(const struct ib_cm_arrival *arrival, enum ib_cm_rej_reason reason);
 const char *ib_cm_explain_reject(u32 reason);
 bool ib_cm_got_rej(struct ib_cm_arrival *arrival);
 
-/* ib_close.c */
+/* close.c */
 void ib_cm_disconnect(struct rnicpi_cm_end *end);
 void ib_cm_release(struct rnicpi_cm_end *end);
 void ib_conn_close(struct ib_conn *conn, int err, const char *why);
@@ -224,20 +224,20 @@ bool ib_cm_end_stale(struct rnicpi_cm_port *port, u64 guid, u32 qpn);
 bool ib_cm_got_dreq(struct ib_cm_arrival *arrival);
 bool ib_cm_got_drep(struct ib_cm_arrival *arrival);
 
-/* ib_sidr.c */
+/* sidr.c */
 int ib_sidr_ask(struct ib_conn *conn, const struct rnicpi_cm_params *terms);
 int ib_sidr_answer(struct ib_conn *conn, enum ib_cm_sidr_status status,
 		   const struct rnicpi_cm_params *terms);
 bool ib_cm_got_sidr_req(struct ib_cm_arrival *arrival);
 bool ib_cm_got_sidr_rep(struct ib_cm_arrival *arrival);
 
-/* ib_routed.c */
+/* routed.c */
 bool ib_cm_is_routed(const struct rnicpi_path_record *path);
 u16 ib_cm_lid_for_peer(const struct rnicpi_path_record *path, __be16 lid);
 void ib_cm_complete_path(struct rnicpi_path_record *path, const struct ib_cm_arrival *arrival);
 bool ib_cm_ask_own_sa(const struct ib_cm_arrival *arrival, const struct rnicpi_path_record *path);
 
-/* ib_alt_path.c */
+/* alt_path.c */
 int ib_cm_load_alt_path(struct rnicpi_cm_end *end, struct rnicpi_cm_end *route);
 void ib_conn_end_lap(struct ib_conn *conn, int err, const char *why);
 bool ib_cm_got_lap(struct ib_cm_arrival *arrival);

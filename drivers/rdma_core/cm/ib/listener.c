@@ -39,7 +39,7 @@ static enum fit fit_gid(const struct rnicpi_cm_id *listener, struct ib_cm_reques
 	request->peer.family = RNICPI_CM_GID;
 	request->local.pkey = request->pkey;
 	request->peer.pkey = request->pkey;
-	if (container_of(listener, struct cm_id, end.id)->shuns_gids ||
+	if (container_of(listener, struct cm_id, end.id)->ip_only ||
 	    (own->pkey && !cm_same_partition(own->pkey, request->pkey)))
 		return FIT_NONE;
 	if (own->family != RNICPI_CM_ANY)

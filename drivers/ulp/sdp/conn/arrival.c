@@ -9,7 +9,7 @@
 
 /* A payload up to this size joins the last, so that small writes use up no buffers. */
 #define MERGE_LIMIT	SZ_4K
-#define HUSH_MS		20
+#define CREDIT_DELAY_MS		20
 
 /* The buffer may be on a list. */
 void sdp_post_receive(struct sdp_conn *conn, struct sdp_buffer *buffer)
@@ -22,7 +22,7 @@ void sdp_post_receive(struct sdp_conn *conn, struct sdp_buffer *buffer)
 
 	list_move_tail(&buffer->node, &conn->rx.posted);
 	conn->rx.receives++;
-	conn->rx.hushed = false;
+	conn->rx.credit_delayed = false;
 	if (!conn->ended && rnicpi_post_recv(conn->qp, &wr, &bad_wr))
 		sdp_conn_end(conn, ECONNABORTED, "its QP refused a receive");
 }
@@ -91,7 +91,7 @@ static const char *take_payload(struct sdp_conn *conn, struct sdp_buffer *buffer
 		return "the peer sent data with the credits that are kept for control";
 	if (rx->finished)
 		return "the peer sent data after its DisConn";
-	if (rx->offer_left || rx->owes_completion)
+	if (rx->src_avail_left || rx->owes_completion)
 		return "the peer sent data before its SrcAvail was answered";
 	if (conn->orphaned || (rx->shut && conn->tx.state != SDP_TX_OPEN))
 		return "data came after the socket was closed";
@@ -107,58 +107,59 @@ static const char *take_payload(struct sdp_conn *conn, struct sdp_buffer *buffer
 	return NULL;
 }
 
-static const char *take_offer(struct sdp_conn *conn, struct sdp_buffer *buffer, u32 credits)
+static const char *take_src_avail(struct sdp_conn *conn, struct sdp_buffer *buffer, u32 credits)
 {
-	const struct sdp_src_avail *offer = (const struct sdp_src_avail *)buffer->data;
+	const struct sdp_src_avail *src_avail = (const struct sdp_src_avail *)buffer->data;
 	struct sdp_rx *rx = &conn->rx;
 	const char *fault;
 	u32 carried;
 
-	if (buffer->end <= sizeof(*offer))
+	if (buffer->end <= sizeof(*src_avail))
 		return "the peer's SrcAvail has no payload";
-	carried = buffer->end - sizeof(*offer);
-	if (be32_to_cpu(offer->length) < carried)
+	carried = buffer->end - sizeof(*src_avail);
+	if (be32_to_cpu(src_avail->length) < carried)
 		return "the peer's SrcAvail carries more than it offers";
-	buffer->start = sizeof(*offer);
+	buffer->start = sizeof(*src_avail);
 	fault = take_payload(conn, buffer, credits);
 	if (fault || conn->ended)
 		return fault;
 
-	rx->offer_left = be32_to_cpu(offer->length) - carried;
-	rx->offer_addr = be64_to_cpu(offer->addr) + carried;
-	rx->offer_rkey = be32_to_cpu(offer->rkey);
-	rx->offer_cancelled = false;
+	rx->src_avail_left = be32_to_cpu(src_avail->length) - carried;
+	rx->src_avail_addr = be64_to_cpu(src_avail->addr) + carried;
+	rx->src_avail_rkey = be32_to_cpu(src_avail->rkey);
+	rx->src_avail_cancelled = false;
 	/* With nothing to fetch, the source still waits for an answer. */
-	rx->owes_refusal = !rx->offer_left;
+	rx->owes_refusal = !rx->src_avail_left;
 	return NULL;
 }
 
 static void take_cancel(struct sdp_conn *conn)
 {
 	if (conn->rx.fetching)
-		conn->rx.offer_cancelled = true;
-	else if (conn->rx.offer_left)
-		sdp_refuse_offer(conn);
+		conn->rx.src_avail_cancelled = true;
+	else if (conn->rx.src_avail_left)
+		sdp_refuse_src_avail(conn);
 }
 
 /* An answer that was sent before the SrcAvail came is for an earlier one. */
-static bool answers_offer(const struct sdp_conn *conn)
+static bool answers_src_avail(const struct sdp_conn *conn)
 {
-	return sdp_offer_is_out(conn) && (s32)(conn->tx.mseq_acked - conn->tx.offer_mseq) >= 0;
+	return sdp_src_avail_is_out(conn) &&
+	       (s32)(conn->tx.mseq_acked - conn->tx.src_avail_mseq) >= 0;
 }
 
 static const char *take_answer(struct sdp_conn *conn, u32 fetched, bool refused)
 {
 	struct sdp_tx *tx = &conn->tx;
 
-	if (!answers_offer(conn))
+	if (!answers_src_avail(conn))
 		return NULL;
-	if (fetched > tx->offer_left)
+	if (fetched > tx->src_avail_left)
 		return "the peer claims to have read more than was offered";
-	tx->offer_left -= fetched;
+	tx->src_avail_left -= fetched;
 	conn->info.sent_zero_copied += fetched;
-	if (refused || !tx->offer_left)
-		tx->offer = SDP_OFFER_NONE;
+	if (refused || !tx->src_avail_left)
+		tx->src_avail = SDP_SRC_AVAIL_NONE;
 	conn->news |= SDP_NEWS_PROGRESS;
 	return NULL;
 }
@@ -167,7 +168,7 @@ static const char *take_disconn(struct sdp_conn *conn)
 {
 	if (conn->rx.finished)
 		return "the peer sent a second DisConn";
-	if (conn->rx.offer_left)
+	if (conn->rx.src_avail_left)
 		return "the peer sent a DisConn before its SrcAvail was answered";
 	conn->rx.finished = true;
 	conn->news |= SDP_NEWS_STATE;
@@ -244,7 +245,7 @@ void sdp_arrived(struct sdp_conn *conn, u32 length)
 	if (header.flags & SDP_OOB_PEND)
 		announce_urgent(conn);
 	if (header.mid == SDP_SRC_AVAIL)
-		fault = take_offer(conn, buffer, credits);
+		fault = take_src_avail(conn, buffer, credits);
 	else if (header.mid == SDP_DATA && buffer->end)
 		fault = take_payload(conn, buffer, credits);
 	else
@@ -258,8 +259,8 @@ void sdp_arrived(struct sdp_conn *conn, u32 length)
 	/* Two ends that are both full would answer each other's updates for ever. */
 	if (header.mid == SDP_DATA && length == sizeof(header) &&
 	    rx->receives <= SDP_CREDITS_FOR_PAYLOAD) {
-		rx->hushed = true;
-		sdp_conn_nudge_in(conn, HUSH_MS);
+		rx->credit_delayed = true;
+		sdp_conn_flush_in(conn, CREDIT_DELAY_MS);
 	}
 	return;
 

@@ -32,7 +32,7 @@ static void tear_down(struct work_struct *work)
 	/* This sends the DREQ, and waits for the handler that may be opening the queues. */
 	if (conn->id)
 		rnicpi_cm_destroy(conn->id);
-	timer_delete_sync(&conn->nudge);
+	timer_delete_sync(&conn->flush_timer);
 	timer_delete_sync(&conn->timer.tick);
 	sdp_clones_free(conn);
 	sdp_close_queues(conn);
@@ -175,7 +175,7 @@ void sdp_conn_end(struct sdp_conn *conn, int error, const char *why)
 		strscpy(conn->info.why, why, sizeof(conn->info.why));
 	conn->error = error;
 	conn->ended = true;
-	conn->rx.offer_left = 0;
+	conn->rx.src_avail_left = 0;
 	conn->news |= SDP_NEWS_STATE;
 	report_error(conn);
 	sdp_conn_leave(conn);
@@ -199,18 +199,18 @@ void sdp_conn_abort(struct sdp_conn *conn, int error, const char *why)
 	sdp_unlock(conn);
 }
 
-void sdp_conn_nudge_in(struct sdp_conn *conn, unsigned int ms)
+void sdp_conn_flush_in(struct sdp_conn *conn, unsigned int ms)
 {
 	if (!conn->ended)
-		timer_reduce(&conn->nudge, jiffies + msecs_to_jiffies(ms));
+		timer_reduce(&conn->flush_timer, jiffies + msecs_to_jiffies(ms));
 }
 
-static void nudge(struct timer_list *timer)
+static void flush_timer_expired(struct timer_list *timer)
 {
-	struct sdp_conn *conn = container_of(timer, struct sdp_conn, nudge);
+	struct sdp_conn *conn = container_of(timer, struct sdp_conn, flush_timer);
 
 	sdp_lock(conn);
-	conn->rx.hushed = false;
+	conn->rx.credit_delayed = false;
 	conn->tx.due = conn->tx.unsent;
 	sdp_unlock(conn);
 }
@@ -278,7 +278,7 @@ static struct sdp_conn *conn_alloc(const struct sdp_owner *owner, u32 receives)
 	INIT_LIST_HEAD(&conn->tx.waiting);
 	INIT_LIST_HEAD(&conn->tx.posted);
 	INIT_LIST_HEAD(&conn->tx.spares);
-	timer_setup(&conn->nudge, nudge, 0);
+	timer_setup(&conn->flush_timer, flush_timer_expired, 0);
 	sdp_timer_init(conn);
 	sdp_clones_init(conn);
 	INIT_WORK(&conn->teardown, tear_down);
@@ -379,7 +379,7 @@ void sdp_conn_close(struct sdp_conn *conn)
 	conn->sk = NULL;
 	conn->orphaned = true;
 	conn->timer.moved_at = jiffies;
-	if (conn->rx.unread || conn->rx.offer_left || (lingers && !sk->sk_lingertime))
+	if (conn->rx.unread || conn->rx.src_avail_left || (lingers && !sk->sk_lingertime))
 		sdp_conn_end(conn, ECONNABORTED, "its socket was closed abortively");
 	shut_sending(conn);
 	while (!conn->ended && conn->tx.state != SDP_TX_DONE &&

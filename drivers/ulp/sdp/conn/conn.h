@@ -26,8 +26,8 @@
 /* Marks the wr_id of a probe, whose low half is the MSeq that went before it. */
 #define SDP_WR_PROBE		BIT_ULL(32)
 /* The bytes that a SrcAvail of ours carries itself. */
-#define SDP_OFFER_INLINE	8
-#define SDP_MAX_OFFER		SZ_1M
+#define SDP_SRC_AVAIL_INLINE	8
+#define SDP_MAX_SRC_AVAIL		SZ_1M
 #define SDP_DEFAULT_SNDBUF	SZ_1M
 #define SDP_DEFAULT_RCVBUF	SZ_512K
 
@@ -45,8 +45,8 @@ struct sdp_slot {
 	struct sdp_bsdh header;
 	union {
 		struct {
-			struct sdp_src_avail offer;
-			u8 first_bytes[SDP_OFFER_INLINE];
+			struct sdp_src_avail src_avail;
+			u8 first_bytes[SDP_SRC_AVAIL_INLINE];
 		};
 		__be32 value;
 	};
@@ -60,12 +60,12 @@ enum sdp_tx_state {
 	SDP_TX_DONE,
 };
 
-enum sdp_offer_state {
-	SDP_OFFER_NONE,
-	SDP_OFFER_WANTED, /* a writer waits for its chance to make one */
-	SDP_OFFER_MADE,
-	SDP_OFFER_WITHDRAWN, /* the SrcAvailCancel waits for credit */
-	SDP_OFFER_CANCELLED,
+enum sdp_src_avail_state {
+	SDP_SRC_AVAIL_NONE,
+	SDP_SRC_AVAIL_WANTED, /* a writer waits for its chance to make one */
+	SDP_SRC_AVAIL_MADE,
+	SDP_SRC_AVAIL_WITHDRAWN, /* the SrcAvailCancel waits for credit */
+	SDP_SRC_AVAIL_CANCELLED,
 };
 
 struct sdp_tx {
@@ -88,17 +88,17 @@ struct sdp_tx {
 	bool blocked; /* someone found no room */
 	bool wrote_after_disconn; /* the peer's */
 
-	enum sdp_offer_state offer;
-	u32 offer_mseq;
-	u32 offer_left;
-	bool withdrawing; /* the offer's rest may yet become a clone, so no DisConn may pass it */
-	struct rnicpi_mr *clone; /* of an offer whose writer has returned; it precedes all writes */
+	enum sdp_src_avail_state src_avail;
+	u32 src_avail_mseq;
+	u32 src_avail_left;
+	bool withdrawing; /* the SrcAvail's rest may yet become a clone, so no DisConn may pass it */
+	struct rnicpi_mr *clone; /* of a SrcAvail whose writer has returned; it precedes all writes */
 	struct list_head reserve; /* buffers for what the peer leaves of that */
 
 	struct mutex writer; /* the next three; it is dropped while waiting for room */
 	struct sdp_buffer *filling; /* the last of @waiting, if that has room */
 	unsigned long refused_at;
-	unsigned long offer_pause;
+	unsigned long src_avail_pause;
 
 	struct sdp_slot slots[SDP_SEND_QUEUE];
 };
@@ -118,7 +118,7 @@ struct sdp_rx {
 	struct list_head filled;
 	u32 unread;
 	bool starved; /* more buffers would have helped */
-	bool hushed; /* the next credit update waits for the timer */
+	bool credit_delayed; /* the next credit update waits for the timer */
 	bool copying; /* a reader uses @filled without the lock */
 	bool finished; /* the DisConn has come */
 	bool shut;
@@ -129,13 +129,13 @@ struct sdp_rx {
 	u32 urgent_offset;
 
 	/* What is left of the peer's SrcAvail. It follows all that is in @filled. */
-	u64 offer_addr;
-	u32 offer_rkey;
-	u32 offer_left;
+	u64 src_avail_addr;
+	u32 src_avail_rkey;
+	u32 src_avail_left;
 	u32 fetching; /* the size of the READ in flight */
 	bool fetched; /* that READ has completed */
 	bool fetch_dropped; /* its reader has returned, so the data must come again */
-	bool offer_cancelled;
+	bool src_avail_cancelled;
 	struct rnicpi_mr *clone; /* where that READ then goes */
 
 	u32 owes_completion; /* in bytes */
@@ -209,7 +209,7 @@ struct sdp_conn {
 	struct sdp_rx rx;
 	struct sdp_tx tx;
 
-	struct timer_list nudge; /* ends a cork or a hush */
+	struct timer_list flush_timer; /* sends what a cork holds, or a delayed credit update */
 	struct sdp_timer timer;
 	struct work_struct clone_work;
 
@@ -258,7 +258,7 @@ int sdp_wait(struct sdp_conn *conn, long *timeout, int state, struct mutex *yiel
 void sdp_conn_start(struct sdp_conn *conn);
 void sdp_conn_end(struct sdp_conn *conn, int error, const char *why);
 void sdp_conn_peer_left(struct sdp_conn *conn);
-void sdp_conn_nudge_in(struct sdp_conn *conn, unsigned int ms);
+void sdp_conn_flush_in(struct sdp_conn *conn, unsigned int ms);
 
 /* timer.c */
 unsigned long sdp_retry_time(const struct net *net);
@@ -293,9 +293,9 @@ void sdp_buffers_free(struct list_head *list);
 
 /* transmit.c */
 void sdp_transmit(struct sdp_conn *conn);
-bool sdp_can_offer(const struct sdp_conn *conn);
-void sdp_post_offer(struct sdp_conn *conn, const struct rnicpi_mr *mr, u32 length,
-		    const u8 *first_bytes);
+bool sdp_can_advertise(const struct sdp_conn *conn);
+void sdp_post_src_avail(struct sdp_conn *conn, const struct rnicpi_mr *mr, u32 length,
+			const u8 *first_bytes);
 void sdp_post_read(struct sdp_conn *conn, const struct rnicpi_mr *mr, u32 length);
 void sdp_post_probe(struct sdp_conn *conn);
 void sdp_post_confirmation(struct sdp_conn *conn);
@@ -320,9 +320,9 @@ bool sdp_is_readable(const struct sdp_conn *conn);
 int sdp_receive(struct sdp_conn *conn, struct msghdr *msg, size_t size, int flags);
 
 /* zcopy.c */
-ssize_t sdp_offer(struct sdp_conn *conn, struct iov_iter *from, long *timeout);
+ssize_t sdp_send_zcopy(struct sdp_conn *conn, struct iov_iter *from, long *timeout);
 ssize_t sdp_fetch(struct sdp_conn *conn, struct iov_iter *to, size_t size);
-void sdp_refuse_offer(struct sdp_conn *conn);
+void sdp_refuse_src_avail(struct sdp_conn *conn);
 void sdp_read_completed(struct sdp_conn *conn);
 void sdp_check_clones(struct sdp_conn *conn);
 void sdp_clones_init(struct sdp_conn *conn);
@@ -352,7 +352,7 @@ static inline bool sdp_can_write(const struct sdp_conn *conn)
 
 static inline u32 sdp_unsent_bytes(const struct sdp_conn *conn)
 {
-	return conn->tx.unsent + (conn->tx.clone ? conn->tx.offer_left : 0);
+	return conn->tx.unsent + (conn->tx.clone ? conn->tx.src_avail_left : 0);
 }
 
 /* Of the stream's messages that were posted. */
@@ -369,9 +369,9 @@ static inline void sdp_note_progress(struct sdp_conn *conn)
 	sdp_tick_soon(conn);
 }
 
-static inline bool sdp_offer_is_out(const struct sdp_conn *conn)
+static inline bool sdp_src_avail_is_out(const struct sdp_conn *conn)
 {
-	return conn->tx.offer >= SDP_OFFER_MADE;
+	return conn->tx.src_avail >= SDP_SRC_AVAIL_MADE;
 }
 
 static inline bool sdp_urgent_is_inline(const struct sdp_conn *conn)

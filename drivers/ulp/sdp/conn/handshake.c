@@ -105,8 +105,8 @@ static int send_hello_ack(struct sdp_conn *conn)
 	return rnicpi_cm_accept(conn->id, &terms);
 }
 
-static bool take_greeting(struct sdp_conn *conn, const struct sdp_bsdh *header, enum sdp_mid mid,
-			  u8 version, __be32 buffer_size)
+static bool take_hello(struct sdp_conn *conn, const struct sdp_bsdh *header, enum sdp_mid mid,
+		       u8 version, __be32 buffer_size)
 {
 	u32 size = be32_to_cpu(buffer_size);
 
@@ -121,12 +121,12 @@ static bool take_greeting(struct sdp_conn *conn, const struct sdp_bsdh *header, 
 static void established(struct sdp_conn *conn, const struct rnicpi_cm_event *event)
 {
 	const struct sdp_hello_ack *ack = (const struct sdp_hello_ack *)event->peer.private_data;
-	bool greeted = conn->tx.max_payload;
+	bool has_hello = conn->tx.max_payload;
 
-	if (!greeted && !(ack->flags & SDP_TENTATIVE))
+	if (!has_hello && !(ack->flags & SDP_TENTATIVE))
 		conn->tentative = false;
-	if (greeted || take_greeting(conn, &ack->bsdh, SDP_HELLO_ACK, ack->version,
-				     ack->buffer_size))
+	if (has_hello ||
+	    take_hello(conn, &ack->bsdh, SDP_HELLO_ACK, ack->version, ack->buffer_size))
 		sdp_conn_start(conn);
 	else
 		sdp_conn_end(conn, ECONNREFUSED, "the peer's HelloAck is not of SDP 2");
@@ -214,7 +214,7 @@ int sdp_conn_answer(struct sdp_conn *conn, struct rnicpi_cm_id *id,
 	id->cookie = (uintptr_t)conn;
 	if (!(hello->flags & SDP_TENTATIVE))
 		conn->tentative = false;
-	if (take_greeting(conn, &hello->bsdh, SDP_HELLO, hello->version, hello->buffer_size))
+	if (take_hello(conn, &hello->bsdh, SDP_HELLO, hello->version, hello->buffer_size))
 		err = sdp_open_queues(conn) ?: send_hello_ack(conn);
 	sdp_conn_leave(conn);
 	return err;

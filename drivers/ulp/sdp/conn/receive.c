@@ -38,7 +38,7 @@ bool sdp_is_readable(const struct sdp_conn *conn)
 	u32 unread = rx->unread - (sdp_at_mark(conn) && !sdp_urgent_is_inline(conn));
 
 	/* In the last two cases nothing more comes before a read. */
-	return unread >= sock_rcvlowat(conn->sk, 0, INT_MAX) || rx->offer_left ||
+	return unread >= sock_rcvlowat(conn->sk, 0, INT_MAX) || rx->src_avail_left ||
 	       (unread && rx->receives < SDP_CREDITS_FOR_PAYLOAD);
 }
 
@@ -105,12 +105,12 @@ static ssize_t copy_out(struct reading *reading)
 	return size;
 }
 
-static ssize_t take_offer(struct reading *reading)
+static ssize_t take_src_avail(struct reading *reading)
 {
 	if (reading->timeout && !(reading->flags & (MSG_PEEK | MSG_TRUNC)) &&
 	    reading->size >= MIN_FETCH && user_backed_iter(reading->to))
 		return sdp_fetch(reading->conn, reading->to, reading->size - reading->done);
-	sdp_refuse_offer(reading->conn);
+	sdp_refuse_src_avail(reading->conn);
 	return 0;
 }
 
@@ -133,8 +133,8 @@ static int read_stream(struct reading *reading, size_t enough)
 			advance(reading, 1);
 		else if (rx->unread > reading->peeked)
 			result = reading->size ? copy_out(reading) : -ENODATA;
-		else if (rx->offer_left)
-			result = take_offer(reading);
+		else if (rx->src_avail_left)
+			result = take_src_avail(reading);
 		else if (reading->done < enough && !rx->finished && !conn->ended && !rx->shut)
 			result = sdp_wait(conn, &reading->timeout, TASK_INTERRUPTIBLE, &rx->reader);
 		else

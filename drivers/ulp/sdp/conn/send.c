@@ -125,7 +125,8 @@ static bool suits_zero_copy(const struct sdp_conn *conn, const struct msghdr *ms
 
 	return threshold && user_backed_iter(&msg->msg_iter) &&
 	       iov_iter_single_seg_count(&msg->msg_iter) >= threshold &&
-	       jiffies - tx->refused_at >= tx->offer_pause && !tx->clone && !sdp_memory_is_spent();
+	       jiffies - tx->refused_at >= tx->src_avail_pause && !tx->clone &&
+	       !sdp_memory_is_spent();
 }
 
 static void finish_write(struct sdp_conn *conn, int flags)
@@ -137,7 +138,7 @@ static void finish_write(struct sdp_conn *conn, int flags)
 	if (flags & MSG_OOB)
 		tx->urgent_end = tx->unsent;
 	if (corked && !(flags & MSG_OOB))
-		sdp_conn_nudge_in(conn, CORK_MS);
+		sdp_conn_flush_in(conn, CORK_MS);
 	else
 		tx->due = tx->unsent;
 }
@@ -204,7 +205,7 @@ int sdp_send(struct sdp_conn *conn, struct msghdr *msg, int zcopy_threshold)
 	while (result >= 0 && msg_data_left(msg)) {
 		result = 0;
 		if (suits_zero_copy(conn, msg, threshold))
-			result = sdp_offer(conn, &msg->msg_iter, &timeout);
+			result = sdp_send_zcopy(conn, &msg->msg_iter, &timeout);
 		result = result ?: copy_in(conn, &msg->msg_iter, &timeout);
 		sent += max_t(ssize_t, result, 0);
 	}

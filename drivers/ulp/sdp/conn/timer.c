@@ -63,8 +63,9 @@ static void check_silence(struct sdp_conn *conn)
 	if (!timer->probing && has_passed(conn, timer->heard_at + pause))
 		sdp_post_probe(conn);
 	if (timer->probing &&
-	    has_passed(conn, later(timer->heard_at, timer->probed_at) +
-			     (timer->user_timeout ?: sdp_retry_time(conn->entry.owner.net))))
+	    has_passed(conn,
+		       later(timer->heard_at, timer->probed_at) +
+			       (timer->user_timeout ?: sdp_retry_time(conn->entry.owner.net))))
 		sdp_conn_end(conn, ETIMEDOUT, "the peer does not answer");
 }
 
@@ -109,8 +110,8 @@ static void check_keepalive(struct sdp_conn *conn)
 
 static bool is_sending(const struct sdp_conn *conn)
 {
-	return sdp_unsent_bytes(conn) || !sdp_all_is_delivered(conn) || sdp_offer_is_out(conn) ||
-	       conn->tx.state == SDP_TX_SHUT;
+	return sdp_unsent_bytes(conn) || !sdp_all_is_delivered(conn) ||
+	       sdp_src_avail_is_out(conn) || conn->tx.state == SDP_TX_SHUT;
 }
 
 static void check_deadlines(struct sdp_conn *conn)

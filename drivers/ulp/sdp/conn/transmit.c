@@ -102,7 +102,7 @@ static void send_disconn(struct sdp_conn *conn)
 		sdp_post_probe(conn);
 }
 
-/* A refusal ends the offer's key, so it waits for a READ that may yet be repeated. */
+/* A refusal ends the SrcAvail's key, so it waits for a READ that may yet be repeated. */
 static bool send_control(struct sdp_conn *conn)
 {
 	struct sdp_rx *rx = &conn->rx;
@@ -118,11 +118,11 @@ static bool send_control(struct sdp_conn *conn)
 		/* Unlike a Hello's size, OFED takes this one for the payload's. */
 		post_value(conn, SDP_CH_RCV_BUF_ACK, SDP_BUFFER_SIZE);
 		rx->owes_buffer_size = false;
-	} else if (tx->offer == SDP_OFFER_WITHDRAWN) {
+	} else if (tx->src_avail == SDP_SRC_AVAIL_WITHDRAWN) {
 		post_bare(conn, SDP_SRC_AVAIL_CANCEL);
-		tx->offer = SDP_OFFER_CANCELLED;
-	} else if (tx->state == SDP_TX_SHUT && !sdp_unsent_bytes(conn) && !sdp_offer_is_out(conn) &&
-		   !tx->withdrawing) {
+		tx->src_avail = SDP_SRC_AVAIL_CANCELLED;
+	} else if (tx->state == SDP_TX_SHUT && !sdp_unsent_bytes(conn) &&
+		   !sdp_src_avail_is_out(conn) && !tx->withdrawing) {
 		send_disconn(conn);
 	} else {
 		return false;
@@ -169,19 +169,20 @@ static void send_data(struct sdp_conn *conn)
 
 static bool has_data_to_send(const struct sdp_conn *conn)
 {
-	return (conn->tx.due || conn->tx.unsent >= conn->tx.max_payload) && !sdp_offer_is_out(conn);
+	return (conn->tx.due || conn->tx.unsent >= conn->tx.max_payload) &&
+	       !sdp_src_avail_is_out(conn);
 }
 
 static bool owes_credit(const struct sdp_conn *conn)
 {
 	u32 credits = sdp_peer_credits(conn), receives = conn->rx.receives;
 
-	if (conn->rx.hushed)
+	if (conn->rx.credit_delayed)
 		return false;
 	return credits < SDP_CREDITS_FOR_PAYLOAD ? receives > credits : 2 * receives > 3 * credits;
 }
 
-bool sdp_can_offer(const struct sdp_conn *conn)
+bool sdp_can_advertise(const struct sdp_conn *conn)
 {
 	return conn->established && !conn->tx.unsent && can_send(conn, SDP_CREDITS_FOR_PAYLOAD);
 }
@@ -204,30 +205,30 @@ void sdp_transmit(struct sdp_conn *conn)
 		tx->blocked = false;
 		conn->news |= SDP_NEWS_WRITABLE;
 	}
-	if (tx->offer == SDP_OFFER_WANTED && sdp_can_offer(conn)) {
-		tx->offer = SDP_OFFER_NONE;
+	if (tx->src_avail == SDP_SRC_AVAIL_WANTED && sdp_can_advertise(conn)) {
+		tx->src_avail = SDP_SRC_AVAIL_NONE;
 		conn->news |= SDP_NEWS_PROGRESS;
 	}
 }
 
-void sdp_post_offer(struct sdp_conn *conn, const struct rnicpi_mr *mr, u32 length,
-		    const u8 *first_bytes)
+void sdp_post_src_avail(struct sdp_conn *conn, const struct rnicpi_mr *mr, u32 length,
+			const u8 *first_bytes)
 {
 	struct sdp_slot *slot = next_slot(conn);
 
-	slot->offer = (struct sdp_src_avail){
+	slot->src_avail = (struct sdp_src_avail){
 		.length = cpu_to_be32(length),
 		.rkey = cpu_to_be32(mr->rkey),
 		.addr = cpu_to_be64(mr->attr.iova),
 	};
-	memcpy(slot->first_bytes, first_bytes, SDP_OFFER_INLINE);
+	memcpy(slot->first_bytes, first_bytes, SDP_SRC_AVAIL_INLINE);
 	post_owed(conn, &(struct message){
 		.mid = SDP_SRC_AVAIL,
-		.body_size = sizeof(slot->offer) + SDP_OFFER_INLINE,
+		.body_size = sizeof(slot->src_avail) + SDP_SRC_AVAIL_INLINE,
 	});
-	conn->tx.offer = SDP_OFFER_MADE;
-	conn->tx.offer_mseq = conn->tx.mseq;
-	conn->tx.offer_left = length - SDP_OFFER_INLINE;
+	conn->tx.src_avail = SDP_SRC_AVAIL_MADE;
+	conn->tx.src_avail_mseq = conn->tx.mseq;
+	conn->tx.src_avail_left = length - SDP_SRC_AVAIL_INLINE;
 }
 
 void sdp_post_read(struct sdp_conn *conn, const struct rnicpi_mr *mr, u32 length)
@@ -241,7 +242,7 @@ void sdp_post_read(struct sdp_conn *conn, const struct rnicpi_mr *mr, u32 length
 		.flags = RNICPI_SEND_SIGNALED,
 		.sg_list = &sge,
 		.num_sge = 1,
-		.rdma = { .remote_addr = conn->rx.offer_addr, .rkey = conn->rx.offer_rkey },
+		.rdma = { .remote_addr = conn->rx.src_avail_addr, .rkey = conn->rx.src_avail_rkey },
 	});
 }
 

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /*
- * Zero copy: the writer offers its memory, and the reader fetches from it into
+ * Zero copy: the writer advertises its memory, and the reader fetches from it into
  * its own. Both are entered with the lock, and with their direction's mutex.
  *
  * While the peer may use a program's memory, its call cannot return. So if the peer
@@ -8,7 +8,7 @@
  */
 #include "conn.h"
 
-/* TCP would buffer what no one reads, so an offer that is not taken soon is withdrawn. */
+/* TCP would buffer what no one reads, so a SrcAvail that is not taken soon is withdrawn. */
 #define PATIENCE	msecs_to_jiffies(20)
 /* After that, or a refusal, writes are copied for a time that doubles. */
 #define MIN_PAUSE	msecs_to_jiffies(20)
@@ -110,7 +110,7 @@ static void send_rest_of_clone(struct sdp_conn *conn)
 	u32 end = rnicpi_mem_offset(clone) + clone->length;
 
 	list_splice_init(&conn->tx.reserve, &conn->tx.spares);
-	for (u32 at = end - conn->tx.offer_left, size; at < end; at += size) {
+	for (u32 at = end - conn->tx.src_avail_left, size; at < end; at += size) {
 		size = min_t(u32, end - at, PAGE_SIZE - offset_in_page(at));
 		sdp_append(conn, page_address(clone->pages[at / PAGE_SIZE]) + offset_in_page(at),
 			   size);
@@ -119,7 +119,7 @@ static void send_rest_of_clone(struct sdp_conn *conn)
 
 static bool source_is_done(const struct sdp_conn *conn)
 {
-	return conn->tx.clone && !sdp_offer_is_out(conn);
+	return conn->tx.clone && !sdp_src_avail_is_out(conn);
 }
 
 static bool sink_is_done(const struct sdp_conn *conn)
@@ -182,11 +182,11 @@ static bool await_chance(struct sdp_conn *conn, long *timeout)
 	int err = 0;
 
 	conn->tx.due = conn->tx.unsent;
-	while (!err && sdp_can_write(conn) && !sdp_can_offer(conn)) {
-		conn->tx.offer = SDP_OFFER_WANTED;
+	while (!err && sdp_can_write(conn) && !sdp_can_advertise(conn)) {
+		conn->tx.src_avail = SDP_SRC_AVAIL_WANTED;
 		err = wait_patiently(conn, &patience, timeout);
 	}
-	conn->tx.offer = SDP_OFFER_NONE;
+	conn->tx.src_avail = SDP_SRC_AVAIL_NONE;
 	return !err && sdp_can_write(conn);
 }
 
@@ -212,10 +212,10 @@ static void withdraw(struct sdp_conn *conn, struct pin *pin)
 {
 	struct sdp_tx *tx = &conn->tx;
 
-	tx->offer = SDP_OFFER_WITHDRAWN;
+	tx->src_avail = SDP_SRC_AVAIL_WITHDRAWN;
 	tx->withdrawing = true;
-	while (!wait_for_peer(conn, sdp_offer_is_out) &&
-	       !leave_clone(conn, pin, &tx->clone, tx->offer_left))
+	while (!wait_for_peer(conn, sdp_src_avail_is_out) &&
+	       !leave_clone(conn, pin, &tx->clone, tx->src_avail_left))
 		reset_if_killed(conn);
 	tx->withdrawing = false;
 }
@@ -224,22 +224,22 @@ static void await_answer(struct sdp_conn *conn, struct pin *pin, long *timeout)
 {
 	long patience = PATIENCE;
 
-	while (!conn->ended && sdp_offer_is_out(conn)) {
-		u32 left = conn->tx.offer_left;
+	while (!conn->ended && sdp_src_avail_is_out(conn)) {
+		u32 left = conn->tx.src_avail_left;
 
 		if (wait_patiently(conn, &patience, timeout)) {
 			withdraw(conn, pin);
 			return;
 		}
-		if (conn->tx.offer_left != left)
+		if (conn->tx.src_avail_left != left)
 			patience = PATIENCE;
 	}
 }
 
-static u32 make_offer(struct sdp_conn *conn, struct iov_iter *from, u32 length, long *timeout)
+static u32 make_src_avail(struct sdp_conn *conn, struct iov_iter *from, u32 length, long *timeout)
 	__must_hold(&conn->lock)
 {
-	u8 first_bytes[SDP_OFFER_INLINE];
+	u8 first_bytes[SDP_SRC_AVAIL_INLINE];
 	struct pin pin;
 	u32 taken = 0;
 	bool readable;
@@ -251,35 +251,35 @@ static u32 make_offer(struct sdp_conn *conn, struct iov_iter *from, u32 length, 
 	    !pin_memory(conn, &pin, from, length, RNICPI_ACCESS_REMOTE_READ))
 		return 0;
 	if (await_chance(conn, timeout)) {
-		sdp_post_offer(conn, pin.mr, length, first_bytes);
+		sdp_post_src_avail(conn, pin.mr, length, first_bytes);
 		conn->info.sent_copied += sizeof(first_bytes);
 		await_answer(conn, &pin, timeout);
-		taken = pin.mr ? length - conn->tx.offer_left : length;
+		taken = pin.mr ? length - conn->tx.src_avail_left : length;
 	}
 	unpin_memory(conn, &pin);
 	return taken;
 }
 
 /* Returns how much of the iterator's segment has gone. The caller copies what has not. */
-ssize_t sdp_offer(struct sdp_conn *conn, struct iov_iter *from, long *timeout)
+ssize_t sdp_send_zcopy(struct sdp_conn *conn, struct iov_iter *from, long *timeout)
 {
-	u32 length = min_t(size_t, iov_iter_single_seg_count(from), SDP_MAX_OFFER);
+	u32 length = min_t(size_t, iov_iter_single_seg_count(from), SDP_MAX_SRC_AVAIL);
 	struct sdp_tx *tx = &conn->tx;
-	u32 taken = length > SDP_OFFER_INLINE ? make_offer(conn, from, length, timeout) : 0;
+	u32 taken = length > SDP_SRC_AVAIL_INLINE ? make_src_avail(conn, from, length, timeout) : 0;
 
 	iov_iter_advance(from, taken);
 	tx->refused_at = jiffies;
 	if (taken == length && !tx->clone)
-		tx->offer_pause = 0;
+		tx->src_avail_pause = 0;
 	else
-		tx->offer_pause = clamp(2 * tx->offer_pause, MIN_PAUSE, MAX_PAUSE);
+		tx->src_avail_pause = clamp(2 * tx->src_avail_pause, MIN_PAUSE, MAX_PAUSE);
 	return taken;
 }
 
-/* Asks for the rest of the peer's offer as plain data. */
-void sdp_refuse_offer(struct sdp_conn *conn)
+/* Asks for the rest of the peer's SrcAvail as plain data. */
+void sdp_refuse_src_avail(struct sdp_conn *conn)
 {
-	conn->rx.offer_left = 0;
+	conn->rx.src_avail_left = 0;
 	conn->rx.owes_refusal = true;
 }
 
@@ -290,15 +290,15 @@ void sdp_read_completed(struct sdp_conn *conn)
 
 	rx->fetched = !rx->fetch_dropped;
 	if (rx->fetched) {
-		rx->offer_addr += rx->fetching;
-		rx->offer_left -= rx->fetching;
+		rx->src_avail_addr += rx->fetching;
+		rx->src_avail_left -= rx->fetching;
 		rx->owes_completion += rx->fetching;
 		conn->info.received_zero_copied += rx->fetching;
 	}
 	rx->fetching = 0;
 	rx->fetch_dropped = false;
-	if (rx->offer_left && rx->offer_cancelled)
-		sdp_refuse_offer(conn);
+	if (rx->src_avail_left && rx->src_avail_cancelled)
+		sdp_refuse_src_avail(conn);
 	conn->news |= SDP_NEWS_PROGRESS;
 }
 
@@ -314,13 +314,13 @@ static bool read_into(struct sdp_conn *conn, struct pin *pin, u32 length)
 		return conn->rx.fetched;
 
 	conn->rx.fetch_dropped = true;
-	sdp_refuse_offer(conn);
+	sdp_refuse_src_avail(conn);
 	while (!leave_clone(conn, pin, &conn->rx.clone, 0) && !wait_for_peer(conn, is_fetching))
 		reset_if_killed(conn);
 	return false;
 }
 
-/* Returns how much of the peer's offer was read, which is 0 if that is gone or refused. */
+/* Returns how much of the peer's SrcAvail was read, which is 0 if that is gone or refused. */
 ssize_t sdp_fetch(struct sdp_conn *conn, struct iov_iter *to, size_t size)
 {
 	struct sdp_rx *rx = &conn->rx;
@@ -328,16 +328,16 @@ ssize_t sdp_fetch(struct sdp_conn *conn, struct iov_iter *to, size_t size)
 	u32 length;
 
 	length = min_t(size_t, min(size, iov_iter_single_seg_count(to)),
-		       min_t(u32, rx->offer_left, SDP_MAX_OFFER));
+		       min_t(u32, rx->src_avail_left, SDP_MAX_SRC_AVAIL));
 	if (!length || rx->clone ||
 	    !pin_memory(conn, &pin, to, length, RNICPI_ACCESS_LOCAL_WRITE)) {
-		if (rx->offer_left)
-			sdp_refuse_offer(conn);
+		if (rx->src_avail_left)
+			sdp_refuse_src_avail(conn);
 		return 0;
 	}
 
-	/* While the lock was dropped the offer may have gone, and another come behind data. */
-	length = rx->unread ? 0 : min(length, rx->offer_left);
+	/* While the lock was dropped the SrcAvail may have gone, and another come behind data. */
+	length = rx->unread ? 0 : min(length, rx->src_avail_left);
 	if (length && !read_into(conn, &pin, length))
 		length = 0;
 	unpin_memory(conn, &pin);

@@ -36,7 +36,7 @@ static int set_own(struct socket *sock, int name, sockptr_t given, unsigned int 
 		return -EFAULT;
 	switch (name) {
 	case SDP_ZCOPY_THRESH:
-		if (value > SDP_MAX_OFFER || (value < SZ_4K && value && value != -1))
+		if (value > SDP_MAX_SRC_AVAIL || (value < SZ_4K && value && value != -1))
 			return -EINVAL;
 		WRITE_ONCE(sdp_sock(sock)->zcopy_threshold, value);
 		return 0;

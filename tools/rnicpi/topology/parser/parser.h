@@ -1,10 +1,10 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /*
- * What the stages of topology_read() share. parser_file.c reads lines and
- * sorts them by kind; parser_record.c and parser_comment.c read nodes and the
- * ends of cables from records, and parser_listing.c and parser_gather.c from
- * lists of ports; parser_cable.c joins the ends once every node is known;
- * parser_subnet.c gives out prefixes; and parser_guid.c keeps GUIDs apart. A
+ * What the stages of topology_read() share. file.c reads lines and
+ * sorts them by kind; record.c and comment.c read nodes and the
+ * ends of cables from records, and listing.c and gather.c from
+ * lists of ports; cable.c joins the ends once every node is known;
+ * subnet.c gives out prefixes; and guid.c keeps GUIDs apart. A
  * function that returns false has put the cause in the file's error.
  */
 #ifndef PARSER_H
@@ -128,7 +128,7 @@ struct parser {
 	uint64_t first_prefix; /* that the file names */
 };
 
-/* parser_scan.c. The take_ functions skip blanks, and move *@text only if they succeed. */
+/* scan.c. The take_ functions skip blanks, and move *@text only if they succeed. */
 void report_error(struct parser *parser, const char *format, ...)
 	__attribute__((format(printf, 2, 3)));
 void warn_once(struct parser *parser, enum warning warning, const char *format, ...)
@@ -146,7 +146,7 @@ bool take_number(char **text, int base, uint64_t *value);
 char *take_quoted(char **text);
 char *take_token(char **text);
 
-/* parser_record.c */
+/* record.c */
 bool start_node(struct parser *parser, enum rnicpi_node_type type, const char *name,
 		uint32_t ports);
 void add_cable_end(struct parser *parser, const struct cable_end *end);
@@ -156,7 +156,7 @@ struct node *find_node(struct parser *parser, const char *name);
 bool check_port(struct parser *parser, const struct node *node, uint64_t port);
 void forget_names(struct parser *parser);
 
-/* parser_comment.c */
+/* comment.c */
 bool read_header_comment(struct parser *parser, char *text);
 bool read_port_tail(struct parser *parser, struct cable_end *end, char *text);
 bool set_mask(struct parser *parser, struct masks *masks, char which, uint64_t value);
@@ -165,20 +165,20 @@ bool set_description(struct parser *parser, char *description, const char *text)
 bool read_speed(struct parser *parser, const char *name, struct cable *cable);
 bool read_cable_rate(struct parser *parser, char **text, struct cable *cable);
 
-/* parser_listing.c */
+/* listing.c */
 bool is_listing_line(char *text);
 bool read_listing_line(struct parser *parser, char *text);
 
-/* parser_gather.c */
+/* gather.c */
 bool gather_listing(struct parser *parser);
 
-/* parser_cable.c */
+/* cable.c */
 bool join_cables(struct parser *parser);
 
-/* parser_subnet.c */
+/* subnet.c */
 bool find_subnets(struct parser *parser);
 
-/* parser_guid.c */
+/* guid.c */
 bool set_node_guid(struct parser *parser, struct node *node, uint64_t guid);
 bool set_port_guid(struct parser *parser, struct node *node, uint32_t port, uint64_t guid);
 void fill_in_guids(struct parser *parser);

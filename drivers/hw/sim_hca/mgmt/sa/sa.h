@@ -32,7 +32,7 @@ struct sa_call {
 /* sa.c */
 u16 sa_add_record(struct sa_call *call, const void *record, size_t size);
 
-/* sa_value.c */
+/* value.c */
 u8 sa_rate_code(u32 mbps);
 bool sa_fit(u8 wanted, bool has_selector, bool is_rate, u8 *code);
 bool sa_allows(u8 wanted, bool has_selector, bool is_rate, u8 code);
@@ -42,7 +42,7 @@ static inline u8 sa_exactly(u8 code)
 	return RNICPI_SA_EXACTLY << RNICPI_SA_SELECTOR_SHIFT | code;
 }
 
-/* sa_disjoint.c */
+/* disjoint.c */
 u8 sa_retracing_bits(const struct sim_port *from, const struct sim_port *to, u8 dlid_bits);
 u8 sa_furthest_bits(const struct sim_port *from, const struct sim_port *to);
 

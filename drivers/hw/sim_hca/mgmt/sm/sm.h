@@ -102,7 +102,7 @@ int sim_listener_add(struct sim_node *adapter, const struct rnicpi_gid *gid, u16
 void sim_listener_remove(struct sim_node *adapter, const struct rnicpi_gid *gid, u16 mlid);
 void sim_route_groups(struct sim_sm *sm, bool all);
 
-/* sa_routers.c */
+/* sa/routers.c */
 void sim_sa_follow_routers(struct sim_sm *sm);
 struct sim_advert *sim_sa_compose(struct sim_sm *sm);
 
