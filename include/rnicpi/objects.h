@@ -316,7 +316,7 @@ struct rnicpi_qp {
 };
 
 /**
- * struct rnicpi_send_wr - a request for the send queue
+ * struct rnicpi_send_wr - a kernel consumer's send request; librnicpi has its own
  * @next: the next in the list, or NULL
  * @sg_list: the local buffer; inline data is at kernel addresses
  * @wr_id: returned in the completion

@@ -7,8 +7,6 @@
 
 #include "sanitizer.h"
 
-#define PSN_MASK 0xffffff
-
 static void attach(struct qp *qp, struct rnicpi_qp *own)
 {
 	qp->own = own;
@@ -130,7 +128,7 @@ int checked_modify_qp(struct rnicpi_qp *own, const struct rnicpi_qp_attr *attr, 
 	if (mask & RNICPI_QP_AV)
 		qp->peer = find_peer(&attr->av);
 	if (mask & RNICPI_QP_RQ_PSN)
-		qp->first_psn = attr->rq_psn & PSN_MASK;
+		qp->first_psn = attr->rq_psn & RNICPI_PSN_MASK;
 	if (place)
 		compare_depths(qp, place);
 	/* What is held is flushed, as if the adapter had not got to it. */

@@ -8,7 +8,6 @@
 
 #include "bypass.h"
 
-#define VENDOR_ID	0x02726e
 #define ACK_DELAY	15
 /* Timestamps count nanoseconds. */
 #define CLOCK_KHZ	1000000
@@ -68,7 +67,7 @@ static int query_device(struct ibv_context *context, struct ibv_device_attr *att
 		.node_guid = htobe64(own->node_guid),
 		.sys_image_guid = htobe64(own->system_guid),
 		.page_size_cap = sysconf(_SC_PAGESIZE),
-		.vendor_id = VENDOR_ID,
+		.vendor_id = RNICPI_VENDOR_ID,
 		.device_cap_flags = capabilities(context),
 		.atomic_cap = own->caps & RNICPI_DEVICE_CAP_ATOMIC ? IBV_ATOMIC_GLOB :
 								     IBV_ATOMIC_NONE,

@@ -74,7 +74,7 @@ static int send_mpa_frame(struct rnic_conn *conn, const char *key, u8 flags)
 	return sent == whole.iov_len ? 0 : -ECONNRESET;
 }
 
-/* Reads no further than the MPA request or reply. Returns 0 once that is whole, or -EAGAIN, or an error. */
+/* Reads no further than the MPA frame. Returns 0 once that is whole, or -EAGAIN, or an error. */
 static int hear(struct rnic_conn *conn, const char *key)
 {
 	struct mpa_frame *mpa = &conn->mpa;

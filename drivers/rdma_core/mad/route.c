@@ -5,8 +5,6 @@
  */
 #include "port.h"
 
-#define MAX_QPN 0xffffff
-
 static bool is_returning(const struct ib_smp *smp)
 {
 	return !!(smp->status & IB_SMP_DIRECTION);
@@ -49,7 +47,7 @@ static bool can_reach(struct rnicpi_mad_port *port, const struct rnicpi_mad_addr
 		return false;
 	if (rnicpi_mad_is_smp(&mad->mad_hdr))
 		return !to->qpn;
-	return to->qpn && to->qpn <= MAX_QPN &&
+	return to->qpn && to->qpn <= RNICPI_QPN_MASK &&
 	       to->pkey_index < device->ports[port->number - 1].pkey_table_len;
 }
 

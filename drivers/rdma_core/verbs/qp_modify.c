@@ -8,7 +8,6 @@
 #include "core.h"
 #include "qp_state.h"
 
-#define MAX_24_BITS	0xffffff
 #define MIN_MTU		256
 #define CONTROLLED_QKEY	BIT(31)
 /* The local bits mean nothing on a QP, but programs commonly pass them. */
@@ -127,7 +126,7 @@ static int check_numbers(struct rnicpi_context *context, const struct rnicpi_qp_
 	       rnicpi_check_limit(context, "min_rnr_timer", attr->min_rnr_timer, MAX_TIMER_CODE) ?:
 	       rnicpi_check_limit(context, "retry_cnt", attr->retry_cnt, MAX_RETRIES) ?:
 	       rnicpi_check_limit(context, "rnr_retry", attr->rnr_retry, MAX_RETRIES) ?:
-	       rnicpi_check_limit(context, "dest_qpn", attr->dest_qpn, MAX_24_BITS) ?:
+	       rnicpi_check_limit(context, "dest_qpn", attr->dest_qpn, RNICPI_QPN_MASK) ?:
 	       rnicpi_check_limit(context, "max_rd_atomic", attr->max_rd_atomic, rd_atomic) ?:
 	       rnicpi_check_limit(context, "max_dest_rd_atomic", attr->max_dest_rd_atomic,
 				  rd_atomic);
@@ -229,8 +228,8 @@ static int modify_once(struct rnicpi_qp *qp, const struct rnicpi_qp_attr *change
 		rnicpi_qp_attr_migrate(&attr);
 
 	/* Linux drops the high bits too, and programs rely on it. */
-	attr.sq_psn &= MAX_24_BITS;
-	attr.rq_psn &= MAX_24_BITS;
+	attr.sq_psn &= RNICPI_PSN_MASK;
+	attr.rq_psn &= RNICPI_PSN_MASK;
 	attr.notify_drained = mask & RNICPI_QP_NOTIFY_DRAINED && attr.notify_drained;
 	if (attr.state == RNICPI_QPS_RESET)
 		memset(&attr, 0, sizeof(attr));

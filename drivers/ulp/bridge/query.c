@@ -8,7 +8,6 @@
  * Locally administered. A simulated node may have any vendor's ID, but programs
  * that saw one here would expect that vendor's extensions.
  */
-#define VENDOR_ID	0x02726e
 
 BRIDGE_SAME(RNICPI_PORT_DOWN, IB_PORT_DOWN);
 BRIDGE_SAME(RNICPI_PORT_ACTIVE, IB_PORT_ACTIVE);
@@ -48,7 +47,7 @@ static int query_device(struct ib_device *ib, struct ib_device_attr *attr, struc
 	rnicpi_query_port(device->context, 1, &port);
 	describe_limits(attr, &own->attr);
 	attr->sys_image_guid = cpu_to_be64(own->attr.system_guid);
-	attr->vendor_id = VENDOR_ID;
+	attr->vendor_id = RNICPI_VENDOR_ID;
 	attr->page_size_cap = GENMASK(PAGE_SHIFT, ilog2(SZ_4K));
 	attr->max_pkeys = port.pkey_table_len;
 	attr->local_ca_ack_delay = RNICPI_CM_ACK_DELAY;

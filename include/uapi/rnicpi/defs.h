@@ -24,6 +24,10 @@
 /* A UD receive buffer starts with room for a global route header. */
 #define RNICPI_GRH_SIZE		40
 #define RNICPI_MULTICAST_QPN	0xffffff
+#define RNICPI_QPN_MASK		0xffffffU
+#define RNICPI_PSN_MASK		0xffffffU
+/* An IEEE OUI, locally administered. */
+#define RNICPI_VENDOR_ID	0x02726e
 #define RNICPI_PKEY_FULL_MEMBER	0x8000
 
 enum rnicpi_node_type {

@@ -8,8 +8,6 @@
 #include "lib/command.h"
 #include "lib/netlink.h"
 
-#define MAX_QPN 0xffffff
-
 static const char *const failures[] = {
 	[RNICPI_SIM_FAIL_QP] = "qp",
 	[RNICPI_SIM_FAIL_SEND_CQ] = "send-cq",
@@ -85,7 +83,7 @@ static void fail(const char *device, char **words)
 		    *words ? parse_failure(words[0]) : RNICPI_SIM_FAIL_DEVICE);
 	if (*words)
 		sim_put_u32(&request, RNICPI_SIM_ATTR_QPN,
-			    parse_number("the QP", words[1], 0, MAX_QPN));
+			    parse_number("the QP", words[1], 0, RNICPI_QPN_MASK));
 	sim_call(&request);
 }
 

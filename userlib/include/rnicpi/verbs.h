@@ -236,7 +236,7 @@ struct rnicpi_qp_init {
 };
 
 /**
- * struct rnicpi_send_wr - a request for the send queue
+ * struct rnicpi_send_wr - a program's request for the send queue
  * @next: the next in the list, or NULL
  * @sg_list: the local buffer; the local opcodes and ATOMIC WRITE have none
  * @wr_id: returned in the completion

@@ -51,7 +51,7 @@ static void read_extended(struct sim_packet *packet, const u8 *at)
 
 	if (sim_packet_is_datagram(packet)) {
 		packet->qkey = get32(&at);
-		packet->src_qpn = get32(&at) & RNICPI_MULTICAST_QPN;
+		packet->src_qpn = get32(&at) & RNICPI_QPN_MASK;
 	}
 	if (headers & (SIM_RETH | SIM_ATOMIC_ETH)) {
 		packet->va = get64(&at);
@@ -65,7 +65,7 @@ static void read_extended(struct sim_packet *packet, const u8 *at)
 	}
 	if (headers & SIM_AETH) {
 		packet->syndrome = *at;
-		packet->msn = get32(&at) & PSN_MASK;
+		packet->msn = get32(&at) & RNICPI_PSN_MASK;
 	}
 	if (headers & SIM_ATOMIC_ACK_ETH)
 		packet->operand = get64(&at);
@@ -100,9 +100,9 @@ bool sim_frame_read_transport(struct sim_packet *packet, struct rnicpi_soft_span
 	packet->solicited = bth[1] & SIM_BTH_SOLICITED;
 	packet->has_alternate = !(bth[1] & SIM_BTH_MIGRATED);
 	packet->pkey = get32(&at);
-	packet->dest_qpn = get32(&at) & RNICPI_MULTICAST_QPN;
+	packet->dest_qpn = get32(&at) & RNICPI_QPN_MASK;
 	packet->ack_request = get_unaligned_be32(at) & SIM_BTH_ACK_REQUEST;
-	packet->psn = get32(&at) & PSN_MASK;
+	packet->psn = get32(&at) & RNICPI_PSN_MASK;
 	read_extended(packet, at);
 	if (sim_operation(packet->opcode)->headers & SIM_ATOMIC_DATA &&
 	    packet->dma_length != sizeof(u64))

@@ -6,15 +6,14 @@
 #define _SIM_PSN_H
 
 #include <linux/bitops.h>
-#include <linux/types.h>
+#include <uapi/rnicpi/defs.h>
 
-#define PSN_MASK	0xffffffU
 /* The most that may be outstanding, if old and new packets are to be told apart. */
 #define PSN_WINDOW	0x800000U
 
 static inline u32 psn_add(u32 psn, u32 count)
 {
-	return (psn + count) & PSN_MASK;
+	return (psn + count) & RNICPI_PSN_MASK;
 }
 
 /* Returns how far @psn is ahead of @base: from -PSN_WINDOW to PSN_WINDOW - 1. */

@@ -54,7 +54,7 @@ noinline __cold void sim_label_request(struct sim_qp *qp, struct sim_packet *pac
 noinline __cold void sim_label_retry(struct sim_qp *qp)
 {
 	struct sim_requester *req = &qp->req;
-	u32 place = (req->unacked - req->label.first_psn) & PSN_MASK;
+	u32 place = (req->unacked - req->label.first_psn) & RNICPI_PSN_MASK;
 
 	req->retries_there = place == req->retry_place ? req->retries_there + 1 : 1;
 	req->retry_place = place;
@@ -67,6 +67,6 @@ noinline __cold void sim_label_replies(struct sim_qp *qp, const struct sim_packe
 	const struct sim_label *label = &request->label;
 
 	qp->resp.label = *label;
-	qp->resp.label.attempt = jhash_2words((request->psn - label->first_psn) & PSN_MASK,
+	qp->resp.label.attempt = jhash_2words((request->psn - label->first_psn) & RNICPI_PSN_MASK,
 					      label->attempt, 0);
 }

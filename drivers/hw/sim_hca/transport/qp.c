@@ -90,7 +90,7 @@ static int qp_modify(struct rnicpi_soft_qp *soft, const struct rnicpi_qp_attr *a
 	if (mask & RNICPI_QP_SQ_PSN)
 		requester_start_at(qp, attr->sq_psn);
 	else if (from == RNICPI_QPS_SQE)
-		requester_start_at(qp, req->next & PSN_MASK);
+		requester_start_at(qp, req->next & RNICPI_PSN_MASK);
 	return 0;
 }
 
@@ -98,7 +98,7 @@ static void qp_query(struct rnicpi_soft_qp *soft, struct rnicpi_qp_info *info)
 {
 	struct sim_qp *qp = sim_qp(&soft->base);
 
-	info->attr.sq_psn = qp->req.assigned & PSN_MASK;
+	info->attr.sq_psn = qp->req.assigned & RNICPI_PSN_MASK;
 	info->attr.rq_psn = qp->resp.expected;
 	info->attr.draining = qp->req.draining && soft->base.state == RNICPI_QPS_SQD;
 	sim_qp_explain(qp, info->why);

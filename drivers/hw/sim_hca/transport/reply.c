@@ -54,7 +54,7 @@ void sim_resource_replay(struct sim_qp *qp, const struct sim_packet *request)
 	for (int age = 1; age <= SIM_MAX_RD_ATOMIC; age++) {
 		int slot = (resp->next_resource + SIM_MAX_RD_ATOMIC - age) % SIM_MAX_RD_ATOMIC;
 		struct sim_resource *resource = &resp->resources[slot];
-		u32 skipped = (request->psn - resource->first_psn) & PSN_MASK;
+		u32 skipped = (request->psn - resource->first_psn) & RNICPI_PSN_MASK;
 
 		if (resource->request != operation ||
 		    !rnicpi_range_within(skipped, packets, 0, resource->packets))

@@ -183,7 +183,7 @@ static void send_run(struct rnicpi_soft_engine *engine, struct sim_qp *qp,
 	} else {
 		return;
 	}
-	packet->psn = psn & PSN_MASK;
+	packet->psn = psn & RNICPI_PSN_MASK;
 
 	if (req->next == send->end)
 		req->sending++;
@@ -199,7 +199,7 @@ static void send_run(struct rnicpi_soft_engine *engine, struct sim_qp *qp,
 		sim_restart_timeout(qp);
 
 	if (qp->service == IB_OPCODE_UD)
-		sim_address(packet, qp, &send->wqe.ud.av, send->wqe.ud.qpn & RNICPI_MULTICAST_QPN);
+		sim_address(packet, qp, &send->wqe.ud.av, send->wqe.ud.qpn & RNICPI_QPN_MASK);
 	else
 		sim_address(packet, qp, &sim_attr(qp)->av, sim_attr(qp)->dest_qpn);
 	if (unlikely(READ_ONCE(sim_chance_wires)))

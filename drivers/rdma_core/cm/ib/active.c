@@ -65,7 +65,7 @@ int ib_cm_connect(struct rnicpi_cm_end *end, const struct rnicpi_cm_params *term
 	conn->qpn = end->qpn;
 	conn->attr = (struct rnicpi_qp_attr){
 		/* Each side names the PSN that it will expect. */
-		.rq_psn = get_random_u32() & IB_CM_PSN_MASK,
+		.rq_psn = get_random_u32() & RNICPI_PSN_MASK,
 		.max_rd_atomic = terms->max_rd_atomic,
 		.max_dest_rd_atomic = terms->max_dest_rd_atomic,
 		.retry_cnt = terms->retry_cnt,
@@ -189,6 +189,6 @@ bool ib_cm_got_mra(struct ib_cm_arrival *arrival)
 	if (conn->has_mra)
 		return ib_cm_drop(arrival, CM_DUPLICATES);
 	ib_conn_grant_time(conn, ib_cm_time_ns(IBA_GET(CM_MRA_SERVICE_TIMEOUT, mra)) +
-				 ib_conn_round_trip_ns(conn));
+					 ib_conn_round_trip_ns(conn));
 	return true;
 }

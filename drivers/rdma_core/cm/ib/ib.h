@@ -16,7 +16,6 @@
 
 #define IB_CM_VERSION		2
 #define IB_CM_RETRIES		15
-#define IB_CM_PSN_MASK		0xffffff
 #define IB_CM_MAX_TIME_CODE	31
 /* How long a last answer is kept, in case the question comes again. */
 #define IB_CM_LINGER_NS		(10 * NSEC_PER_SEC)

@@ -200,7 +200,7 @@ int ib_cm_accept(struct rnicpi_cm_end *end, const struct rnicpi_cm_params *terms
 		return ib_sidr_answer(conn, IB_SIDR_SUCCESS, terms);
 
 	ib_conn_start_message(conn, CM_REP_ATTR_ID, false);
-	attr->rq_psn = get_random_u32() & IB_CM_PSN_MASK;
+	attr->rq_psn = get_random_u32() & RNICPI_PSN_MASK;
 	attr->max_rd_atomic = min(terms->max_rd_atomic, peer->max_dest_rd_atomic);
 	attr->max_dest_rd_atomic = min(terms->max_dest_rd_atomic, peer->max_rd_atomic);
 	attr->retry_cnt = peer->retry_cnt;

@@ -91,8 +91,8 @@ struct sdp_tx {
 	enum sdp_src_avail_state src_avail;
 	u32 src_avail_mseq;
 	u32 src_avail_left;
-	bool withdrawing; /* the SrcAvail's rest may yet become a clone, so no DisConn may pass it */
-	struct rnicpi_mr *clone; /* of a SrcAvail whose writer has returned; it precedes all writes */
+	bool withdrawing; /* its rest may yet become a clone, so no DisConn may pass it */
+	struct rnicpi_mr *clone; /* of a SrcAvail whose writer has returned; it goes first */
 	struct list_head reserve; /* buffers for what the peer leaves of that */
 
 	struct mutex writer; /* the next three; it is dropped while waiting for room */

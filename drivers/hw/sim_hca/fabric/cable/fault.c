@@ -34,7 +34,7 @@ static u64 identify(struct sim_copy *copy)
 
 	if (packet->label.stream)
 		return (u64)packet->opcode << 48 | (u64)packet->label.attempt << 32 |
-		       ((packet->psn - packet->label.first_psn) & PSN_MASK);
+		       ((packet->psn - packet->label.first_psn) & RNICPI_PSN_MASK);
 	if (packet->dest_qpn <= SIM_QP_GSI && packet->payload.length >= sizeof(*mad))
 		kind = mad->mgmt_class % SIM_UNLABELLED_KINDS;
 	return kind << 32 | copy->wire->faults.unlabelled[kind]++;

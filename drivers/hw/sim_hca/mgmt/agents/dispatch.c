@@ -50,7 +50,7 @@ void sim_mad_send(struct sim_node *node, const struct rnicpi_mad_addr *to, const
 	packet->pkey = is_smp ? IB_DEFAULT_PKEY_FULL :
 		end->link.pkeys[to->pkey_index % SIM_PKEY_TABLE_LEN];
 	packet->src_qpn = is_smp ? SIM_QP_SMI : SIM_QP_GSI;
-	packet->dest_qpn = is_smp ? SIM_QP_SMI : to->qpn & RNICPI_MULTICAST_QPN;
+	packet->dest_qpn = is_smp ? SIM_QP_SMI : to->qpn & RNICPI_QPN_MASK;
 	/* A Q_Key with the top bit set stands for the sender's own. */
 	packet->qkey = is_smp ? 0 : to->qkey & IB_QP_SET_QKEY ? IB_QP1_QKEY : to->qkey;
 	rnicpi_soft_kernel_span(&span, mad, sizeof(*mad));
