@@ -18,6 +18,7 @@
 #include <linux/wait_bit.h>
 #include <rnicpi/provider.h>
 #include <rnicpi/table.h>
+#include <rnicpi/trace.h>
 #include <uapi/rnicpi/ring.h>
 
 #define RNICPI_SOFT_MAX_SGE	30

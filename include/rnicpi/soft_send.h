@@ -154,6 +154,7 @@ static inline struct rnicpi_soft_send *rnicpi_soft_fetch_send(struct rnicpi_soft
 	entry = rnicpi_soft_entry(&sq->ring, sq->fetched);
 	send = rnicpi_soft_send_at(qp, sq->fetched++);
 	send->status = rnicpi_soft_copy_request(qp, send, entry);
+	trace_rnicpi_post_send(&qp->base, send->wqe.wr_id, send->wqe.opcode, send->length);
 	return send;
 }
 

@@ -64,8 +64,17 @@ static struct rnic_header *start_message(struct rnic_qp *qp, u8 opcode)
 	return header;
 }
 
+static void end_qp_frame(struct rnic_qp *qp, const u8 *end, u32 length)
+{
+	const struct rnic_header *header = open_header(qp->conn);
+
+	trace_rnicpi_transmit(&qp->soft.base, header->rdmap & RDMAP_OPCODE_MASK,
+			      header->ddp & DDP_TAGGED ? 0 : be32_to_cpu(header->msn), 1, length);
+	rnic_end_frame(qp->conn, end);
+}
+
 #define end_message(qp, header, field) \
-	rnic_end_frame((qp)->conn, (u8 *)(header) + offsetofend(struct rnic_header, field))
+	end_qp_frame(qp, (u8 *)(header) + offsetofend(struct rnic_header, field), 0)
 
 /* Adapters want each frame to fit in one segment. */
 static u32 longest_frame(struct rnic_conn *conn)
@@ -87,7 +96,7 @@ static void end_data_frame(struct rnic_qp *qp, u8 *data, const struct rnicpi_sof
 
 	rnicpi_soft_kernel_span(&room, data, length);
 	rnicpi_soft_copy(&room, &(struct rnicpi_soft_payload){ .spans = spans, .length = length });
-	rnic_end_frame(qp->conn, data + length);
+	end_qp_frame(qp, data + length, length);
 	rnic_count(qp->conn->device, RNIC_TX_BYTES, length);
 }
 

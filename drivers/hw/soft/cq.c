@@ -167,6 +167,7 @@ void soft_cq_push(struct rnicpi_cq *base, struct rnicpi_soft_qp *qp, struct rnic
 	wc->qp_cookie = rnicpi_context_is_mapped(base->object.context) ? qp->base.cookie :
 									 (uintptr_t)qp;
 	wc->qpn = qp->base.qpn;
+	trace_rnicpi_complete(&qp->base, wc);
 
 	spin_lock(&cq->lock);
 	if (likely(cq_has_room(cq))) {

@@ -67,6 +67,7 @@ EXPORT_SYMBOL_GPL(rnicpi_soft_init_qp);
 
 static void qp_set_state(struct rnicpi_soft_qp *qp, enum rnicpi_qp_state state)
 {
+	trace_rnicpi_qp_state(&qp->base, state);
 	WRITE_ONCE(qp->base.state, state);
 	WRITE_ONCE(qp->sq.ring.shared->state, state);
 	if (!qp->base.srq)

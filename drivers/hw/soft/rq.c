@@ -96,6 +96,7 @@ __flatten int rnicpi_soft_take_recv(struct rnicpi_soft_engine *engine, struct rn
 
 	if (likely(left >= 0)) {
 		qp->recv_taken = true;
+		trace_rnicpi_post_recv(&qp->base, qp->recv->wqe.wr_id, qp->recv->length);
 		return 0;
 	}
 	if (left == -EBADMSG) {

@@ -164,7 +164,7 @@ static int bind(struct cm_id *id, const struct rnicpi_cm_addr *addr)
 	}
 	if (port && !id->port)
 		rnicpi_cm_set_port(id, port);
-	id->state = RNICPI_CM_BOUND;
+	cm_set_state(id, RNICPI_CM_BOUND);
 	return 0;
 }
 
@@ -179,7 +179,7 @@ static int undo_bind(struct cm_id *id, bool had_port, int err)
 		rnicpi_cm_unset_port(id);
 	id->end.id.local = (struct rnicpi_cm_addr){};
 	id->ip_only = false;
-	id->state = RNICPI_CM_IDLE;
+	cm_set_state(id, RNICPI_CM_IDLE);
 	return err;
 }
 
@@ -263,7 +263,7 @@ static int listen(struct cm_id *id, u32 backlog)
 		return err;
 	id->backlog_limit = min_not_zero(backlog, (u32)RNICPI_CM_MAX_BACKLOG);
 	id->memcg = get_mem_cgroup_from_mm(current->mm);
-	id->state = RNICPI_CM_LISTENING;
+	cm_set_state(id, RNICPI_CM_LISTENING);
 	return 0;
 }
 

@@ -14,6 +14,7 @@
 #include <linux/timerqueue.h>
 #include <net/net_namespace.h>
 #include <rnicpi/cm_provider.h>
+#include <rnicpi/trace.h>
 
 #include "mad/port.h"
 
@@ -115,6 +116,12 @@ struct cm_id {
 		rnicpi_cm_unlock();     \
 		result;                 \
 	})
+
+static inline void cm_set_state(struct cm_id *id, enum rnicpi_cm_state state)
+{
+	trace_rnicpi_cm_state(id->handle, id->state, state);
+	id->state = state;
+}
 
 static inline bool cm_has_flag(const struct cm_id *id, enum rnicpi_cm_flags flag)
 {

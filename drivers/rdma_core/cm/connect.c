@@ -61,7 +61,7 @@ void rnicpi_cm_release(struct cm_id *id)
 		id->port->ops->release(&id->end);
 	id->port = NULL;
 	list_del_init(&id->port_node);
-	id->state = RNICPI_CM_CLOSED;
+	cm_set_state(id, RNICPI_CM_CLOSED);
 }
 
 /**
@@ -70,7 +70,7 @@ void rnicpi_cm_release(struct cm_id *id)
  */
 void rnicpi_cm_report_established(struct rnicpi_cm_end *end)
 {
-	cm_id_of_end(end)->state = RNICPI_CM_ESTABLISHED;
+	cm_set_state(cm_id_of_end(end), RNICPI_CM_ESTABLISHED);
 	rnicpi_cm_raise(cm_id_of_end(end), RNICPI_CM_EVENT_ESTABLISHED);
 }
 EXPORT_SYMBOL_GPL(rnicpi_cm_report_established);
@@ -104,7 +104,7 @@ void rnicpi_cm_report_end(struct rnicpi_cm_end *end, int err, const char *format
 	} else {
 		stop_qp(id);
 		rnicpi_cm_unbind(id);
-		id->state = RNICPI_CM_CLOSED;
+		cm_set_state(id, RNICPI_CM_CLOSED);
 		rnicpi_cm_raise(id, RNICPI_CM_EVENT_DISCONNECTED);
 	}
 }
@@ -302,10 +302,10 @@ static int start(struct cm_id *id, const struct rnicpi_cm_params *params, bool a
 	if (!id->end.qpn && !(active && cm_has_flag(id, RNICPI_CM_DATAGRAM)))
 		return cm_refuse(id, -EINVAL, "the ID has no QP");
 
-	id->state = RNICPI_CM_CONNECTING;
+	cm_set_state(id, RNICPI_CM_CONNECTING);
 	err = (active ? id->port->ops->connect : id->port->ops->accept)(&id->end, &terms);
 	if (err)
-		id->state = from;
+		cm_set_state(id, from);
 	return err;
 }
 
@@ -408,7 +408,7 @@ static int disconnect(struct cm_id *id)
 		return 0;
 	}
 	stop_qp(id);
-	id->state = RNICPI_CM_DISCONNECTING;
+	cm_set_state(id, RNICPI_CM_DISCONNECTING);
 	id->port->ops->disconnect(&id->end);
 	return 0;
 }

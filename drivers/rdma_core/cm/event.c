@@ -78,7 +78,7 @@ struct rnicpi_cm_end *rnicpi_cm_report_request(struct rnicpi_cm_end *listener,
 	if (!id)
 		return NULL;
 
-	id->state = RNICPI_CM_REQUESTED;
+	cm_set_state(id, RNICPI_CM_REQUESTED);
 	id->uid = parent->uid;
 	id->pid = get_pid(parent->pid);
 	id->muted = true;

@@ -28,7 +28,7 @@ void rnicpi_cm_report_resolved(struct rnicpi_cm_end *end)
 	struct cm_id *id = cm_id_of_end(end);
 
 	rnicpi_cm_stop_resolving(id);
-	id->state = RNICPI_CM_RESOLVED;
+	cm_set_state(id, RNICPI_CM_RESOLVED);
 	rnicpi_cm_raise(id, RNICPI_CM_EVENT_RESOLVED);
 }
 EXPORT_SYMBOL_GPL(rnicpi_cm_report_resolved);
@@ -119,7 +119,7 @@ static int resolve(struct cm_id *id, const struct rnicpi_cm_addr *peer, u32 time
 
 	if (err)
 		return err;
-	id->state = RNICPI_CM_RESOLVING;
+	cm_set_state(id, RNICPI_CM_RESOLVING);
 	id->end.id.peer = *peer;
 	id->end.id.local.family = peer->family;
 	id->deadline = ktime_add_ms(ktime_get(), timeout_ms ?: RNICPI_CM_DEFAULT_TIMEOUT_MS);

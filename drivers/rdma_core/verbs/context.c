@@ -6,6 +6,7 @@
 #include <linux/pid.h>
 #include <linux/sched.h>
 #include <linux/slab.h>
+#include <rnicpi/trace.h>
 
 #include "core.h"
 
@@ -122,6 +123,7 @@ void rnicpi_raise_port_event(struct rnicpi_device *device, u32 port, enum rnicpi
 
 	if (WARN_ON_ONCE(port > device->attr.num_ports))
 		return;
+	trace_rnicpi_port_event(device, port, type);
 	/* First, so that the SA client knows before it sees a consumer's reaction. */
 	rnicpi_mad_port_event(device, port, type);
 	spin_lock_irqsave(&device->contexts_lock, flags);

@@ -25,15 +25,21 @@ void sim_deliveries_exit(void)
 	free_percpu(sim_deliveries);
 }
 
-/* The first reason stands, since later packets of a run fail because of it. */
+/* The first reason stands, since later packets of a run fail because of it. All are traced. */
 void sim_set_reason(struct sim_delivery *delivery, const char *format, ...)
 {
+	bool stands = !delivery->reason[0] || delivery->reason_is_weak;
+	char reason[RNICPI_REASON_SIZE];
 	va_list args;
 
-	if (delivery->reason[0] && !delivery->reason_is_weak)
+	if (!stands && !trace_rnicpi_drop_enabled())
 		return;
-	delivery->reason_is_weak = false;
 	va_start(args, format);
-	vsnprintf(delivery->reason, sizeof(delivery->reason), format, args);
+	vsnprintf(reason, sizeof(reason), format, args);
 	va_end(args);
+	trace_rnicpi_drop(reason);
+	if (stands) {
+		strscpy(delivery->reason, reason, sizeof(reason));
+		delivery->reason_is_weak = false;
+	}
 }

@@ -30,6 +30,11 @@ static const char *const counter_names[SIM_COUNTER_COUNT] = {
 	[SIM_SEND_DROPS] = "send_drops",
 };
 
+const char *sim_counter_name(enum sim_counter index)
+{
+	return counter_names[index];
+}
+
 void sim_link_counter(const struct sim_link *link, enum sim_counter index,
 		      struct rnicpi_counter *counter)
 {

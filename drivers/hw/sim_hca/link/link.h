@@ -153,6 +153,7 @@ static inline void sim_packet_address(struct sim_packet *packet, const struct si
 void sim_link_init(struct sim_link *link, u8 number);
 int sim_link_open(struct sim_link *link, const struct sim_link_ops *ops);
 void sim_link_cleanup(struct sim_link *link);
+const char *sim_counter_name(enum sim_counter index);
 void sim_link_counter(const struct sim_link *link, enum sim_counter index,
 		      struct rnicpi_counter *counter);
 

@@ -153,8 +153,12 @@ static void receive_one(struct rnicpi_soft_engine *engine, struct sim_roce *roce
 		fate = deliver(delivery, roce, packet);
 		sim_delivery_finish(delivery);
 	}
-	if (unlikely(fate != SIM_RX_PACKETS))
+	if (unlikely(fate != SIM_RX_PACKETS)) {
 		sim_count(link, fate, 1);
+		if (trace_rnicpi_drop_enabled())
+			sim_set_reason(delivery, "%s counts a packet in %s",
+				       roce_base(roce)->attr.name, sim_counter_name(fate));
+	}
 	consume_skb(skb);
 }
 

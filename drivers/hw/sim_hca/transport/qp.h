@@ -170,6 +170,12 @@ static inline void sim_address(struct sim_packet *packet, const struct sim_qp *q
 	packet->src_qpn = qp->number.number;
 }
 
+static inline void sim_trace_transmit(const struct sim_qp *qp, const struct sim_packet *run)
+{
+	trace_rnicpi_transmit(&qp->soft.base, run->opcode, run->psn, run->count,
+			      run->payload.length);
+}
+
 static __always_inline bool sim_is_from_peer(const struct rnicpi_ah_attr *av,
 					     const struct sim_packet *packet)
 {

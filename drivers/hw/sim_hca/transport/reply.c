@@ -159,6 +159,7 @@ static __always_inline bool build_reply(struct sim_delivery *delivery, struct si
 	sim_address(packet, qp, &sim_attr(qp)->av, sim_attr(qp)->dest_qpn);
 	packet->label.stream = qp->resp.label.stream;
 	packet->label.first_psn = qp->resp.label.first_psn;
+	sim_trace_transmit(qp, packet);
 	delivery->reply_link = qp->link;
 	return true;
 }

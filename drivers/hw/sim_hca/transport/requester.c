@@ -204,6 +204,7 @@ static void send_run(struct rnicpi_soft_engine *engine, struct sim_qp *qp,
 		sim_address(packet, qp, &sim_attr(qp)->av, sim_attr(qp)->dest_qpn);
 	if (unlikely(READ_ONCE(sim_chance_wires)))
 		sim_label_request(qp, packet);
+	sim_trace_transmit(qp, packet);
 	rnicpi_soft_unlock(&qp->soft);
 	sim_link_transmit(delivery, link, packet);
 	rnicpi_soft_return_buffer(&delivery->buffer);
