@@ -4,11 +4,6 @@
  */
 #include "bridge.h"
 
-/*
- * Locally administered. A simulated node may have any vendor's ID, but programs
- * that saw one here would expect that vendor's extensions.
- */
-
 BRIDGE_SAME(RNICPI_PORT_DOWN, IB_PORT_DOWN);
 BRIDGE_SAME(RNICPI_PORT_ACTIVE, IB_PORT_ACTIVE);
 BRIDGE_SAME(RNICPI_PHYS_LINK_UP, IB_PORT_PHYS_STATE_LINK_UP);

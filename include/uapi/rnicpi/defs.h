@@ -26,7 +26,10 @@
 #define RNICPI_MULTICAST_QPN	0xffffff
 #define RNICPI_QPN_MASK		0xffffffU
 #define RNICPI_PSN_MASK		0xffffffU
-/* An IEEE OUI, locally administered. */
+/*
+ * Locally administered. A simulated node may have any vendor's ID, but programs
+ * that saw one in a device's attributes would expect that vendor's extensions.
+ */
 #define RNICPI_VENDOR_ID	0x02726e
 #define RNICPI_PKEY_FULL_MEMBER	0x8000
 

@@ -4,7 +4,6 @@
  */
 #include <linux/log2.h>
 
-#include "fabric/topology/fabric.h"
 #include "frame.h"
 
 #define LRH_VERSION_MASK	GENMASK(27, 24)
