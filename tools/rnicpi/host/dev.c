@@ -2,6 +2,7 @@
 /* rnicpi dev: which devices there are, and fatal errors in simulated ones. */
 #include <net/if.h>
 #include <rnicpi/net.h>
+#include <rnicpi/defs.h>
 #include <stdio.h>
 #include <string.h>
 

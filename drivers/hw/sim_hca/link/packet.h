@@ -20,6 +20,7 @@
 #define SIM_MTU_SHIFT		12
 #define SIM_FIRST_MULTICAST_LID	0xc000
 #define SIM_PKEY_FULL		0x8000
+#define SIM_SLS			16
 #define SIM_MANAGEMENT_VL	15
 #define SIM_QP_SMI		0
 #define SIM_QP_GSI		1

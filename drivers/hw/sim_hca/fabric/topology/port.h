@@ -11,7 +11,6 @@
 
 #define SIM_GID_TABLE_LEN	8
 #define SIM_WIDTHS		(BIT(1) | BIT(2) | BIT(4) | BIT(8) | BIT(12))
-#define SIM_SLS			16
 #define SIM_LINK_LOCAL_PREFIX	0xfe80000000000000ULL
 
 struct sim_traffic {
