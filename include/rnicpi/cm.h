@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /*
- * The connection manager, for kernel consumers. Documentation/connections.md is
+ * The connection manager, for kernel consumers. Documentation/reference/connections.md is
  * the guide; each call has its kernel-doc at its definition.
  *
  * Calls return 0 or a negative errno, and rnicpi_cm_last_refusal() gives the

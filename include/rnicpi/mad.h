@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /*
- * Management datagrams and the SA, for kernel consumers. Documentation/mad.md
+ * Management datagrams and the SA, for kernel consumers. Documentation/reference/mad.md
  * is the guide; each call has its kernel-doc at its definition.
  *
  * Calls return 0 or a negative errno, or an object or an ERR_PTR().

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /*
- * The interface between the core and a provider. Documentation/provider.md is
+ * The interface between the core and a provider. Documentation/internals/provider.md is
  * the guide; each call has its kernel-doc at its definition.
  */
 #ifndef _RNICPI_PROVIDER_H

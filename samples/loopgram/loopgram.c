@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /*
  * A whole provider, for a transport that rnicpi has never heard of: datagrams
- * between the QPs of one device, and nothing else. Documentation/provider.md
+ * between the QPs of one device, and nothing else. Documentation/internals/provider.md
  * walks through it.
  */
 #include <linux/module.h>

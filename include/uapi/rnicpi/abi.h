@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: (GPL-2.0-only WITH Linux-syscall-note) OR BSD-2-Clause */
 /*
- * The ioctls of /dev/rnicpi. Documentation/abi.md has the rules and the errnos.
+ * The ioctls of /dev/rnicpi. Documentation/reference/abi.md has the rules and the errnos.
  */
 #ifndef _UAPI_RNICPI_ABI_H
 #define _UAPI_RNICPI_ABI_H

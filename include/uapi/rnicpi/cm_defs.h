@@ -7,7 +7,7 @@
 
 #include "defs.h"
 
-/* Room for private data. A transport carries less: see Documentation/connections.md. */
+/* Room for private data. A transport carries less: see Documentation/reference/connections.md. */
 #define RNICPI_CM_PRIVATE_SIZE		256
 #define RNICPI_CM_MAX_BACKLOG		4096
 #define RNICPI_CM_DEFAULT_TIMEOUT_MS	10000

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: (GPL-2.0-only WITH Linux-syscall-note) OR BSD-2-Clause */
 /*
- * Sockets Direct Protocol. Documentation/sdp.md is the guide, and the rules of
+ * Sockets Direct Protocol. Documentation/guides/sdp.md is the guide, and the rules of
  * defs.h hold here too.
  */
 #ifndef _UAPI_RNICPI_SDP_H

@@ -5,7 +5,7 @@
 # shellcheck source=tools/testing/interop/hosts.sh
 . "$(dirname "$0")/hosts.sh"
 
-PAGES=("$PWD"/README.md "$PWD"/Documentation/*.md)
+PAGES=("$PWD"/README.md "$PWD"/Documentation/*/*.md)
 
 # blocks KIND PAGE...
 blocks()
@@ -46,7 +46,7 @@ follows()
 {
 	cd "$scratch"
 	trap end_helpers EXIT
-	if [[ $1 == */wires.md ]]; then
+	if [[ $1 == */guides/wires.md ]]; then
 		modprobe veth
 		ip link add eth0 type veth peer eth1
 	fi
@@ -91,6 +91,6 @@ check "the host's commands exist" host_commands_exist
 check "links lead somewhere" links_lead_somewhere
 check "the README has commands to follow" test -n "$(blocks sh README.md)"
 for page in "${PAGES[@]}"; do
-	[[ -z $(blocks sh "$page") ]] || check "${page##*/}" follows "$page"
+	[[ -z $(blocks sh "$page") ]] || check "${page#"$PWD"/}" follows "$page"
 done
 finish

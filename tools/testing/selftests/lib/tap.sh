@@ -7,7 +7,7 @@
 #	check "show lists sim0" lists_sim0
 #	finish
 #
-# Documentation/testing.md says what is an assertion, and what is not.
+# Documentation/internals/testing.md says what is an assertion, and what is not.
 
 set -o pipefail
 shopt -s inherit_errexit
