@@ -5,7 +5,7 @@
 # shellcheck source=tools/testing/interop/hosts.sh
 . "$(dirname "$0")/hosts.sh"
 
-PAGES=("$PWD"/README.md "$PWD"/Documentation/*/*.md)
+PAGES=("$PWD"/README.md "$PWD"/Documentation/README.md "$PWD"/Documentation/*/*.md)
 
 # blocks KIND PAGE...
 blocks()

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /*
- * Routers between subnets. Documentation/guides/routing.md describes the protocol by
- * which they and the SAs learn of each other, which is our own.
+ * Routers between subnets. Documentation/reference/routers.md describes the protocol
+ * by which they and the SAs learn of each other, which is our own.
  *
  * Everything here changes under the fabric's lock. Packets read it under RCU.
  */
