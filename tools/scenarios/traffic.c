@@ -19,7 +19,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "side.h"
+#include "wires/side.h"
 
 #define WINDOW		16
 #define MAX_SIZE	(REGION_SIZE / WINDOW)

@@ -2,8 +2,8 @@
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 # What released programs and files depend on is as it was recorded.
 
-# shellcheck source=tools/testing/host/lib.sh
-. "$(dirname "$0")/lib.sh"
+# shellcheck source=tools/testing/lib/vm.sh
+. "$(dirname "$0")/../lib/vm.sh"
 # shellcheck source=tools/testing/abi/lib.sh
 . "$top/tools/testing/abi/lib.sh"
 

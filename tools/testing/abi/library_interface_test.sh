@@ -2,8 +2,8 @@
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 # librnicpi's header and symbols.
 
-# shellcheck source=tools/testing/selftests/lib/tap.sh
-. "$(dirname "$0")/../selftests/lib/tap.sh"
+# shellcheck source=tools/testing/lib/tap.sh
+. "$(dirname "$0")/../lib/tap.sh"
 
 library=$RNICPI_BUILD/lib/librnicpi.so
 headers=userlib/include/rnicpi

@@ -5,7 +5,7 @@
 #include <sys/epoll.h>
 #include <unistd.h>
 
-#include "lib/dial.h"
+#include "lib/subnet/dial.h"
 #include "lib/test.h"
 
 static void send_request(void)

@@ -8,10 +8,10 @@
 
 #include <rnicpi/cm_abi.h>
 
-#include "lib/datagram.h"
-#include "lib/dial.h"
-#include "lib/subnet.h"
+#include "lib/subnet/dial.h"
+#include "lib/subnet/subnet.h"
 #include "lib/test.h"
+#include "lib/verbs/datagram.h"
 
 /* What each message has room for. */
 enum { IN_REQ = 56, IN_REP = 196, IN_REJ = 148, IN_SIDR_REQ = 180, IN_SIDR_REP = 136 };

@@ -4,11 +4,11 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "lib/datagram.h"
-#include "lib/dial.h"
-#include "lib/mad.h"
-#include "lib/subnet.h"
+#include "lib/subnet/dial.h"
+#include "lib/subnet/mad.h"
+#include "lib/subnet/subnet.h"
 #include "lib/test.h"
+#include "lib/verbs/datagram.h"
 
 #define CLASS_CM	0x07
 #define METHOD_SEND	0x03

@@ -9,10 +9,10 @@
 #include <rnicpi/cm.h>
 #include <rnicpi/ipoib.h>
 
-#include "lib/inject.h"
+#include "lib/debug/inject.h"
 #include "lib/netlink.h"
-#include "lib/scenario.h"
 #include "lib/test.h"
+#include "lib/verbs/scenario.h"
 
 #undef TEST_TIMEOUT_DEFAULT
 #define TEST_TIMEOUT_DEFAULT 400

@@ -5,7 +5,7 @@
 #include <rdma/rdma_cma.h>
 #include <rnicpi/cm.h>
 
-#include "host.h"
+#include "lib/stock/host.h"
 #include "lib/test.h"
 
 #define PORT		7000

@@ -1,8 +1,8 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 # Our connection manager and Linux's on the same ports, and as each other's peer.
-# shellcheck source=tools/testing/wires/lib.sh
-. "$(dirname "$0")/../wires/lib.sh"
+# shellcheck source=tools/testing/lib/wires.sh
+. "$(dirname "$0")/../lib/wires.sh"
 
 keep_fabric
 

@@ -2,8 +2,8 @@
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 # rnicpi perf: what it does and reports, never how fast.
 
-# shellcheck source=tools/testing/selftests/command_lib.sh
-. "$(dirname "$0")/../selftests/command_lib.sh"
+# shellcheck source=tools/testing/lib/command.sh
+. "$(dirname "$0")/../lib/command.sh"
 
 # measures TEST SIZE VERIFIED_BYTES [OPTION]...: 300 operations wrap write_lat's sequence byte.
 measures()

@@ -1,7 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 # Which port the tools and the examples take, when they are given none.
-. "$(dirname "$0")/../selftests/command_lib.sh"
+. "$(dirname "$0")/../lib/command.sh"
 
 keep_fabric
 

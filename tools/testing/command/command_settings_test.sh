@@ -2,14 +2,14 @@
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 # The words of rnicpi fabric set, link set and dev fail reach the kernel, and show reads them back.
 
-# shellcheck source=tools/testing/selftests/command_lib.sh
-. "$(dirname "$0")/../selftests/command_lib.sh"
+# shellcheck source=tools/testing/lib/command.sh
+. "$(dirname "$0")/../lib/command.sh"
 
 keep_fabric
 
 load_sample()
 {
-	rnicpi fabric load tools/testing/host/topology/dump.topo
+	rnicpi fabric load tools/testing/topology/dump.topo
 }
 
 load_star()

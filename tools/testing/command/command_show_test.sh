@@ -2,8 +2,8 @@
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 # rnicpi show.
 
-# shellcheck source=tools/testing/selftests/command_lib.sh
-. "$(dirname "$0")/command_lib.sh"
+# shellcheck source=tools/testing/lib/command.sh
+. "$(dirname "$0")/../lib/command.sh"
 
 # shellcheck disable=SC2016 # jq's variables
 describes_devices()

@@ -2,8 +2,8 @@
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 # The rnicpi command's help, manual and usage errors.
 
-# shellcheck source=tools/testing/selftests/command_lib.sh
-. "$(dirname "$0")/../selftests/command_lib.sh"
+# shellcheck source=tools/testing/lib/command.sh
+. "$(dirname "$0")/../lib/command.sh"
 
 MANUAL=tools/rnicpi/rnicpi.1
 

@@ -7,10 +7,10 @@
 #include <sys/syscall.h>
 #include <sys/utsname.h>
 
-#include "lib/inject.h"
-#include "lib/kcov.h"
-#include "lib/scenario.h"
+#include "lib/debug/inject.h"
+#include "lib/debug/kcov.h"
 #include "lib/test.h"
+#include "lib/verbs/scenario.h"
 
 #undef TEST_TIMEOUT_DEFAULT
 #define TEST_TIMEOUT_DEFAULT 400

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* Fatal errors that rnicpi dev fail injects. */
-#include "lib/subnet.h"
+#include "lib/subnet/subnet.h"
 #include "lib/test.h"
 
 PAIR_FIXTURE(fatal, .size = PAGE);

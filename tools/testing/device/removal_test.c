@@ -5,13 +5,13 @@
 #include <sys/ioctl.h>
 #include <sys/wait.h>
 
-#include "lib/datagram.h"
 #include "lib/fault.h"
-#include "lib/keys.h"
-#include "lib/objects.h"
-#include "lib/scenario.h"
-#include "lib/stream.h"
 #include "lib/test.h"
+#include "lib/verbs/datagram.h"
+#include "lib/verbs/keys.h"
+#include "lib/verbs/objects.h"
+#include "lib/verbs/scenario.h"
+#include "lib/verbs/stream.h"
 
 FIXTURE(removal)
 {

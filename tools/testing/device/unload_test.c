@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* The modules stay while anything uses them, and go once nothing does. */
-#include "lib/scenario.h"
 #include "lib/test.h"
+#include "lib/verbs/scenario.h"
 
 TEST(a_process_killed_in_mid_transfer_leaves_nothing_and_the_modules_unload)
 {

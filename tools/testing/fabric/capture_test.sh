@@ -2,8 +2,8 @@
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 # rnicpi capture, as tshark and a second implementation of the CRCs see it.
 
-# shellcheck source=tools/testing/selftests/command_lib.sh
-. "$(dirname "$0")/../selftests/command_lib.sh"
+# shellcheck source=tools/testing/lib/command.sh
+. "$(dirname "$0")/../lib/command.sh"
 
 CHECK_CRCS=$(dirname "$0")/check_crcs.py
 FIELDS=(frame.time_epoch erf.flags.cap _ws.malformed infiniband.{lrh.{vl,sl,slid,dlid},bth.opcode}

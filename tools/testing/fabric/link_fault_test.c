@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* Faults that strike by chance. */
-#include "lib/datagram.h"
-#include "lib/subnet.h"
+#include "lib/subnet/subnet.h"
 #include "lib/test.h"
+#include "lib/verbs/datagram.h"
 
 #define MESSAGES	400
 #define SLOT		(4 * KIB)

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* Traffic across fabrics of several shapes, under the built-in subnet manager. */
-#include "lib/datagram.h"
-#include "lib/subnet.h"
+#include "lib/subnet/subnet.h"
 #include "lib/test.h"
+#include "lib/verbs/datagram.h"
 
 /* Two ways from sim0 to sim1: by the ports 3 of the switches, and by their ports 4. */
 #define TWO_WAYS                                                             \

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* A seed gives a program the same outcome in every run. */
-#include "lib/subnet.h"
+#include "lib/subnet/subnet.h"
 #include "lib/test.h"
 
 #define RUNS		20

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* Timed links. Nothing may be too quick here, but anything may be slow: make bench has rates. */
-#include "lib/datagram.h"
-#include "lib/subnet.h"
+#include "lib/subnet/subnet.h"
 #include "lib/test.h"
+#include "lib/verbs/datagram.h"
 
 /* With its headers and CRCs, such a datagram takes 16 units of weight. */
 #define DATAGRAM	988

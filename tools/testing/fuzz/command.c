@@ -6,7 +6,7 @@
 #include "command.h"
 #include "fabric.h"
 #include "lib/check.h"
-#include "lib/inject.h"
+#include "lib/debug/inject.h"
 
 /* Larger CQs take another path in no code of ours, and take seconds to clear. */
 #define LARGEST_CQ 32768

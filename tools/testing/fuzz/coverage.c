@@ -6,7 +6,7 @@
 
 #include "coverage.h"
 #include "lib/check.h"
-#include "lib/kcov.h"
+#include "lib/debug/kcov.h"
 
 #define EDGE_BITS 20
 /* Modules lie together, in much less than this, so the low bits of an address name it. */

@@ -13,7 +13,7 @@
 #include "fabric.h"
 #include "lib/buffer.h"
 #include "lib/check.h"
-#include "lib/inject.h"
+#include "lib/debug/inject.h"
 #include "lib/process.h"
 #include "ops.h"
 

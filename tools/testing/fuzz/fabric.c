@@ -2,12 +2,12 @@
 #include "fabric.h"
 #include "lib/buffer.h"
 #include "lib/check.h"
-#include "lib/expect.h"
-#include "lib/pair.h"
-#include "lib/post.h"
+#include "lib/debug/recount.h"
 #include "lib/process.h"
-#include "lib/recount.h"
 #include "lib/sim.h"
+#include "lib/verbs/expect.h"
+#include "lib/verbs/pair.h"
+#include "lib/verbs/post.h"
 #include "ops.h"
 
 #define NONE (-1)

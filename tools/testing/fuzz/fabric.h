@@ -3,7 +3,7 @@
 #ifndef FUZZ_FABRIC_H
 #define FUZZ_FABRIC_H
 
-#include "lib/endpoint.h"
+#include "lib/verbs/endpoint.h"
 
 void fabric_init(void);
 

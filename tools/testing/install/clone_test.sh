@@ -3,7 +3,7 @@
 # The last commit, cloned and built here, and installed in a guest.
 
 # shellcheck source=tools/testing/install/lib.sh
-. "$(dirname "$0")/../../install/lib.sh"
+. "$(dirname "$0")/lib.sh"
 
 git clone -q "file://$top" clone
 kdir=$(clone/tools/vm/prepare kernel 6.12)

@@ -2,8 +2,8 @@
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 # A plain build, as a user makes it: installed, built against, and loaded.
 
-# shellcheck source=tools/testing/host/lib.sh
-. "$(dirname "$0")/../lib.sh"
+# shellcheck source=tools/testing/lib/vm.sh
+. "$(dirname "$0")/../lib/vm.sh"
 
 build=build/install-test
 prefix=/opt/rdma

@@ -10,7 +10,7 @@ outside=$(mktemp -d)
 trap 'rm -rf "$outside"' EXIT
 chmod 755 "$outside"
 cd "$outside"
-cp "$top/tools/testing/install/newcomer" "$top/tools/testing/selftests/lib/tap.sh" .
+cp "$top/tools/testing/install/newcomer" "$top/tools/testing/lib/tap.sh" .
 
 be_a_newcomer()
 {

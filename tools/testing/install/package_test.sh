@@ -3,7 +3,7 @@
 # make deb, and the packages in a guest.
 
 # shellcheck source=tools/testing/install/lib.sh
-. "$(dirname "$0")/../../install/lib.sh"
+. "$(dirname "$0")/lib.sh"
 
 # An emulated compiler would take most of an hour. So DKMS builds here first, under the
 # same paths, and its build in the guest finds the compiler's results in a cache.

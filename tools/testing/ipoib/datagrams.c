@@ -6,7 +6,7 @@
 #include <net/if.h>
 #include <netpacket/packet.h>
 
-#include "host.h"
+#include "lib/stock/host.h"
 #include "lib/test.h"
 
 #define PORT		5003

@@ -1,8 +1,8 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 # Our IPoIB and our CM on near, against Linux's on far.
-# shellcheck source=tools/testing/interop/hosts.sh
-. "$(dirname "$0")/hosts.sh"
+# shellcheck source=tools/testing/lib/hosts.sh
+. "$(dirname "$0")/../lib/hosts.sh"
 
 keep_fabric
 

@@ -1,8 +1,8 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 # Linux's ib_ipoib, and what finds its peer through that: librdmacm, libfabric and NVMe over Fabrics.
-# shellcheck source=tools/testing/interop/lib.sh
-. "$(dirname "$0")/lib.sh"
+# shellcheck source=tools/testing/lib/stock.sh
+. "$(dirname "$0")/../lib/stock.sh"
 
 NEAR=192.0.2.1 FAR=192.0.2.2
 # In a namespace of its own, or IP would go by loopback.

@@ -3,8 +3,8 @@
 # shellcheck disable=SC2034 # variables are for the scripts that source this one
 # For the tests of the rnicpi command.
 
-# shellcheck source=tools/testing/selftests/lib/tap.sh
-. "$(dirname "${BASH_SOURCE[0]}")/lib/tap.sh"
+# shellcheck source=tools/testing/lib/tap.sh
+. "$(dirname "${BASH_SOURCE[0]}")/tap.sh"
 
 AS_NOBODY=(setpriv --reuid=65534 --regid=65534 --clear-groups)
 

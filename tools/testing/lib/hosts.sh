@@ -4,8 +4,8 @@
 # shellcheck disable=SC2034 # variables are for the scripts that source this one
 # For tests between two hosts: near on sim0, and far on sim1.
 
-# shellcheck source=tools/testing/interop/lib.sh
-. "$(dirname "${BASH_SOURCE[0]}")/lib.sh"
+# shellcheck source=tools/testing/lib/stock.sh
+. "$(dirname "${BASH_SOURCE[0]}")/stock.sh"
 
 NEAR=192.0.2.1 FAR=192.0.2.2 NEAR6=2001:db8::1 FAR6=2001:db8::2
 

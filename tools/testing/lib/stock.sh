@@ -4,8 +4,8 @@
 # shellcheck disable=SC2034 # variables are for the scripts that source this one
 # For tests of software that we did not write.
 
-# shellcheck source=tools/testing/selftests/command_lib.sh
-. "$(dirname "${BASH_SOURCE[0]}")/../selftests/command_lib.sh"
+# shellcheck source=tools/testing/lib/command.sh
+. "$(dirname "${BASH_SOURCE[0]}")/command.sh"
 
 ulimit -l unlimited
 # What a program is run under: nothing, or the preload.

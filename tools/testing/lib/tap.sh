@@ -2,7 +2,7 @@
 # shellcheck shell=bash
 # TAP for tests written in bash:
 #
-#	. "$(dirname "$0")/lib/tap.sh"
+#	. "$(dirname "$0")/../lib/tap.sh"
 #	lists_sim0() { rnicpi show | grep sim0; }
 #	check "show lists sim0" lists_sim0
 #	finish

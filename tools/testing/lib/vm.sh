@@ -9,8 +9,8 @@ kernel=${KERNEL:-6.12}
 scratch=
 unset MAKEFLAGS MAKELEVEL
 
-# shellcheck source=tools/testing/selftests/lib/tap.sh
-. "$top/tools/testing/selftests/lib/tap.sh"
+# shellcheck source=tools/testing/lib/tap.sh
+. "$top/tools/testing/lib/tap.sh"
 
 vm()
 {
@@ -31,7 +31,7 @@ provoke()
 	local kdir
 
 	kdir=$("$top/tools/vm/prepare" kernel "$kernel")
-	cp "$top"/tools/testing/host/faulty/* "$scratch"
+	cp "$top"/tools/testing/vm/faulty/* "$scratch"
 	make -s -C "$kdir" M="$scratch" CONFIG_DEBUG_INFO_BTF_MODULES= modules
 	capture 125 vm --no-load insmod "$scratch/faulty.ko" fault="$1"
 }

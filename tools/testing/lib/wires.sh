@@ -4,8 +4,8 @@
 # shellcheck disable=SC2034 # variables are for the scripts that source this one
 # For tests between the hosts near and far, each with an interface eth0 and a device of its name.
 
-# shellcheck source=tools/testing/interop/hosts.sh
-. "$(dirname "${BASH_SOURCE[0]}")/../interop/hosts.sh"
+# shellcheck source=tools/testing/lib/hosts.sh
+. "$(dirname "${BASH_SOURCE[0]}")/hosts.sh"
 
 modprobe veth || exit
 

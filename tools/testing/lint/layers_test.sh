@@ -2,8 +2,8 @@
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 # The lint of the "may use" column finds what it should.
 
-# shellcheck source=tools/testing/host/lib.sh
-. "$(dirname "$0")/lib.sh"
+# shellcheck source=tools/testing/lib/vm.sh
+. "$(dirname "$0")/../lib/vm.sh"
 
 # finds FILE LINE FINDING: in a tree that has only that, and the headers.
 finds()

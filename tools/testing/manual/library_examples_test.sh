@@ -2,8 +2,8 @@
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 # The example programs and the demo.
 
-# shellcheck source=tools/testing/selftests/lib/tap.sh
-. "$(dirname "$0")/../selftests/lib/tap.sh"
+# shellcheck source=tools/testing/lib/tap.sh
+. "$(dirname "$0")/../lib/tap.sh"
 
 CHUNK=$((16 << 10))
 BATCH=$((4 << 20))

@@ -2,8 +2,8 @@
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 # The commands that the manual shows.
 
-# shellcheck source=tools/testing/interop/hosts.sh
-. "$(dirname "$0")/hosts.sh"
+# shellcheck source=tools/testing/lib/hosts.sh
+. "$(dirname "$0")/../lib/hosts.sh"
 
 PAGES=("$PWD"/README.md "$PWD"/Documentation/README.md "$PWD"/Documentation/*/*.md)
 

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* What binds, registrations and invalidations wait for. They all complete in order. */
-#include "lib/keys.h"
 #include "lib/test.h"
+#include "lib/verbs/keys.h"
 
 PAIR_FIXTURE(order);
 

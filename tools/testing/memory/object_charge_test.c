@@ -2,8 +2,8 @@
 /* The kernel memory of every kind of object is charged to its maker's cgroup. */
 #include <sys/stat.h>
 
-#include "lib/objects.h"
 #include "lib/test.h"
+#include "lib/verbs/objects.h"
 
 #define CGROUP "/sys/fs/cgroup/rnicpi-objects"
 #define COUNT 400

@@ -2,8 +2,8 @@
 /* Changing a region's range, base, PD and rights. */
 #include <sys/mman.h>
 
-#include "lib/keys.h"
 #include "lib/test.h"
+#include "lib/verbs/keys.h"
 
 #define EVERYTHING (RNICPI_REREG_RANGE | RNICPI_REREG_PD | RNICPI_REREG_ACCESS)
 

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* Each way to end a key, racing with WRITEs through it: once it is done, no byte changes. */
-#include "lib/keys.h"
-#include "lib/stream.h"
 #include "lib/test.h"
+#include "lib/verbs/keys.h"
+#include "lib/verbs/stream.h"
 
 #define ROUNDS 16
 

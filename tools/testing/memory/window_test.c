@@ -4,8 +4,8 @@
 #include <sys/mman.h>
 
 #include "lib/fault.h"
-#include "lib/keys.h"
 #include "lib/test.h"
+#include "lib/verbs/keys.h"
 
 FIXTURE(window)
 {

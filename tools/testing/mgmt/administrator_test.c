@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* The built-in subnet administrator's path and multicast records. */
-#include "lib/datagram.h"
-#include "lib/mad.h"
-#include "lib/subnet.h"
+#include "lib/subnet/mad.h"
+#include "lib/subnet/subnet.h"
 #include "lib/test.h"
+#include "lib/verbs/datagram.h"
 
 #define FABRIC                                                                     \
 	"Ca 1 \"a\"\n[1] \"left\"[1] # lid 10\nCa 1 \"b\"\n[1] \"right\"[1] # lid 12\n" \

@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* The nodes' subnet and performance agents, as another subnet manager meets them. */
-#include "lib/datagram.h"
-#include "lib/mad.h"
-#include "lib/subnet.h"
+#include "lib/subnet/mad.h"
+#include "lib/subnet/subnet.h"
 #include "lib/test.h"
+#include "lib/verbs/datagram.h"
 
 /* Two cables join the switches, and nobody attaches c. */
 #define FABRIC                                                                             \

@@ -1,8 +1,8 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 # infiniband-diags, under the built-in manager.
-# shellcheck source=tools/testing/interop/lib.sh
-. "$(dirname "$0")/lib.sh"
+# shellcheck source=tools/testing/lib/stock.sh
+. "$(dirname "$0")/../lib/stock.sh"
 
 keep_fabric
 load_shape fat-tree 8 --radix 4 --link 4xQDR >/dev/null || exit

@@ -1,8 +1,8 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 # Management datagrams and the SA client, through tools/testing/modules/mad/.
-. "$(dirname "$0")/lib/tap.sh"
-. "$(dirname "$0")/lib/module_case.sh"
+. "$(dirname "$0")/../lib/tap.sh"
+. "$(dirname "$0")/../lib/module_case.sh"
 
 module=rnicpi_mad_test
 cases=/sys/kernel/debug/$module/cases

@@ -4,10 +4,10 @@
  * sent through whatever they make of the tables. The kernel's own checks judge.
  * MAD_FUZZ_SEED repeats a run's MADs, and MAD_FUZZ_SECONDS makes it long.
  */
-#include "lib/datagram.h"
-#include "lib/mad.h"
-#include "lib/subnet.h"
+#include "lib/subnet/mad.h"
+#include "lib/subnet/subnet.h"
 #include "lib/test.h"
+#include "lib/verbs/datagram.h"
 
 #define ROUNDS		4
 #define MADS_PER_ROUND	1500

@@ -3,8 +3,8 @@
 # shellcheck shell=bash
 # For tests across routers.
 
-# shellcheck source=tools/testing/interop/hosts.sh
-. "$(dirname "${BASH_SOURCE[0]}")/../interop/hosts.sh"
+# shellcheck source=tools/testing/lib/hosts.sh
+. "$(dirname "${BASH_SOURCE[0]}")/../lib/hosts.sh"
 # shellcheck source=tools/scenarios/fabric.sh
 . "$(dirname "${BASH_SOURCE[0]}")/../../scenarios/fabric.sh"
 

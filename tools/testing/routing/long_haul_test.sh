@@ -1,7 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 # Long-haul links within one machine: between two of its routers, and to a hostile peer.
-# shellcheck source=tools/testing/routed/lib.sh
+# shellcheck source=tools/testing/routing/lib.sh
 . "$(dirname "$0")/lib.sh"
 
 has_route()

@@ -1,7 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 # Stock programs across a router, under the built-in managers and under OpenSM.
-# shellcheck source=tools/testing/routed/lib.sh
+# shellcheck source=tools/testing/routing/lib.sh
 . "$(dirname "$0")/lib.sh"
 
 # crosses BYTES COMMAND...

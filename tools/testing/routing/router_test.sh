@@ -1,7 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 # What a router passes, what it drops, and how the commands show it.
-# shellcheck source=tools/testing/routed/lib.sh
+# shellcheck source=tools/testing/routing/lib.sh
 . "$(dirname "$0")/lib.sh"
 
 line() { build_fabric h1:a h2:c r1:a,b r2:b,c; }

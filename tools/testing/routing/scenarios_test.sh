@@ -1,8 +1,8 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 # The eight scenarios of the manual's page on routing.
-# shellcheck source=tools/testing/selftests/lib/tap.sh
-. "$(dirname "$0")/../selftests/lib/tap.sh"
+# shellcheck source=tools/testing/lib/tap.sh
+. "$(dirname "$0")/../lib/tap.sh"
 
 for scenario in tools/scenarios/routing/*; do
 	check "${scenario##*/}" "$scenario"

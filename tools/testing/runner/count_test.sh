@@ -2,8 +2,8 @@
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 # The runner's arithmetic: nothing but a clean pass may count as one.
 
-# shellcheck source=tools/testing/host/lib.sh
-. "$(dirname "$0")/lib.sh"
+# shellcheck source=tools/testing/lib/vm.sh
+. "$(dirname "$0")/../lib/vm.sh"
 
 # ends_with PASSED FAILED COMMAND...
 ends_with()
@@ -29,7 +29,7 @@ hangs()
 stage()
 {
 	printf '%s\n' '== stage 6.12' '== start' '== run a' 1..2 "${@:3}" >"$scratch/log"
-	ends_with "$1" "$2" awk -f "$top/tools/testing/count.awk" "$scratch/log"
+	ends_with "$1" "$2" awk -f "$top/tools/testing/lib/count.awk" "$scratch/log"
 }
 
 again=('== start' '== run a' 1..2 'ok 1' 'ok 2' '== status 0' '== stage ended with 0')

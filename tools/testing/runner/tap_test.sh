@@ -4,7 +4,7 @@
 # shellcheck disable=SC2016 # for the sample's shell
 
 # The verdicts here do not go through the library, which could not judge itself.
-library=$(dirname "$0")/../selftests/lib/tap.sh
+library=$(dirname "$0")/../lib/tap.sh
 count=0 failures=0
 echo 'TAP version 13'
 

@@ -6,7 +6,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "end.h"
+#include "lib/stock/end.h"
 
 static const char text[] = "exchanged";
 

@@ -15,7 +15,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "end.h"
+#include "lib/stock/end.h"
 
 #define WR_ID		42
 #define LENGTH		256

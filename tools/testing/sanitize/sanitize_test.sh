@@ -1,8 +1,8 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 # rnicpi sanitize, on the programs of mistakes.c.
-# shellcheck source=tools/testing/interop/lib.sh
-. "$(dirname "$0")/lib.sh"
+# shellcheck source=tools/testing/lib/stock.sh
+. "$(dirname "$0")/../lib/stock.sh"
 
 SOURCE=$(dirname "$0")/mistakes.c
 
@@ -108,7 +108,7 @@ suppresses()
 	suppressed_by 0 'buffer-changed:changed\n'
 	reports '.suppressed == 1 and .findings == []'
 	suppressed_by 0 "\\xef\\xbb\\xbf# Known.\\r\\n\\r\\n Buffer-Changed : mistakes.c:$(line_of changed) # why\\r\\n"
-	suppressed_by 0 'overlap:x\r*:interop/mis*.c'
+	suppressed_by 0 'overlap:x\r*:sanitize/mis*.c'
 	suppressed_by 3 'overlap:changed\nbuffer-changed:change\nbuffer-changed:mistakes.c:1\n'
 	suppressed_by 2 '\nbuffer:changed\n'
 	grep "rules:2: 'buffer' is not a kind" "$scratch/err"

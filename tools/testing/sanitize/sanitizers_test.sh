@@ -1,8 +1,8 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 # AddressSanitizer and valgrind, under both preloads, with no setting.
-# shellcheck source=tools/testing/interop/lib.sh
-. "$(dirname "$0")/lib.sh"
+# shellcheck source=tools/testing/lib/stock.sh
+. "$(dirname "$0")/../lib/stock.sh"
 
 # libibverbs keeps its devices by inner pointers, which are possible leaks.
 VALGRIND=(valgrind --leak-check=full --errors-for-leak-kinds=definite --read-inline-info=no)

@@ -4,9 +4,9 @@
 #include <rnicpi/sdp.h>
 #include <sys/socket.h>
 
-#include "lib/inject.h"
-#include "lib/scenario.h"
+#include "lib/debug/inject.h"
 #include "lib/test.h"
+#include "lib/verbs/scenario.h"
 
 #undef TEST_TIMEOUT_DEFAULT
 #define TEST_TIMEOUT_DEFAULT 400

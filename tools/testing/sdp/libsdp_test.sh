@@ -1,8 +1,8 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 # The ways of running a program with libsdp's rules, and their environment and log.
-# shellcheck source=tools/testing/interop/lib.sh
-. "$(dirname "$0")/lib.sh"
+# shellcheck source=tools/testing/lib/stock.sh
+. "$(dirname "$0")/../lib/stock.sh"
 
 LIBRARY=/usr/lib/x86_64-linux-gnu/libsdp.so
 PRELOADED=(env "LD_PRELOAD=$LIBRARY")

@@ -1,8 +1,8 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 # Sockets that may use SDP or TCP: they obey firewalls, and do not wait for hosts that lack SDP.
-# shellcheck source=tools/testing/wires/lib.sh
-. "$(dirname "$0")/lib.sh"
+# shellcheck source=tools/testing/lib/wires.sh
+. "$(dirname "$0")/../lib/wires.sh"
 
 MEET=$(dirname "$0")/sdp_meet.py
 HEAD_START=/sys/module/rnicpi_sdp/parameters/head_start_ms

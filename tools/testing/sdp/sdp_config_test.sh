@@ -1,8 +1,8 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 # libsdp.conf, as rnicpi sdp --check reads it.
-# shellcheck source=tools/testing/host/lib.sh
-. "$(dirname "$0")/lib.sh"
+# shellcheck source=tools/testing/lib/vm.sh
+. "$(dirname "$0")/../lib/vm.sh"
 
 make -s -C "$top" B=build/guest KDIR=none STRICT=1 user || exit
 rnicpi=$top/build/guest/bin/rnicpi

@@ -5,7 +5,7 @@
 #include <sys/epoll.h>
 #include <sys/ioctl.h>
 
-#include "lib/sockets.h"
+#include "lib/subnet/sockets.h"
 #include "lib/test.h"
 
 #define LOOPBACK "127.0.0.1"

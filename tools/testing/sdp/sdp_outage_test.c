@@ -8,10 +8,10 @@
 #include <sched.h>
 #include <sys/ioctl.h>
 
-#include "lib/scenario.h"
-#include "lib/sockets.h"
-#include "lib/subnet.h"
+#include "lib/subnet/sockets.h"
+#include "lib/subnet/subnet.h"
 #include "lib/test.h"
+#include "lib/verbs/scenario.h"
 
 /* After a long outage, iWARP's TCP may wait two more minutes before it sends again. */
 #undef TEST_TIMEOUT_DEFAULT

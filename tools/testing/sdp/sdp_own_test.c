@@ -8,9 +8,9 @@
 #include <sys/wait.h>
 
 #include "lib/fault.h"
-#include "lib/scenario.h"
-#include "lib/sockets.h"
+#include "lib/subnet/sockets.h"
 #include "lib/test.h"
+#include "lib/verbs/scenario.h"
 
 #define LOOPBACK	"127.0.0.1"
 #define MEMORY_LIMIT	"/sys/module/rnicpi_sdp/parameters/max_memory_mb"

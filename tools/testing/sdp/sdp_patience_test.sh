@@ -2,8 +2,8 @@
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 # Two of SDP's quick tests, with waits that would be too long there.
 
-# shellcheck source=tools/testing/selftests/lib/tap.sh
-. "$(dirname "$0")/../selftests/lib/tap.sh"
+# shellcheck source=tools/testing/lib/tap.sh
+. "$(dirname "$0")/../lib/tap.sh"
 
 check 'no byte is lost while the cables are out for two minutes' \
 	env OUTAGE_SECONDS=120 sdp_outage_test -t no_byte_is_lost

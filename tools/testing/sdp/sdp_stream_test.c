@@ -11,7 +11,7 @@
 #include <sys/syscall.h>
 #include <sys/uio.h>
 
-#include "lib/sockets.h"
+#include "lib/subnet/sockets.h"
 #include "lib/test.h"
 
 static int a, b;

@@ -5,11 +5,11 @@
 #include <fcntl.h>
 #include <sched.h>
 
-#include "lib/dial.h"
-#include "lib/scenario.h"
-#include "lib/sockets.h"
-#include "lib/subnet.h"
+#include "lib/subnet/dial.h"
+#include "lib/subnet/sockets.h"
+#include "lib/subnet/subnet.h"
 #include "lib/test.h"
+#include "lib/verbs/scenario.h"
 
 #define SPACE		0x10000
 #define PORT		7200

@@ -12,7 +12,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "end.h"
+#include "lib/stock/end.h"
 
 #define TRIES		100
 #define TRIES_PER_QP	10

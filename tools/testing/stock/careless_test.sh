@@ -1,8 +1,8 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 # A stock program's mistakes show on every transport, by every way in, and on one CPU or two.
-# shellcheck source=tools/testing/wires/lib.sh
-. "$(dirname "$0")/lib.sh"
+# shellcheck source=tools/testing/lib/wires.sh
+. "$(dirname "$0")/../lib/wires.sh"
 
 # show COUNT STATUS COMMAND...: each of the first COUNT mistakes shows in 80 tries of 100.
 show()

@@ -6,7 +6,7 @@
 #include <malloc.h>
 #include <sys/timex.h>
 
-#include "end.h"
+#include "lib/stock/end.h"
 
 #define OPERATIONS (IBV_QP_EX_WITH_SEND | IBV_QP_EX_WITH_RDMA_WRITE | IBV_QP_EX_WITH_BIND_MW | \
 		    IBV_QP_EX_WITH_SEND_WITH_INV | IBV_QP_EX_WITH_ATOMIC_WRITE)

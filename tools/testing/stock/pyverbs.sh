@@ -3,7 +3,7 @@
 # shellcheck disable=SC2154 # way is lib.sh's
 # For running rdma-core's own Python suite.
 
-here=tools/testing/interop
+here=tools/testing/stock
 work=$(mktemp -d)
 
 # Less the tests of other vendors' extensions.

@@ -1,9 +1,9 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 # rdma-core's own Python suite. pyverbs_skips lists what it skips on our devices, and why.
-# shellcheck source=tools/testing/interop/hosts.sh
-. "$(dirname "$0")/hosts.sh"
-# shellcheck source=tools/testing/interop/pyverbs.sh
+# shellcheck source=tools/testing/lib/hosts.sh
+. "$(dirname "$0")/../lib/hosts.sh"
+# shellcheck source=tools/testing/stock/pyverbs.sh
 . "$(dirname "$0")/pyverbs.sh"
 
 # behaves NAME: nothing fails, and only what is listed is skipped.

@@ -1,8 +1,8 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 # Linux's SRP target and initiator. The target's service ID is its first adapter's GUID.
-# shellcheck source=tools/testing/interop/lib.sh
-. "$(dirname "$0")/lib.sh"
+# shellcheck source=tools/testing/lib/stock.sh
+. "$(dirname "$0")/../lib/stock.sh"
 
 TARGETS=/sys/kernel/config/target
 DISK=$TARGETS/core/rd_mcp_0/disk

@@ -1,8 +1,8 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 # UCX, and Open MPI over it. Only verbs transports are allowed, so neither can fall back.
-# shellcheck source=tools/testing/interop/lib.sh
-. "$(dirname "$0")/lib.sh"
+# shellcheck source=tools/testing/lib/stock.sh
+. "$(dirname "$0")/../lib/stock.sh"
 
 # It needs UD too, to connect, so its log must say which has the messages.
 perftest_over_rc()

@@ -7,7 +7,7 @@
 #include <sys/mman.h>
 #include <sys/resource.h>
 
-#include "end.h"
+#include "lib/stock/end.h"
 
 #define NOBODY			65534
 /* As Linux and the soft provider number them. */

@@ -1,8 +1,8 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 # Linux's kernel verbs on the bridge, through tools/testing/modules/bridge/.
-. "$(dirname "$0")/../selftests/lib/tap.sh"
-. "$(dirname "$0")/../selftests/lib/module_case.sh"
+. "$(dirname "$0")/../lib/tap.sh"
+. "$(dirname "$0")/../lib/module_case.sh"
 
 module=rnicpi_bridge_test
 

@@ -1,8 +1,8 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 # Our own libibverbs programs, and the preload's list of symbols.
-# shellcheck source=tools/testing/interop/lib.sh
-. "$(dirname "$0")/lib.sh"
+# shellcheck source=tools/testing/lib/stock.sh
+. "$(dirname "$0")/../lib/stock.sh"
 
 # passes PROGRAM
 passes()
@@ -27,7 +27,7 @@ covers_every_symbol()
 	grep -x ibv_query_ece "$scratch/theirs"
 	{
 		exports "$RNICPI_BUILD/lib/librnicpi-verbs.so"
-		cat tools/testing/interop/harmless_symbols
+		cat tools/testing/stock/harmless_symbols
 	} >"$scratch/covered"
 	lacks -vxFf "$scratch/covered" "$scratch/theirs"
 }

@@ -17,7 +17,7 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "end.h"
+#include "lib/stock/end.h"
 
 #define OK		0
 /* Of a call that gives no errno, or a condition that does not hold. */

@@ -1,8 +1,8 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 # One table of calls, verdicts.c, by both ways and on rxe. verdict_differences has the exceptions.
-# shellcheck source=tools/testing/wires/lib.sh
-. "$(dirname "$0")/../wires/lib.sh"
+# shellcheck source=tools/testing/lib/wires.sh
+. "$(dirname "$0")/../lib/wires.sh"
 
 # agrees NAME DEV: it differs from the table in what is listed for NAME, and in nothing else.
 agrees()
@@ -10,7 +10,7 @@ agrees()
 	timeout 100 "${way[@]}" "$RNICPI_BUILD/tests/verdicts" "$2" >"$scratch/seen" ||
 		{ cat "$scratch/seen" && false; }
 	awk -v name="$1" '/^[a-z]/ && name ~ $1 { print $2, $3 }' \
-		tools/testing/interop/verdict_differences | sort >"$scratch/listed"
+		tools/testing/stock/verdict_differences | sort >"$scratch/listed"
 	sort "$scratch/seen" | diff "$scratch/listed" -
 }
 

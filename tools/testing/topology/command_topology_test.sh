@@ -2,10 +2,10 @@
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 # rnicpi fabric and rnicpi trace, with the kernel. The parser has its tests on the host.
 
-# shellcheck source=tools/testing/selftests/command_lib.sh
-. "$(dirname "$0")/../selftests/command_lib.sh"
+# shellcheck source=tools/testing/lib/command.sh
+. "$(dirname "$0")/../lib/command.sh"
 
-SAMPLE=tools/testing/host/topology/dump.topo
+SAMPLE=tools/testing/topology/dump.topo
 
 keep_fabric
 

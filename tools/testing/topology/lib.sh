@@ -2,10 +2,10 @@
 # shellcheck shell=bash
 # For the tests of what rnicpi does with topologies without a kernel.
 
-# shellcheck source=tools/testing/host/lib.sh
-. "$(dirname "${BASH_SOURCE[0]}")/../lib.sh"
+# shellcheck source=tools/testing/lib/vm.sh
+. "$(dirname "${BASH_SOURCE[0]}")/../lib/vm.sh"
 
-samples=$top/tools/testing/host/topology
+samples=$top/tools/testing/topology
 PATH=$top/build/guest/bin:$PATH
 
 # build TARGET: where tools/vm/run builds, so that neither repeats the other's work.

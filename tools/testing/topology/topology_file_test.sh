@@ -2,8 +2,8 @@
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 # Reading topology files, and drawing them.
 
-# shellcheck source=tools/testing/host/topology/lib.sh
-. "$(dirname "$0")/topology/lib.sh"
+# shellcheck source=tools/testing/topology/lib.sh
+. "$(dirname "$0")/lib.sh"
 
 without_comments()
 {

@@ -2,8 +2,8 @@
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 # rnicpi fabric generate.
 
-# shellcheck source=tools/testing/host/topology/lib.sh
-. "$(dirname "$0")/topology/lib.sh"
+# shellcheck source=tools/testing/topology/lib.sh
+. "$(dirname "$0")/lib.sh"
 
 # measures SHAPE ARGUMENT...: see measure.py. The parser must also take it as it is.
 measures()

@@ -1,7 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 # Reading what "ibnetdiscover -p" and iblinkinfo print. The three samples are of one fabric.
-. "$(dirname "$0")/topology/lib.sh"
+. "$(dirname "$0")/lib.sh"
 
 # reads SAMPLE FILTER...
 reads()

@@ -1,9 +1,9 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-# rnicpi trace on the tables of topology/looping.c.
+# rnicpi trace on the tables of looping.c.
 
-# shellcheck source=tools/testing/host/topology/lib.sh
-. "$(dirname "$0")/topology/lib.sh"
+# shellcheck source=tools/testing/topology/lib.sh
+. "$(dirname "$0")/lib.sh"
 
 notices_a_loop()
 {

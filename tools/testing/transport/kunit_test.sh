@@ -1,7 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 # The KUnit suites. Their sources say which cases must have run.
-. "$(dirname "$0")/../selftests/lib/tap.sh"
+. "$(dirname "$0")/../lib/tap.sh"
 
 sources=tools/testing/modules/kunit
 results=/sys/kernel/debug/kunit

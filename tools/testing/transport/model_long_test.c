@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* The model test, for long enough to reach its rare cases. */
-#include "lib/model.h"
+#include "lib/model/model.h"
 #include "lib/test.h"
 
 #undef TEST_TIMEOUT_DEFAULT

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-/* Random requests, checked against a reference model. lib/model_parts.h has the details. */
-#include "lib/model.h"
+/* Random requests, checked against a reference model. See lib/model/model_parts.h. */
+#include "lib/model/model.h"
 #include "lib/test.h"
 
 TEST(fixed_seed)

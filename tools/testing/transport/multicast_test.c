@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* Multicast groups, among the QPs of one adapter. */
-#include "lib/datagram.h"
 #include "lib/test.h"
+#include "lib/verbs/datagram.h"
 
 #define GRH RNICPI_GRH_SIZE
 

@@ -3,8 +3,8 @@
 #include <arpa/inet.h>
 #include <sys/param.h>
 
-#include "lib/scenario.h"
 #include "lib/test.h"
+#include "lib/verbs/scenario.h"
 
 #define IMMEDIATE htonl(0x01020304)
 

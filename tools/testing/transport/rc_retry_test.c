@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* When RC waits, resends and gives up, and what it keeps in order. */
-#include "lib/scenario.h"
 #include "lib/test.h"
+#include "lib/verbs/scenario.h"
 
 #define WAIT_FOR_EVER 0
 #define RNR_TIMER_10_MS 20

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* Unreliable connected QPs: nothing is answered, and a broken message is dropped whole. */
-#include "lib/keys.h"
 #include "lib/test.h"
+#include "lib/verbs/keys.h"
 
 #define MTU 1024
 

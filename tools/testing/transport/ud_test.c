@@ -2,8 +2,8 @@
 /* Datagram QPs: what arrives, what is dropped, Q_Keys, the GRH and address handles. */
 #include <arpa/inet.h>
 
-#include "lib/datagram.h"
 #include "lib/test.h"
+#include "lib/verbs/datagram.h"
 
 #define MTU 4096
 #define GRH RNICPI_GRH_SIZE

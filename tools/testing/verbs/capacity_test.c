@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* Each large limit is usable to the full, and one more is refused. */
-#include "lib/datagram.h"
-#include "lib/keys.h"
-#include "lib/objects.h"
 #include "lib/test.h"
+#include "lib/verbs/datagram.h"
+#include "lib/verbs/keys.h"
+#include "lib/verbs/objects.h"
 
 #undef TEST_TIMEOUT_DEFAULT
 #define TEST_TIMEOUT_DEFAULT 900

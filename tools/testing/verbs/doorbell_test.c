@@ -2,8 +2,8 @@
 /* Kicks, the poller, and the hand-over between them. */
 #include <glob.h>
 
-#include "lib/scenario.h"
 #include "lib/test.h"
+#include "lib/verbs/scenario.h"
 
 #define MAX_CPUS 64
 

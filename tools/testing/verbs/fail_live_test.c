@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* Each allocation and user copy of a resize or a modify fails in turn, while traffic runs. */
-#include "lib/inject.h"
-#include "lib/tally.h"
+#include "lib/debug/inject.h"
 #include "lib/test.h"
+#include "lib/verbs/tally.h"
 
 #undef TEST_TIMEOUT_DEFAULT
 #define TEST_TIMEOUT_DEFAULT 400

@@ -2,8 +2,8 @@
 /* Each allocation and each user copy of each call that changes something fails in turn. */
 #include <sys/stat.h>
 
-#include "lib/inject.h"
-#include "lib/recount.h"
+#include "lib/debug/inject.h"
+#include "lib/debug/recount.h"
 #include "lib/test.h"
 
 #undef TEST_TIMEOUT_DEFAULT

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* A program that corrupts its rings fails its own QP, and harms no other. */
-#include "lib/hostile.h"
-#include "lib/scenario.h"
 #include "lib/test.h"
+#include "lib/verbs/hostile.h"
+#include "lib/verbs/scenario.h"
 
 /* The key that lets kernel consumers name any memory. */
 #define KERNEL_DMA_KEY 0x000000ff

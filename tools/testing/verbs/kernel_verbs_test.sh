@@ -1,8 +1,8 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 # The verbs for kernel consumers, through tools/testing/modules/verbs/.
-. "$(dirname "$0")/lib/tap.sh"
-. "$(dirname "$0")/lib/module_case.sh"
+. "$(dirname "$0")/../lib/tap.sh"
+. "$(dirname "$0")/../lib/module_case.sh"
 
 module=rnicpi_verbs_test
 directory=/sys/kernel/debug/$module

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* Objects and processes that go away while traffic and timers still refer to them. */
-#include "lib/scenario.h"
-#include "lib/stream.h"
 #include "lib/test.h"
+#include "lib/verbs/scenario.h"
+#include "lib/verbs/stream.h"
 
 PAIR_FIXTURE(lifetime, .size = 256 * KIB);
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-/* The limits that are quick to reach. slow/capacity_test.c reaches the others. */
+/* The limits that are quick to reach. capacity_test.c reaches the others. */
 #include "lib/test.h"
 
 #define MAX_SGE 30

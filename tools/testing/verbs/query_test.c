@@ -2,8 +2,8 @@
 /* Reading objects and tables back. CQs and SRQs are queried in their own tests too. */
 #include <endian.h>
 
-#include "lib/keys.h"
 #include "lib/test.h"
+#include "lib/verbs/keys.h"
 
 PAIR_FIXTURE(query, .size = 4 * PAGE, .srq_wr = 100, .cq_entries = 100);
 

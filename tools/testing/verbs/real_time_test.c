@@ -6,8 +6,8 @@
 #include <sched.h>
 #include <sys/resource.h>
 
-#include "lib/dial.h"
-#include "lib/subnet.h"
+#include "lib/subnet/dial.h"
+#include "lib/subnet/subnet.h"
 #include "lib/test.h"
 
 /* More than one kick may copy. */

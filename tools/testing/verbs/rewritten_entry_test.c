@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* A second thread rewrites posted entries, so that two reads of one would disagree. */
-#include "lib/hostile.h"
-#include "lib/tally.h"
 #include "lib/test.h"
+#include "lib/verbs/hostile.h"
+#include "lib/verbs/tally.h"
 
 #define DEPTH 8
 #define MAX_SL 15

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* Arming against arriving completions, for long enough to meet the narrow races. */
-#include "lib/scenario.h"
 #include "lib/test.h"
+#include "lib/verbs/scenario.h"
 
 #undef TEST_TIMEOUT_DEFAULT
 #define TEST_TIMEOUT_DEFAULT 850

@@ -2,8 +2,8 @@
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 # What tools/vm/run promises of the guest, and the other tests rely on.
 
-# shellcheck source=tools/testing/selftests/lib/tap.sh
-. "$(dirname "$0")/lib/tap.sh"
+# shellcheck source=tools/testing/lib/tap.sh
+. "$(dirname "$0")/../lib/tap.sh"
 
 as_nobody()
 {

@@ -2,8 +2,8 @@
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 # What takes long to show of tools/vm/run: mostly, ways in which a guest must fail.
 
-# shellcheck source=tools/testing/host/lib.sh
-. "$(dirname "$0")/../lib.sh"
+# shellcheck source=tools/testing/lib/vm.sh
+. "$(dirname "$0")/../lib/vm.sh"
 
 times_out()
 {

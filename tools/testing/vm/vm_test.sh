@@ -1,14 +1,14 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-# tools/vm/run, as its callers see it. More is in slow/vm_faults_test.sh.
+# tools/vm/run, as its callers see it. More is in vm_faults_test.sh.
 # shellcheck disable=SC2016 # the guest expands these
 
-# shellcheck source=tools/testing/host/lib.sh
-. "$(dirname "$0")/lib.sh"
+# shellcheck source=tools/testing/lib/vm.sh
+. "$(dirname "$0")/../lib/vm.sh"
 # shellcheck source=tools/vm/lib/log.sh
 . "$top/tools/vm/lib/log.sh"
 
-logs=$top/tools/testing/host/logs
+logs=$top/tools/testing/vm/logs
 
 # All in one guest, as each boot takes seconds. One CPU rules out a retry,
 # which would repeat the output.

@@ -2,7 +2,7 @@
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 # A SEND that has succeeded on iWARP arrives, however its sender ends.
 # shellcheck source=tools/testing/wires/late.sh
-. "$(dirname "$0")/../wires/late.sh"
+. "$(dirname "$0")/late.sh"
 
 ORPHANS=/proc/sys/net/ipv4/tcp_max_orphans
 max_orphans=$(<$ORPHANS)

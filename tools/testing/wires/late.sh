@@ -3,8 +3,8 @@
 # shellcheck shell=bash
 # For tests of iWARP connections whose messages are received long after they were sent.
 
-# shellcheck source=tools/testing/wires/lib.sh
-. "$(dirname "${BASH_SOURCE[0]}")/lib.sh"
+# shellcheck source=tools/testing/lib/wires.sh
+. "$(dirname "${BASH_SOURCE[0]}")/../lib/wires.sh"
 
 # More messages than TCP has room for.
 FLOOD=100000

@@ -1,8 +1,8 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 # Our devices on near, against rxe and siw on far, which is the first namespace.
-# shellcheck source=tools/testing/wires/lib.sh
-. "$(dirname "$0")/lib.sh"
+# shellcheck source=tools/testing/lib/wires.sh
+. "$(dirname "$0")/../lib/wires.sh"
 
 far_is_first=1
 modprobe -a rdma_rxe siw sch_netem || exit

@@ -1,8 +1,8 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 # One program, and SDP and the examples, on every transport.
-# shellcheck source=tools/testing/wires/lib.sh
-. "$(dirname "$0")/lib.sh"
+# shellcheck source=tools/testing/lib/wires.sh
+. "$(dirname "$0")/../lib/wires.sh"
 
 CONNECTED=(is_rejected finds_no_listener names_both_ends sends is_late waits_for_a_receive
 	writes_and_reads keeps_order_both_ways writes_with_immediate does_atomics invalidates_a_window

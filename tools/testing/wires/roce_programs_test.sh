@@ -1,10 +1,10 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 # rdma-core's Python suite and UCX, on RoCE.
-# shellcheck source=tools/testing/wires/lib.sh
-. "$(dirname "$0")/lib.sh"
-# shellcheck source=tools/testing/interop/pyverbs.sh
-. "$(dirname "$0")/../interop/pyverbs.sh"
+# shellcheck source=tools/testing/lib/wires.sh
+. "$(dirname "$0")/../lib/wires.sh"
+# shellcheck source=tools/testing/stock/pyverbs.sh
+. "$(dirname "$0")/../stock/pyverbs.sh"
 
 # rxe needs the first namespace, and takes its port.
 passes_what_rxe_passes()

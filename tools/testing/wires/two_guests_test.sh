@@ -1,8 +1,8 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 # Between two guests: us to us, to rxe and to siw; and two subnets with a long-haul link.
-# shellcheck source=tools/testing/guests/lib.sh
-. "$(dirname "$0")/lib.sh"
+# shellcheck source=tools/testing/wires/guests/lib.sh
+. "$(dirname "$0")/guests/lib.sh"
 
 HERE=192.0.2.1 THERE=192.0.2.2
 SILENT=/run/peer-is-silent

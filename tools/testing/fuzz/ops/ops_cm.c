@@ -4,11 +4,11 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "command.h"
-#include "fabric.h"
+#include "fuzz/command.h"
+#include "fuzz/fabric.h"
+#include "fuzz/ops.h"
 #include "lib/check.h"
 #include "lib/raw.h"
-#include "ops.h"
 
 #define CHANNELS 2
 #define MAX_IDS 32

@@ -2,8 +2,8 @@
 /* Writing to shared memory what no correct program would. */
 #include <sys/param.h>
 
+#include "fuzz/ops.h"
 #include "lib/raw.h"
-#include "ops.h"
 
 #define REWRITES 256
 

@@ -5,12 +5,12 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "command.h"
-#include "fabric.h"
+#include "fuzz/command.h"
+#include "fuzz/fabric.h"
+#include "fuzz/ops.h"
 #include "lib/buffer.h"
 #include "lib/check.h"
 #include "lib/raw.h"
-#include "ops.h"
 
 /* Opens a context that is closed at once, and tries to give its file another. */
 void op_open(struct step *step)

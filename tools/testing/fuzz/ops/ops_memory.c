@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* Protection domains, regions and windows. */
-#include "arena.h"
-#include "command.h"
+#include "fuzz/arena.h"
+#include "fuzz/command.h"
+#include "fuzz/ops.h"
 #include "lib/buffer.h"
-#include "lib/endpoint.h"
-#include "ops.h"
+#include "lib/verbs/endpoint.h"
 
 #define FAST_REGION 1
 

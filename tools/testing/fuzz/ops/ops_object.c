@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* Making, querying and destroying objects of any type. */
-#include "command.h"
-#include "ops.h"
+#include "fuzz/command.h"
+#include "fuzz/ops.h"
 
 static uint32_t pick_type(struct step *step)
 {

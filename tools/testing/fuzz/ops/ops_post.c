@@ -3,11 +3,11 @@
 #include <string.h>
 #include <sys/param.h>
 
-#include "fabric.h"
+#include "fuzz/fabric.h"
+#include "fuzz/ops.h"
 #include "lib/buffer.h"
-#include "lib/post.h"
 #include "lib/raw.h"
-#include "ops.h"
+#include "lib/verbs/post.h"
 
 #define MAX_SGE 32
 /* More than it takes to wake a poller. */

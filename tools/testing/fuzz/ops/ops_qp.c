@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* QPs, their states and their addresses. */
-#include "command.h"
-#include "fabric.h"
-#include "ops.h"
+#include "fuzz/command.h"
+#include "fuzz/fabric.h"
+#include "fuzz/ops.h"
 
 #define FIRST_MULTICAST_LID 0xc000
 

@@ -2,9 +2,9 @@
 /* Channels, CQs and SRQs. */
 #include <fcntl.h>
 
-#include "command.h"
+#include "fuzz/command.h"
+#include "fuzz/ops.h"
 #include "lib/check.h"
-#include "ops.h"
 
 struct object *make_channel(struct step *step, struct context *context)
 {

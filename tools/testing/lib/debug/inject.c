@@ -4,9 +4,9 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "check.h"
 #include "inject.h"
-#include "process.h"
+#include "lib/check.h"
+#include "lib/process.h"
 
 #define DEBUGFS "/sys/kernel/debug/"
 

@@ -5,8 +5,8 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "check.h"
 #include "kcov.h"
+#include "lib/check.h"
 
 #define TRACE_WORDS (1UL << 16)
 

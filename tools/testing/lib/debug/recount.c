@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include <string.h>
 
-#include "check.h"
+#include "lib/check.h"
 #include "recount.h"
 
 struct census recount(const struct pair *pair)

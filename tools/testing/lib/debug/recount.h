@@ -3,7 +3,7 @@
 #ifndef TEST_RECOUNT_H
 #define TEST_RECOUNT_H
 
-#include "pair.h"
+#include "lib/verbs/pair.h"
 
 /* These are take_census() and expect_census(), but ask through the pair's contexts. */
 struct census recount(const struct pair *pair);

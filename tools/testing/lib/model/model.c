@@ -4,11 +4,11 @@
 #include <stdlib.h>
 #include <sys/random.h>
 
-#include "census.h"
-#include "expect.h"
+#include "lib/census.h"
+#include "lib/sim.h"
+#include "lib/verbs/expect.h"
+#include "lib/verbs/post.h"
 #include "model_parts.h"
-#include "post.h"
-#include "sim.h"
 
 static void post_receives(struct receive_queue *queue, struct rnicpi_qp *qp, struct rnicpi_srq *srq)
 {

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "expect.h"
+#include "lib/verbs/expect.h"
 #include "model_parts.h"
 
 #define POLL_BATCH 5

@@ -13,9 +13,9 @@
 #ifndef TEST_MODEL_PARTS_H
 #define TEST_MODEL_PARTS_H
 
-#include "buffer.h"
-#include "check.h"
-#include "endpoint.h"
+#include "lib/buffer.h"
+#include "lib/check.h"
+#include "lib/verbs/endpoint.h"
 #include "model.h"
 
 #define MODEL_QPS 16

@@ -7,8 +7,8 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "lib/verbs/post.h"
 #include "model_parts.h"
-#include "post.h"
 
 #define OP(name) (1U << RNICPI_WR_##name)
 #define SENDS (OP(SEND) | OP(SEND_IMM) | OP(SEND_INV))

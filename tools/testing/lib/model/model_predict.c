@@ -7,8 +7,8 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "lib/verbs/post.h"
 #include "model_parts.h"
-#include "post.h"
 
 static bool covers(uint64_t base, uint64_t size, uint64_t start, uint64_t length)
 {

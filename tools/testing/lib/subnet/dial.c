@@ -2,8 +2,8 @@
 #include "dial.h"
 #include "lib/buffer.h"
 #include "lib/check.h"
-#include "lib/expect.h"
-#include "lib/post.h"
+#include "lib/verbs/expect.h"
+#include "lib/verbs/post.h"
 
 struct party client, server;
 

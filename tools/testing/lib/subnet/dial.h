@@ -5,7 +5,7 @@
 
 #include <rnicpi/cm.h>
 
-#include "lib/endpoint.h"
+#include "lib/verbs/endpoint.h"
 
 /* Long enough for a starved guest, and its sixteenth is the time between tries. */
 #define PATIENT_MS 16000

@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 #include "lib/check.h"
-#include "lib/expect.h"
+#include "lib/verbs/expect.h"
 #include "mad.h"
 
 #undef ask

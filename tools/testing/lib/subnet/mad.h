@@ -6,7 +6,7 @@
 #include <linux/types.h>
 #include <rnicpi/verbs.h>
 
-#include "../../modules/tap/frame.h"
+#include "modules/tap/frame.h"
 
 #define PERMISSIVE	0xffff
 #define GSI_QKEY	0x80010000

@@ -8,7 +8,7 @@
 #include <unistd.h>
 
 #include "lib/buffer.h"
-#include "lib/scenario.h"
+#include "lib/verbs/scenario.h"
 #include "sockets.h"
 
 #define SEED		7

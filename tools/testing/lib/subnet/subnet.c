@@ -9,9 +9,9 @@
 #include <unistd.h>
 
 #include "lib/check.h"
-#include "lib/expect.h"
 #include "lib/netlink.h"
-#include "lib/post.h"
+#include "lib/verbs/expect.h"
+#include "lib/verbs/post.h"
 #include "subnet.h"
 
 static int first_fabric;

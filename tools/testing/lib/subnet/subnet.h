@@ -6,7 +6,7 @@
 #ifndef TEST_SUBNET_H
 #define TEST_SUBNET_H
 
-#include "lib/endpoint.h"
+#include "lib/verbs/endpoint.h"
 
 /* Runs rnicpi with these words, which are split at spaces, and expects this exit status. */
 void expect_rnicpi(int status, const char *format, ...) __attribute__((format(printf, 2, 3)));

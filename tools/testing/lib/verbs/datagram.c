@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include <string.h>
 
-#include "check.h"
 #include "datagram.h"
 #include "expect.h"
+#include "lib/check.h"
 #include "post.h"
 
 void send_datagram(struct endpoint *ep, const struct datagram *datagram)

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-#include "buffer.h"
-#include "check.h"
 #include "endpoint.h"
 #include "expect.h"
+#include "lib/buffer.h"
+#include "lib/check.h"
 
 static const struct rnicpi_qp_attr default_attr = {
 	.av.port = 1,

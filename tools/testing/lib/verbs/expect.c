@@ -2,8 +2,8 @@
 #include <poll.h>
 #include <string.h>
 
-#include "check.h"
 #include "expect.h"
+#include "lib/check.h"
 
 bool poll_one(struct rnicpi_cq *cq, struct rnicpi_wc *wc)
 {

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-#include "buffer.h"
-#include "check.h"
 #include "expect.h"
 #include "hostile.h"
+#include "lib/buffer.h"
+#include "lib/check.h"
 #include "post.h"
 
 void neighbours_open(struct neighbours *neighbours, const struct pair *pair)

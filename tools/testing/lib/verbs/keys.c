@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-#include "buffer.h"
-#include "check.h"
 #include "expect.h"
 #include "keys.h"
+#include "lib/buffer.h"
+#include "lib/check.h"
 
 void post_binding(struct endpoint *ep, const struct binding *binding)
 {

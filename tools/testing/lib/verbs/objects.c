@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-#include "check.h"
+#include "lib/check.h"
 #include "objects.h"
 
 void *make_object(struct endpoint *ep, enum rnicpi_object_type type)

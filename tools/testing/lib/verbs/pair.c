@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "lib/sim.h"
 #include "pair.h"
-#include "sim.h"
 
 void pair_open(struct pair *pair, const struct endpoint_opts *opts)
 {

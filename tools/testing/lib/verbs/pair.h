@@ -15,8 +15,8 @@
 #ifndef TEST_PAIR_H
 #define TEST_PAIR_H
 
-#include "census.h"
 #include "endpoint.h"
+#include "lib/census.h"
 
 struct pair {
 	struct endpoint a;

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include <string.h>
 
-#include "check.h"
 #include "expect.h"
+#include "lib/check.h"
 #include "post.h"
 
 #define MAX_LIST 64

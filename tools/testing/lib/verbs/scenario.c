@@ -6,12 +6,12 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "buffer.h"
-#include "check.h"
 #include "expect.h"
+#include "lib/buffer.h"
+#include "lib/check.h"
+#include "lib/process.h"
 #include "pair.h"
 #include "post.h"
-#include "process.h"
 #include "scenario.h"
 
 bool poller_watches(const struct rnicpi_context *context)

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-#include "buffer.h"
-#include "check.h"
-#include "process.h"
+#include "lib/buffer.h"
+#include "lib/check.h"
+#include "lib/process.h"
 #include "stream.h"
 
 #define IN_FLIGHT 4

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-#include "check.h"
 #include "expect.h"
+#include "lib/check.h"
 #include "tally.h"
 
 bool tally_one(struct tally *tally, struct rnicpi_cq *cq, struct rnicpi_wc *wc)

@@ -3,7 +3,7 @@
 #include <linux/module.h>
 #include <rdma/ib_verbs.h>
 
-#include "../verbs/harness.h"
+#include "../lib/harness.h"
 
 #define DEPTH 8
 

@@ -5,7 +5,10 @@
  */
 #include <linux/seq_file.h>
 
-#include "cases.h"
+#include "devices.h"
+#include "endpoint.h"
+#include "harness.h"
+#include "request.h"
 
 static const char *const names[SIM_DEVICES] = { "sim0", "sim1" };
 static struct rnicpi_context *contexts[SIM_DEVICES];

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* The core's agents and SA client against the simulator's default fabric. */
-#include "../verbs/devices.h"
+#include "../lib/devices.h"
 #include "cases.h"
 
 #define SWITCH_LID	1

@@ -6,7 +6,7 @@
 #include <linux/completion.h>
 #include <rnicpi/mad.h>
 
-#include "../verbs/harness.h"
+#include "../lib/harness.h"
 
 #define WATCH_ERRORS	8
 #define GETS		BIT(IB_MGMT_METHOD_GET)

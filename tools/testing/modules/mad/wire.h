@@ -5,8 +5,8 @@
 
 #include <rnicpi/mad.h>
 
-#include "../verbs/harness.h"
-#include "../verbs/mock.h"
+#include "../lib/harness.h"
+#include "../lib/mock.h"
 
 /* The first port has no MADs, so that a mix-up of ports shows. */
 #define PORT		2

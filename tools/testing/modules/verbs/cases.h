@@ -3,10 +3,10 @@
 #ifndef TEST_CASES_H
 #define TEST_CASES_H
 
-#include "devices.h"
-#include "endpoint.h"
-#include "harness.h"
-#include "request.h"
+#include "../lib/devices.h"
+#include "../lib/endpoint.h"
+#include "../lib/harness.h"
+#include "../lib/request.h"
 
 extern const struct test_case allocation_cases[];
 extern const struct test_case any_context_cases[];

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* What a client is told. devices.c covers simulated adapters that come and go. */
+#include "../lib/mock.h"
 #include "cases.h"
-#include "mock.h"
 
 /* The callbacks since the last look, such as "+sim0 -sim0 ". */
 static char told[128];

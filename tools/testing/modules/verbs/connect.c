@@ -3,8 +3,8 @@
 #include <net/net_namespace.h>
 #include <rnicpi/cm_provider.h>
 
+#include "../lib/mock.h"
 #include "cases.h"
-#include "mock.h"
 
 #define OWN_SPACE	0x10000
 #define PORT		4000

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* What the core demands of a provider, and the capability predicates. */
+#include "../lib/mock.h"
 #include "cases.h"
-#include "mock.h"
 
 enum feature {
 	ALWAYS,

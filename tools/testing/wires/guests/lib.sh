@@ -3,9 +3,9 @@
 # shellcheck shell=bash
 # What either of two guests can be asked to do.
 
-# shellcheck source=tools/testing/interop/lib.sh
-. "$(dirname "${BASH_SOURCE[0]}")/../interop/lib.sh"
-# shellcheck source=tools/testing/guests/long_haul.sh
+# shellcheck source=tools/testing/lib/stock.sh
+. "$(dirname "${BASH_SOURCE[0]}")/../../lib/stock.sh"
+# shellcheck source=tools/testing/wires/guests/long_haul.sh
 . "$(dirname "${BASH_SOURCE[0]}")/long_haul.sh"
 
 # become roce|iwarp|rxe|siw: eth0 gets one device of that kind, named wire.

@@ -4,7 +4,7 @@
 # What either guest does for a long-haul link. Guest N is 192.0.2.N, and its host is 198.51.100.N.
 
 # shellcheck source=tools/scenarios/fabric.sh
-. "$(dirname "${BASH_SOURCE[0]}")/../../scenarios/fabric.sh"
+. "$(dirname "${BASH_SOURCE[0]}")/../../../scenarios/fabric.sh"
 
 # become_a_subnet N PEER
 become_a_subnet()
