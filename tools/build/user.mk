@@ -28,17 +28,20 @@ SDP_SOURCES := $(wildcard userlib/sdp/*.c)
 SDP_SHARED_SOURCES := $(filter-out %/preload.c,$(SDP_SOURCES))
 EXAMPLE_SOURCES := $(wildcard userlib/examples/*.c)
 TOOL_SOURCES := $(sort $(shell find tools/rnicpi -name '*.c'))
-TEST_DIRS := $(addprefix tools/testing/,selftests slow debug)
-TEST_SOURCES := $(wildcard $(TEST_DIRS:=/*_test.c))
-TEST_LIB_SOURCES := $(wildcard tools/testing/selftests/lib/*.c)
-SUBNET_SOURCES := $(wildcard tools/testing/subnet/*_test.c)
-SUBNET_LIB_SOURCES := $(wildcard tools/testing/subnet/lib/*.c)
-FUZZER_SOURCES := $(wildcard tools/testing/fuzz/*.c)
-INTEROP_SOURCES := $(addprefix tools/testing/interop/,end.c extensions.c verbs.c verdicts.c)
+TEST_SOURCES := $(wildcard tools/testing/*/*_test.c)
+TEST_LIB_SOURCES := $(wildcard $(addprefix tools/testing/lib/,*.c verbs/*.c model/*.c debug/*.c))
+SUBNET_LIB_SOURCES := $(wildcard tools/testing/lib/subnet/*.c)
+FUZZER_SOURCES := $(wildcard tools/testing/fuzz/*.c tools/testing/fuzz/ops/*.c)
+STOCK_END := tools/testing/lib/stock/end.c
+INTEROP_SOURCES := $(STOCK_END) $(addprefix tools/testing/stock/,extensions.c verbs.c verdicts.c)
 WIRE_PROGRAMS := portable hostile_roce hostile_iwarp iwarp_rules late_receiver
-TWO_HOST_SOURCES := $(addprefix tools/testing/interop/,datagrams.c two_cms.c)
+TWO_HOST_SOURCES := tools/testing/ipoib/datagrams.c tools/testing/cm/two_cms.c
 SOAK_SOURCES := $(wildcard tools/testing/soak/*.c)
 WIRE_SOURCES := $(wildcard tools/testing/wires/*.c tools/scenarios/*.c)
+
+# The programs whose heads declare something. $1 is a setting of heads.awk.
+declaring = $(addprefix $(B)/tests/,$(if $(TEST_SOURCES), \
+	$(shell awk -f tools/testing/lib/heads.awk -v $1 $(TEST_SOURCES) | cut -d' ' -f2)))
 
 SONAME := librnicpi.so.1
 LIBRARY := $(if $(LIBRARY_SOURCES),$(B)/lib/librnicpi.so)
@@ -49,8 +52,8 @@ LIBSDP := $(B)/lib/libsdp.so
 EXAMPLES := $(EXAMPLE_SOURCES:userlib/examples/%.c=$(B)/bin/rnicpi-%)
 TOOL := $(if $(TOOL_SOURCES),$(B)/bin/rnicpi)
 TESTS := $(addprefix $(B)/tests/,$(basename $(notdir $(TEST_SOURCES))))
-TESTS_32 := $(patsubst %.c,$(B)/tests/%32,$(notdir $(filter tools/testing/selftests/%,$(TEST_SOURCES))))
-SUBNET_TESTS := $(SUBNET_SOURCES:tools/testing/subnet/%.c=$(B)/tests/%)
+TESTS_32 := $(call declaring,'stages=core-32 debug-32')
+SUBNET_TESTS := $(call declaring,needing=subnet)
 INTEROP_TESTS := $(B)/tests/extensions $(B)/tests/verbs $(B)/tests/verdicts
 WIRE_TESTS := $(addprefix $(B)/tests/,$(WIRE_PROGRAMS))
 HARNESS := $(B)/harness/kselftest_harness.h
@@ -58,7 +61,7 @@ HARNESS := $(B)/harness/kselftest_harness.h
 .PHONY: user man tests
 man: $(B)/man/made
 user: $(LIBRARY) $(PRELOAD) $(SANITIZER) $(SANITIZE) $(LIBSDP) $(EXAMPLES) $(TOOL) | $(B)/bin $(B)/lib
-tests: $(TESTS) $(SUBNET_TESTS) $(INTEROP_TESTS) $(WIRE_TESTS) \
+tests: $(TESTS) $(INTEROP_TESTS) $(WIRE_TESTS) \
 	$(B)/tests/traffic $(B)/tests/rnicpi-fuzz $(B)/tests/soak-worker $(B)/tests/dial \
 	$(if $(CC32),$(TESTS_32) $(B)/tests/dial32)
 
@@ -141,10 +144,10 @@ $(HARNESS):
 	$(Q)source=$$(tools/vm/prepare source) && cp "$$source"/tools/testing/selftests/*.h $(@D)
 
 TEST_OBJECTS := $(foreach dir,obj obj32,$(call objects,$(dir),$(TEST_SOURCES) $(TEST_LIB_SOURCES)))
-TEST_OBJECTS += $(call objects,obj,$(SUBNET_SOURCES) $(SUBNET_LIB_SOURCES) $(INTEROP_SOURCES))
+TEST_OBJECTS += $(call objects,obj,$(SUBNET_LIB_SOURCES) $(INTEROP_SOURCES))
 TEST_OBJECTS += $(call objects,obj,$(TWO_HOST_SOURCES))
 $(TEST_OBJECTS): $(HARNESS)
-$(TEST_OBJECTS): OBJECT_FLAGS = -isystem $(B)/harness -Itools/testing/selftests
+$(TEST_OBJECTS): OBJECT_FLAGS = -isystem $(B)/harness -Itools/testing
 
 # Looking up a host's name needs the shared C library.
 STATIC_SOURCES := $(filter-out %/address.c %/conn.c,$(LIBRARY_SOURCES))
@@ -163,17 +166,13 @@ $(B)/tests/$(basename $(notdir $1))32: \
 endef
 $(foreach source,$(TEST_SOURCES),$(eval $(call test_rules,$(source))))
 
-$(SUBNET_TESTS): $(B)/tests/%: $(B)/obj/tools/testing/subnet/%.o \
-		$(call objects,obj,$(SUBNET_LIB_SOURCES) $(TEST_LIB_SOURCES)) $(LIBRARY) | $(B)/tests
-	$(call show,LD)
-	$(Q)$(CC) $(LINK) $(USE_LIBRARY)
+$(SUBNET_TESTS): $(call objects,obj,$(SUBNET_LIB_SOURCES))
 
-$(INTEROP_TESTS): $(B)/tests/%: $(call objects,obj,$(addprefix tools/testing/interop/,%.c end.c)) \
-		| $(B)/tests
+$(INTEROP_TESTS): $(B)/tests/%: $(call objects,obj,tools/testing/stock/%.c $(STOCK_END)) | $(B)/tests
 	$(call show,LD)
 	$(Q)$(CC) $(LINK) -libverbs
 
-$(B)/obj/tools/testing/wires/%.o: OBJECT_FLAGS = -Itools/testing/selftests
+$(B)/obj/tools/testing/wires/%.o: OBJECT_FLAGS = -Itools/testing
 
 $(B)/tests/hostile_iwarp $(B)/tests/iwarp_rules: $(call objects,obj,tools/testing/wires/mpa_peer.c)
 $(WIRE_TESTS): $(B)/tests/%: $(call objects,obj,$(addprefix tools/testing/wires/,%.c side.c) \
@@ -181,49 +180,53 @@ $(WIRE_TESTS): $(B)/tests/%: $(call objects,obj,$(addprefix tools/testing/wires/
 	$(call show,LD)
 	$(Q)$(CC) $(LINK) $(USE_LIBRARY)
 
-$(B)/obj/tools/scenarios/%.o: OBJECT_FLAGS = -Itools/testing/selftests -Itools/testing/wires
+$(B)/obj/tools/scenarios/%.o: OBJECT_FLAGS = -Itools/testing
 
 $(B)/tests/traffic: $(call objects,obj,tools/scenarios/traffic.c tools/testing/wires/side.c \
 		$(TEST_LIB_SOURCES)) $(LIBRARY) | $(B)/tests
 	$(call show,LD)
 	$(Q)$(CC) $(LINK) $(USE_LIBRARY)
 
-$(B)/obj/tools/testing/soak/%.o: OBJECT_FLAGS = -Itools/testing/selftests
+$(B)/obj/tools/testing/soak/%.o: OBJECT_FLAGS = -Itools/testing
 
 $(B)/tests/soak-worker: $(call objects,obj,$(SOAK_SOURCES) $(TEST_LIB_SOURCES)) $(LIBRARY) | $(B)/tests
 	$(call show,LD)
 	$(Q)$(CC) $(LINK) $(USE_LIBRARY)
 
-$(B)/tests/dial: $(B)/obj/tools/testing/interop/dial.o | $(B)/tests
+$(B)/tests/dial: $(B)/obj/tools/testing/sdp/dial.o | $(B)/tests
 	$(call show,LD)
 	$(Q)$(CC) $(LINK)
 
-$(B)/tests/dial32: $(B)/obj32/tools/testing/interop/dial.o | $(B)/tests
+$(B)/tests/dial32: $(B)/obj32/tools/testing/sdp/dial.o | $(B)/tests
 	$(call show,LD32)
 	$(Q)$(CC32) -static $(LINK)
 
 # For the tests of the sanitizers and valgrind. Unoptimised, each statement keeps its line.
 WATCHED_PROGRAMS := $(addprefix $(B)/tests/,careless dial-asan exchange exchange-asan mistakes \
 	mistakes-asan)
-$(filter-out %/dial-asan,$(WATCHED_PROGRAMS)): $(addprefix tools/testing/interop/,end.c end.h)
-$(foreach program,$(WATCHED_PROGRAMS), \
-	$(eval $(program): tools/testing/interop/$(subst -asan,,$(notdir $(program))).c))
+$(filter-out %/dial-asan,$(WATCHED_PROGRAMS)): $(STOCK_END) $(STOCK_END:.c=.h)
+$(B)/tests/careless: tools/testing/stock/careless.c
+$(B)/tests/dial-asan: tools/testing/sdp/dial.c
+$(B)/tests/exchange $(B)/tests/exchange-asan: tools/testing/sanitize/exchange.c
+$(B)/tests/mistakes $(B)/tests/mistakes-asan: tools/testing/sanitize/mistakes.c
 $(WATCHED_PROGRAMS): | $(B)/tests
 	$(call show,LD)
-	$(Q)$(CC) $(USER_FLAGS) $(CFLAGS) $(if $(findstring /mistakes,$@),-O0) -o $@ \
+	$(Q)$(CC) $(USER_FLAGS) -Itools/testing $(CFLAGS) $(if $(findstring /mistakes,$@),-O0) -o $@ \
 		$(if $(filter %-asan,$@),-fsanitize=address) $(filter %.c,$^) \
 		-Wl,--as-needed -lrdmacm -libverbs
 
-$(B)/tests/known_adapter.so: tools/testing/interop/known_adapter.c | $(B)/tests
+$(B)/tests/known_adapter.so: tools/testing/stock/known_adapter.c | $(B)/tests
 	$(call show,LD)
 	$(Q)$(CC) $(USER_FLAGS) $(CFLAGS) -shared -fPIC -o $@ $<
 
-$(B)/tests/collectives: tools/testing/interop/collectives.c | $(B)/tests
+$(B)/tests/collectives: tools/testing/stock/collectives.c | $(B)/tests
 	$(call show,MPICC)
 	$(Q)mpicc.openmpi $(USER_FLAGS) $(CFLAGS) -o $@ $<
 
-$(TWO_HOST_SOURCES:tools/testing/interop/%.c=$(B)/tests/%): $(B)/tests/%: \
-		$(call objects,obj,tools/testing/interop/%.c $(TEST_LIB_SOURCES)) $(LIBRARY) | $(B)/tests
+$(B)/tests/datagrams: $(B)/obj/tools/testing/ipoib/datagrams.o
+$(B)/tests/two_cms: $(B)/obj/tools/testing/cm/two_cms.o
+$(B)/tests/datagrams $(B)/tests/two_cms: $(call objects,obj,$(TEST_LIB_SOURCES)) $(LIBRARY) \
+		| $(B)/tests
 	$(call show,LD)
 	$(Q)$(CC) $(LINK) $(USE_LIBRARY) -lrdmacm -libverbs
 
@@ -235,7 +238,7 @@ $(BENCH_PROGRAMS): $(B)/tests/%: tools/bench/%.c | $(B)/tests
 	$(call show,LD)
 	$(Q)$(CC) $(USER_FLAGS) $(CFLAGS) -o $@ $< -lrdmacm -libverbs
 
-$(B)/obj/tools/testing/fuzz/%.o: OBJECT_FLAGS = -Itools/testing/selftests
+$(B)/obj/tools/testing/fuzz/%.o: OBJECT_FLAGS = -Itools/testing
 
 $(B)/tests/rnicpi-fuzz: $(call objects,obj,$(FUZZER_SOURCES) $(TEST_LIB_SOURCES)) $(LIBRARY) \
 		| $(B)/tests
@@ -245,20 +248,20 @@ $(B)/tests/rnicpi-fuzz: $(call objects,obj,$(FUZZER_SOURCES) $(TEST_LIB_SOURCES)
 PARSER_SOURCES := $(wildcard $(addprefix tools/rnicpi/,lib/command.c lib/quantity.c \
 	$(addprefix topology/,parser/*.c topology.c write.c cable.c prefix.c)))
 
-$(B)/tests/topology-fuzz: tools/testing/host/topology/fuzz.c $(PARSER_SOURCES) \
+$(B)/tests/topology-fuzz: tools/testing/topology/fuzz.c $(PARSER_SOURCES) \
 		$(wildcard tools/rnicpi/*/*.h tools/rnicpi/*/*/*.h) | $(B)/tests
 	$(call show,CLANG)
 	$(Q)clang $(USER_FLAGS) -Itools/rnicpi -O1 -g -fsanitize=fuzzer,address,undefined \
 		-fno-sanitize-recover=all -o $@ $(filter %.c,$^) -lm
 
 # The command, with a stand-in for the kernel.
-$(B)/tests/rnicpi-looping: $(call objects,obj,tools/testing/host/topology/looping.c \
+$(B)/tests/rnicpi-looping: $(call objects,obj,tools/testing/topology/looping.c \
 		$(filter-out %/netlink.c,$(TOOL_SOURCES)) $(SDP_SHARED_SOURCES)) $(LIBRARY) | $(B)/tests
 	$(call show,LD)
 	$(Q)$(CC) $(LINK) $(USE_LIBRARY) $(shell $(PKG_CONFIG) --libs $(TOOL_PACKAGES)) -lm
 
-$(B)/obj/tools/testing/host/topology/looping.o: OBJECT_FLAGS = -Itools/rnicpi
-$(B)/obj/tools/testing/host/topology/looping.o: tools/rnicpi/lib/netlink.h
+$(B)/obj/tools/testing/topology/looping.o: OBJECT_FLAGS = -Itools/rnicpi
+$(B)/obj/tools/testing/topology/looping.o: tools/rnicpi/lib/netlink.h
 
 TIDY_TARGETS := $(addprefix tidy/,$(LIBRARY_SOURCES) $(PRELOAD_SOURCES) \
 	$(SANITIZER_SOURCES) $(SANITIZE_SOURCES) $(SDP_SOURCES) $(EXAMPLE_SOURCES) $(TOOL_SOURCES))
@@ -271,6 +274,6 @@ $(TIDY_TARGETS): tidy/%:
 
 -include $(wildcard $(addprefix $(B)/obj*/,$(patsubst %.c,%.d, \
 	$(LIBRARY_SOURCES) $(EXAMPLE_SOURCES) $(TOOL_SOURCES) $(TEST_SOURCES) $(TEST_LIB_SOURCES) \
-	$(PRELOAD_SOURCES) $(SUBNET_SOURCES) $(SUBNET_LIB_SOURCES) $(FUZZER_SOURCES) \
+	$(PRELOAD_SOURCES) $(SUBNET_LIB_SOURCES) $(FUZZER_SOURCES) \
 	$(SANITIZER_SOURCES) $(SANITIZE_SOURCES) \
 	$(INTEROP_SOURCES) $(SDP_SOURCES) $(WIRE_SOURCES) $(SOAK_SOURCES) $(TWO_HOST_SOURCES))))

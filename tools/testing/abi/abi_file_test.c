@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* /dev/rnicpi and its channels as files: who may use them, and read, poll and write. */
+/* Stages: core core-32 arm64 debug debug-32 debug-core */
+/* Needs: guest */
 #include <fcntl.h>
 #include <signal.h>
 #include <sys/prctl.h>

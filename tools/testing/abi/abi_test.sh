@@ -1,6 +1,8 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 # What released programs and files depend on is as it was recorded.
+# Stages: host
+# Needs: host
 
 # shellcheck source=tools/testing/lib/vm.sh
 . "$(dirname "$0")/../lib/vm.sh"

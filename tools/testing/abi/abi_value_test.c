@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* What the ioctls report, and the values and ranges that they take. */
+/* Stages: core core-32 arm64 debug debug-32 debug-core */
+/* Needs: guest */
 #include <sys/ioctl.h>
 
 #include "lib/test.h"

@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* How a connection channel's descriptor tells of an event behind an unread one. */
+/* Stages: core debug debug-core */
+/* Needs: guest subnet */
 #include <fcntl.h>
 #include <signal.h>
 #include <sys/epoll.h>

@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* The connection manager, as a program sees it. */
+/* Stages: core debug */
+/* Needs: guest subnet */
 #include <fcntl.h>
 #include <sched.h>
 #include <stdlib.h>

@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* The InfiniBand CM's messages: lost, repeated, stale, cut short and made up. */
+/* Stages: core debug debug-core */
+/* Needs: guest subnet */
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>

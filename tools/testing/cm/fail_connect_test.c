@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* Each allocation and user copy fails in turn, in making a connection or an IPoIB interface. */
+/* Stages: debug */
+/* Needs: guest debug-kernel */
 #include <linux/rtnetlink.h>
 #include <net/if.h>
 #include <sched.h>

@@ -1,6 +1,8 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 # rnicpi link and rnicpi dev.
+# Stages: slow
+# Needs: guest
 
 # shellcheck source=tools/testing/lib/command.sh
 . "$(dirname "$0")/../lib/command.sh"

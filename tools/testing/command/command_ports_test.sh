@@ -1,6 +1,8 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 # Which port the tools and the examples take, when they are given none.
+# Stages: core debug
+# Needs: guest subnet
 . "$(dirname "$0")/../lib/command.sh"
 
 keep_fabric

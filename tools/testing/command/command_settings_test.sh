@@ -1,6 +1,8 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 # The words of rnicpi fabric set, link set and dev fail reach the kernel, and show reads them back.
+# Stages: slow
+# Needs: guest
 
 # shellcheck source=tools/testing/lib/command.sh
 . "$(dirname "$0")/../lib/command.sh"

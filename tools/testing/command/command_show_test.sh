@@ -1,6 +1,8 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 # rnicpi show.
+# Stages: core arm64 debug
+# Needs: guest
 
 # shellcheck source=tools/testing/lib/command.sh
 . "$(dirname "$0")/../lib/command.sh"

@@ -3,6 +3,8 @@
  * Each step of loading a module, and of attaching a device, fails in turn. What
  * a step fails to undo shows up in the next try, or in the final search for leaks.
  */
+/* Stages: debug */
+/* Needs: guest debug-kernel */
 #include <fcntl.h>
 #include <sys/syscall.h>
 #include <sys/utsname.h>

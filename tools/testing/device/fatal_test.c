@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* Fatal errors that rnicpi dev fail injects. */
+/* Stages: core debug debug-core */
+/* Needs: guest subnet */
 #include "lib/subnet/subnet.h"
 #include "lib/test.h"
 

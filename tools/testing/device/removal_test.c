@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* Removing sim1 while programs use it. */
+/* Stages: core core-32 arm64 debug debug-core */
+/* Needs: guest */
 #include <poll.h>
 #include <signal.h>
 #include <sys/ioctl.h>

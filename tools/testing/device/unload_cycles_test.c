@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* Loading, traffic, killing and unloading, over and over. */
+/* Stages: slow debug-unload */
+/* Needs: guest */
 #include "lib/test.h"
 #include "lib/verbs/scenario.h"
 

@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* Requests that the rnicpi command would never send. Each is refused, and changes nothing. */
+/* Stages: core debug debug-core */
+/* Needs: guest subnet */
 #include "lib/netlink.h"
 #include "lib/subnet/subnet.h"
 #include "lib/test.h"

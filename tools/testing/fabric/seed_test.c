@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* A seed gives a program the same outcome in every run. */
+/* Stages: core debug debug-core */
+/* Needs: guest subnet */
 #include "lib/subnet/subnet.h"
 #include "lib/test.h"
 

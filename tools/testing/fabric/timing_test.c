@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* Timed links. Nothing may be too quick here, but anything may be slow: make bench has rates. */
+/* Stages: core debug */
+/* Needs: guest subnet */
 #include "lib/subnet/subnet.h"
 #include "lib/test.h"
 #include "lib/verbs/datagram.h"

@@ -1,6 +1,8 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 # A short run of the fuzzer, and the programs that once found a bug.
+# Stages: debug debug-core
+# Needs: guest debug-kernel
 # shellcheck source=tools/testing/lib/tap.sh
 . "$(dirname "$0")/../lib/tap.sh"
 shopt -s nullglob

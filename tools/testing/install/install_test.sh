@@ -1,6 +1,8 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 # A plain build, as a user makes it: installed, built against, and loaded.
+# Stages: host-slow
+# Needs: host
 
 # shellcheck source=tools/testing/lib/vm.sh
 . "$(dirname "$0")/../lib/vm.sh"

@@ -1,6 +1,8 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 # make deb, and the packages in a guest.
+# Stages: host-slow
+# Needs: host
 
 # shellcheck source=tools/testing/install/lib.sh
 . "$(dirname "$0")/lib.sh"

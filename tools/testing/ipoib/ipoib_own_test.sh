@@ -1,6 +1,8 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 # Our IPoIB between hosts: partitions, routing, multicast, faults and removal.
+# Stages: interop bridge debug-ipoib
+# Needs: guest stock
 # shellcheck source=tools/testing/lib/hosts.sh
 . "$(dirname "$0")/../lib/hosts.sh"
 

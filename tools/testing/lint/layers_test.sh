@@ -1,6 +1,8 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 # The lint of the "may use" column finds what it should.
+# Stages: host
+# Needs: host
 
 # shellcheck source=tools/testing/lib/vm.sh
 . "$(dirname "$0")/../lib/vm.sh"

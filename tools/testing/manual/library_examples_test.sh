@@ -1,6 +1,8 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 # The example programs and the demo.
+# Stages: slow
+# Needs: guest
 
 # shellcheck source=tools/testing/lib/tap.sh
 . "$(dirname "$0")/../lib/tap.sh"

@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* Who pays for pinned pages and for rings, and that all of it comes back. */
+/* Stages: core core-32 arm64 debug debug-core */
+/* Needs: guest */
 #include <sched.h>
 #include <sys/resource.h>
 #include <sys/stat.h>

@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* The memory behind a region: small and huge pages, and what fork() does to them. */
+/* Stages: core core-32 arm64 debug debug-core */
+/* Needs: guest */
 #include <sys/mman.h>
 #include <sys/param.h>
 

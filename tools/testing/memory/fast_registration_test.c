@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* Fast registration, and local and remote invalidation. */
+/* Stages: core core-32 arm64 debug debug-core */
+/* Needs: guest */
 #include "lib/test.h"
 #include "lib/verbs/keys.h"
 

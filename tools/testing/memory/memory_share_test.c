@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* One user's queues cannot take the memory that others need. */
+/* Stages: core debug debug-core */
+/* Needs: guest subnet */
 #include <rnicpi/cm.h>
 #include <sys/resource.h>
 

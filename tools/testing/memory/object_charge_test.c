@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* The kernel memory of every kind of object is charged to its maker's cgroup. */
+/* Stages: core core-32 arm64 debug debug-core */
+/* Needs: guest */
 #include <sys/stat.h>
 
 #include "lib/test.h"

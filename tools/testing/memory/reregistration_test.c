@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* Changing a region's range, base, PD and rights. */
+/* Stages: core core-32 arm64 debug debug-core */
+/* Needs: guest */
 #include <sys/mman.h>
 
 #include "lib/test.h"

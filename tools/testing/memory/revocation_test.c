@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* Each way to end a key, racing with WRITEs through it: once it is done, no byte changes. */
+/* Stages: core core-32 arm64 debug debug-core */
+/* Needs: guest */
 #include "lib/test.h"
 #include "lib/verbs/keys.h"
 #include "lib/verbs/stream.h"

@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* The built-in subnet administrator's path and multicast records. */
+/* Stages: core debug */
+/* Needs: guest subnet */
 #include "lib/subnet/mad.h"
 #include "lib/subnet/subnet.h"
 #include "lib/test.h"

@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* The nodes' subnet and performance agents, as another subnet manager meets them. */
+/* Stages: core debug */
+/* Needs: guest subnet */
 #include "lib/subnet/mad.h"
 #include "lib/subnet/subnet.h"
 #include "lib/test.h"

@@ -4,6 +4,8 @@
  * sent through whatever they make of the tables. The kernel's own checks judge.
  * MAD_FUZZ_SEED repeats a run's MADs, and MAD_FUZZ_SECONDS makes it long.
  */
+/* Stages: core debug */
+/* Needs: guest subnet */
 #include "lib/subnet/mad.h"
 #include "lib/subnet/subnet.h"
 #include "lib/test.h"

@@ -1,6 +1,8 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 # OpenSM on small fabrics. opensm_routing_test.sh has the large one.
+# Stages: interop
+# Needs: guest stock
 # shellcheck source=tools/testing/lib/stock.sh
 . "$(dirname "$0")/../lib/stock.sh"
 

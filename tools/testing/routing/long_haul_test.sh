@@ -1,6 +1,8 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 # Long-haul links within one machine: between two of its routers, and to a hostile peer.
+# Stages: routed debug-routed
+# Needs: guest stock
 # shellcheck source=tools/testing/routing/lib.sh
 . "$(dirname "$0")/lib.sh"
 

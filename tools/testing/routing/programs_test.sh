@@ -1,6 +1,8 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 # Stock programs across a router, under the built-in managers and under OpenSM.
+# Stages: routed
+# Needs: guest stock
 # shellcheck source=tools/testing/routing/lib.sh
 . "$(dirname "$0")/lib.sh"
 

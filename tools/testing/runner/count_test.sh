@@ -1,6 +1,8 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 # The runner's arithmetic: nothing but a clean pass may count as one.
+# Stages: host
+# Needs: host
 
 # shellcheck source=tools/testing/lib/vm.sh
 . "$(dirname "$0")/../lib/vm.sh"
@@ -15,9 +17,10 @@ ends_with()
 # program PASSED FAILED SCRIPT
 program()
 {
-	printf '#!/bin/bash\n%s\n' "$3" >"$scratch/sample_test.sh"
+	printf '#!/bin/bash\n# Stages: host\n# Needs: host\n%s\n' "$3" >"$scratch/sample_test.sh"
 	chmod +x "$scratch/sample_test.sh"
-	ends_with "$1" "$2" "$top/tools/testing/run" --sets "$scratch" --timeout "${seconds:-60}"
+	ends_with "$1" "$2" "$top/tools/testing/run" --tests "$scratch" --stages host \
+		--timeout "${seconds:-60}"
 }
 
 hangs()

@@ -1,6 +1,8 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 # The library of the shell tests fails where it should.
+# Stages: host
+# Needs: host
 # shellcheck disable=SC2016 # for the sample's shell
 
 # The verdicts here do not go through the library, which could not judge itself.

@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* Each allocation and user copy fails in turn, in connecting by SDP and in using the stream. */
+/* Stages: debug debug-core */
+/* Needs: guest debug-kernel */
 #include <netinet/in.h>
 #include <rnicpi/sdp.h>
 #include <sys/socket.h>

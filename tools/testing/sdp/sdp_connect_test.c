@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* Binding, listening and connecting. Each test runs over TCP too, which shows that it is right. */
+/* Stages: core debug */
+/* Needs: guest subnet */
 #include <fcntl.h>
 #include <sched.h>
 #include <sys/epoll.h>

@@ -3,6 +3,8 @@
  * SDP while its cable is out, on InfiniBand, RoCE and iWARP at once. The hosts near
  * and far have one link of each kind. OUTAGE_SECONDS sets how long they are down.
  */
+/* Stages: core debug debug-core */
+/* Needs: guest subnet */
 #include <fcntl.h>
 #include <linux/sockios.h>
 #include <sched.h>

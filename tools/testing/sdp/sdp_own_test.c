@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* What SDP has and TCP has not: its families, falling back, zero copy, and its limits. */
+/* Stages: core debug debug-core */
+/* Needs: guest subnet */
 #include <fcntl.h>
 #include <sched.h>
 #include <sys/epoll.h>

@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* What a connected socket does. Each test runs over TCP too, which shows that it is right. */
+/* Stages: core debug */
+/* Needs: guest subnet */
 #include <fcntl.h>
 #include <linux/errqueue.h>
 #include <linux/io_uring.h>

@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* A socket against a peer that is made of bare verbs, and that keeps the rules or does not. */
+/* Stages: core debug debug-core */
+/* Needs: guest subnet */
 #include <arpa/inet.h>
 #include <endian.h>
 #include <fcntl.h>

@@ -1,6 +1,8 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 # A stock program's mistakes show on every transport, by every way in, and on one CPU or two.
+# Stages: wires wires-core
+# Needs: guest stock
 # shellcheck source=tools/testing/lib/wires.sh
 . "$(dirname "$0")/../lib/wires.sh"
 

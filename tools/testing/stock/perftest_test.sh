@@ -1,6 +1,8 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 # perftest.
+# Stages: interop newest-rdma-core
+# Needs: guest stock
 # shellcheck source=tools/testing/lib/stock.sh
 . "$(dirname "$0")/../lib/stock.sh"
 

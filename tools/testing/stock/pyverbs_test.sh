@@ -1,6 +1,8 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 # rdma-core's own Python suite. pyverbs_skips lists what it skips on our devices, and why.
+# Stages: interop
+# Needs: guest stock
 # shellcheck source=tools/testing/lib/hosts.sh
 . "$(dirname "$0")/../lib/hosts.sh"
 # shellcheck source=tools/testing/stock/pyverbs.sh

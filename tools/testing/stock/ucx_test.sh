@@ -1,6 +1,8 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 # UCX, and Open MPI over it. Only verbs transports are allowed, so neither can fall back.
+# Stages: interop
+# Needs: guest stock
 # shellcheck source=tools/testing/lib/stock.sh
 . "$(dirname "$0")/../lib/stock.sh"
 

@@ -1,6 +1,8 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 # rnicpi fabric and rnicpi trace, with the kernel. The parser has its tests on the host.
+# Stages: core debug
+# Needs: guest subnet
 
 # shellcheck source=tools/testing/lib/command.sh
 . "$(dirname "$0")/../lib/command.sh"

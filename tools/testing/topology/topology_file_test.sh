@@ -1,6 +1,8 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 # Reading topology files, and drawing them.
+# Stages: host
+# Needs: host
 
 # shellcheck source=tools/testing/topology/lib.sh
 . "$(dirname "$0")/lib.sh"

@@ -1,6 +1,8 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 # Reading what "ibnetdiscover -p" and iblinkinfo print. The three samples are of one fabric.
+# Stages: host
+# Needs: host
 . "$(dirname "$0")/lib.sh"
 
 # reads SAMPLE FILTER...

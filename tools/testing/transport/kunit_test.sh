@@ -1,6 +1,8 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 # The KUnit suites. Their sources say which cases must have run.
+# Stages: debug debug-core
+# Needs: guest debug-kernel
 . "$(dirname "$0")/../lib/tap.sh"
 
 sources=tools/testing/modules/kunit

@@ -3,6 +3,8 @@
  * Independent pairs share no lock. Two CPUs take turns to send through the same
  * adapters and switch, so a lock that both took would change CPUs at every turn.
  */
+/* Stages: debug debug-core */
+/* Needs: guest debug-kernel */
 #include "lib/test.h"
 
 #define STATISTICS	"/proc/lock_stat"

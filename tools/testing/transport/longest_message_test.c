@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* Messages of 2^31 bytes, and one more. */
+/* Stages: slow */
+/* Needs: guest */
 #include "lib/test.h"
 
 #define LONGEST (1U << 31)

@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* Automatic path migration, without a connection manager. Both paths take the one cable. */
+/* Stages: core core-32 arm64 debug debug-core */
+/* Needs: guest */
 #include "lib/test.h"
 
 #define ALTERNATE_SL 3

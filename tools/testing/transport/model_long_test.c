@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* The model test, for long enough to reach its rare cases. */
+/* Stages: slow */
+/* Needs: guest */
 #include "lib/model/model.h"
 #include "lib/test.h"
 

@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* Random requests, checked against a reference model. See lib/model/model_parts.h. */
+/* Stages: core core-32 arm64 debug debug-core */
+/* Needs: guest */
 #include "lib/model/model.h"
 #include "lib/test.h"
 

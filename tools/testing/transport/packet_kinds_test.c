@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* Each kind of packet arrives. capture_test.sh looks for these very values on the cable. */
+/* Stages: slow */
+/* Needs: guest */
 #include <arpa/inet.h>
 
 #include "lib/test.h"

@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* P_Keys, on every type of QP. */
+/* Stages: core core-32 arm64 debug debug-core */
+/* Needs: guest */
 #include "lib/test.h"
 
 enum { FULL_MEMBER, LIMITED_MEMBER, EMPTY_ENTRY };

@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* RC moves the right bytes, whether kicks or the poller drive it. */
+/* Stages: core core-32 arm64 debug debug-core */
+/* Needs: guest */
 #include <arpa/inet.h>
 #include <sys/param.h>
 

@@ -3,6 +3,8 @@
  * Packets that no well-behaved peer sends. A QP that starts again at a chosen PSN makes
  * requests that are out of place, and a third QP that answers another's makes wrong responses.
  */
+/* Stages: core core-32 arm64 debug debug-core */
+/* Needs: guest */
 #include "lib/test.h"
 
 #define MTU 256

@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* Datagram QPs: what arrives, what is dropped, Q_Keys, the GRH and address handles. */
+/* Stages: core core-32 arm64 debug debug-core */
+/* Needs: guest */
 #include <arpa/inet.h>
 
 #include "lib/test.h"

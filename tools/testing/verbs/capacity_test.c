@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* Each large limit is usable to the full, and one more is refused. */
+/* Stages: slow */
+/* Needs: guest */
 #include "lib/test.h"
 #include "lib/verbs/datagram.h"
 #include "lib/verbs/keys.h"

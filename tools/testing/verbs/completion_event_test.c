@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* Arming a CQ, and the events on its channel. */
+/* Stages: core core-32 arm64 debug debug-core */
+/* Needs: guest */
 #include "lib/test.h"
 #include "lib/verbs/scenario.h"
 

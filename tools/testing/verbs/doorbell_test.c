@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* Kicks, the poller, and the hand-over between them. */
+/* Stages: core core-32 arm64 debug debug-core */
+/* Needs: guest */
 #include <glob.h>
 
 #include "lib/test.h"

@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* Each allocation and user copy of a resize or a modify fails in turn, while traffic runs. */
+/* Stages: debug debug-core */
+/* Needs: guest debug-kernel */
 #include "lib/debug/inject.h"
 #include "lib/test.h"
 #include "lib/verbs/tally.h"

@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* Each allocation and each user copy of each call that changes something fails in turn. */
+/* Stages: debug debug-core */
+/* Needs: guest debug-kernel */
 #include <sys/stat.h>
 
 #include "lib/debug/inject.h"

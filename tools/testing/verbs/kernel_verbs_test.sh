@@ -1,6 +1,8 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 # The verbs for kernel consumers, through tools/testing/modules/verbs/.
+# Stages: core arm64 debug debug-core
+# Needs: guest
 . "$(dirname "$0")/../lib/tap.sh"
 . "$(dirname "$0")/../lib/module_case.sh"
 

@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* Late work: which requests are late, and what a program can count on all the same. */
+/* Stages: core core-32 arm64 debug debug-core */
+/* Needs: guest */
 #include <string.h>
 #include <sys/mman.h>
 

@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* What librnicpi adds to the kernel's verbs: reasons, its own memory, and the inline copy. */
+/* Stages: core core-32 arm64 debug debug-core */
+/* Needs: guest */
 #include <dirent.h>
 #include <signal.h>
 #include <sys/time.h>

@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* Objects and processes that go away while traffic and timers still refer to them. */
+/* Stages: core core-32 arm64 debug debug-core */
+/* Needs: guest */
 #include "lib/test.h"
 #include "lib/verbs/scenario.h"
 #include "lib/verbs/stream.h"

@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* The limits that are quick to reach. capacity_test.c reaches the others. */
+/* Stages: core core-32 arm64 debug debug-core */
+/* Needs: guest */
 #include "lib/test.h"
 
 #define MAX_SGE 30

@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* Mapping rings, and mappings that outlive what they showed. */
+/* Stages: core core-32 arm64 debug debug-core */
+/* Needs: guest */
 #include <signal.h>
 
 #include "lib/test.h"

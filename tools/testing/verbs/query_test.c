@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* Reading objects and tables back. CQs and SRQs are queried in their own tests too. */
+/* Stages: core core-32 arm64 debug debug-core */
+/* Needs: guest */
 #include <endian.h>
 
 #include "lib/test.h"

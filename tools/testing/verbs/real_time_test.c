@@ -3,6 +3,8 @@
  * A real-time program that polls is served without ever leaving its CPU. Linux
  * throttles it once a second, so each case tries until one round was undisturbed.
  */
+/* Stages: core debug debug-core */
+/* Needs: guest subnet */
 #include <sched.h>
 #include <sys/resource.h>
 

@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* A second thread rewrites posted entries, so that two reads of one would disagree. */
+/* Stages: core core-32 arm64 debug debug-core */
+/* Needs: guest */
 #include "lib/test.h"
 #include "lib/verbs/hostile.h"
 #include "lib/verbs/tally.h"

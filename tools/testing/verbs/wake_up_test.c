@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* Arming against arriving completions, for long enough to meet the narrow races. */
+/* Stages: slow */
+/* Needs: guest */
 #include "lib/test.h"
 #include "lib/verbs/scenario.h"
 

@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* A stalled or failed QP says why, in words. */
+/* Stages: core core-32 arm64 debug debug-core */
+/* Needs: guest */
 #include "lib/test.h"
 
 PAIR_FIXTURE(why, .size = PAGE);

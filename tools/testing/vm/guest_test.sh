@@ -1,6 +1,8 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 # What tools/vm/run promises of the guest, and the other tests rely on.
+# Stages: core arm64 debug
+# Needs: guest
 
 # shellcheck source=tools/testing/lib/tap.sh
 . "$(dirname "$0")/../lib/tap.sh"

@@ -1,6 +1,8 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 # What takes long to show of tools/vm/run: mostly, ways in which a guest must fail.
+# Stages: host-slow
+# Needs: host
 
 # shellcheck source=tools/testing/lib/vm.sh
 . "$(dirname "$0")/../lib/vm.sh"

@@ -1,6 +1,8 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 # tools/vm/run, as its callers see it. More is in vm_faults_test.sh.
+# Stages: host
+# Needs: host
 # shellcheck disable=SC2016 # the guest expands these
 
 # shellcheck source=tools/testing/lib/vm.sh

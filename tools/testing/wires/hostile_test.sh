@@ -1,6 +1,8 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 # Mock peers send what no adapter would. WIRE_ROUNDS and WIRE_SEED set the fuzzing.
+# Stages: wires wires-core debug-wires kcsan-wires
+# Needs: guest stock
 # shellcheck source=tools/testing/lib/wires.sh
 . "$(dirname "$0")/../lib/wires.sh"
 

@@ -1,6 +1,8 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 # A SEND that has succeeded on iWARP arrives, however its sender ends.
+# Stages: slow
+# Needs: guest
 # shellcheck source=tools/testing/wires/late.sh
 . "$(dirname "$0")/late.sh"
 

@@ -1,6 +1,8 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 # iWARP's own rules: MPA, READs, and how long a connection lasts.
+# Stages: wires
+# Needs: guest stock
 # shellcheck source=tools/testing/wires/late.sh
 . "$(dirname "$0")/late.sh"
 

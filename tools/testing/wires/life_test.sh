@@ -1,6 +1,8 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 # Devices on interfaces: adding them, following the interface, and losing it under traffic.
+# Stages: wires debug-wires kcsan-wires
+# Needs: guest stock
 # shellcheck source=tools/testing/lib/wires.sh
 . "$(dirname "$0")/../lib/wires.sh"
 

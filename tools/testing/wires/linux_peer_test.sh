@@ -1,6 +1,8 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 # Our devices on near, against rxe and siw on far, which is the first namespace.
+# Stages: wires
+# Needs: guest stock siw
 # shellcheck source=tools/testing/lib/wires.sh
 . "$(dirname "$0")/../lib/wires.sh"
 

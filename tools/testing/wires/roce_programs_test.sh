@@ -1,6 +1,8 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 # rdma-core's Python suite and UCX, on RoCE.
+# Stages: wires
+# Needs: guest stock
 # shellcheck source=tools/testing/lib/wires.sh
 . "$(dirname "$0")/../lib/wires.sh"
 # shellcheck source=tools/testing/stock/pyverbs.sh

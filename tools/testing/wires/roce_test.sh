@@ -1,6 +1,8 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 # What RoCE takes from the network: its routes, its flows and its speeds.
+# Stages: wires
+# Needs: guest stock
 # shellcheck source=tools/testing/lib/wires.sh
 . "$(dirname "$0")/../lib/wires.sh"
 

@@ -1,6 +1,8 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 # Between two guests: us to us, to rxe and to siw; and two subnets with a long-haul link.
+# Stages: guests
+# Needs: guest stock peer
 # shellcheck source=tools/testing/wires/guests/lib.sh
 . "$(dirname "$0")/guests/lib.sh"
 
