@@ -60,7 +60,8 @@ test-interop-core:
 	$(Q)tools/testing/suite interop-$(KERNEL) wires-core -- $(T)
 
 test-all:
-	$(Q)tools/testing/suite 6.12 6.1 interop-6.12 bridge-6.1 newest-rdma-core wires-6.12 wires-6.1 \
+	$(Q)tools/testing/suite --resume \
+		6.12 6.1 interop-6.12 bridge-6.1 newest-rdma-core wires-6.12 wires-6.1 \
 		routed-6.12 routed-6.1 guests debug debug-bridge debug-ipoib debug-wires debug-routed \
 		debug-unload newest bridge-newest wires-newest arm64 kcsan kcsan-wires slow-6.12 slow-6.1 \
 		host host-slow -- $(T)
@@ -100,7 +101,7 @@ help:
 	@echo 'make test-debug-core the quicker part of that'
 	@echo 'make test-interop    rdma-core, perftest, OpenSM, UCX, MPI and others, unmodified'
 	@echo 'make test-interop-core  that, with only some tests of the wires and the routers'
-	@echo 'make test-all        the tests on every kernel, and the slow ones'
+	@echo 'make test-all        the tests on every kernel, and the slow ones; resumes where it stopped'
 	@echo 'make fuzz            fuzz the ioctls and rings (FUZZ_SECONDS, FUZZ_SEED)'
 	@echo 'make soak            all traffic at once, among mishaps (SOAK_SECONDS, SOAK_SEED)'
 	@echo 'make record-abi      add what is new to the records of the ABI'
