@@ -19,6 +19,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "lib/verbs/endpoint.h"
 #include "wires/side.h"
 
 #define WINDOW		16
@@ -73,21 +74,12 @@ static void aim(struct side *side, struct side *peer, const char *lid_key)
 		.retry_cnt = 7,
 		.rnr_retry = 7,
 	};
-	const uint32_t masks[] = {
-		RNICPI_QP_PORT | RNICPI_QP_PKEY_INDEX | RNICPI_QP_ACCESS,
-		RNICPI_QP_AV | RNICPI_QP_PATH_MTU | RNICPI_QP_DEST_QPN | RNICPI_QP_RQ_PSN |
-		RNICPI_QP_MAX_DEST_RD_ATOMIC | RNICPI_QP_MIN_RNR_TIMER,
-		RNICPI_QP_SQ_PSN | RNICPI_QP_TIMEOUT | RNICPI_QP_RETRY_CNT | RNICPI_QP_RNR_RETRY |
-		RNICPI_QP_MAX_RD_ATOMIC,
-	};
 	struct rnicpi_port_attr port;
 
 	CHECK_OK(rnicpi_query_port(peer->context, 1, &port));
 	CHECK_OK(rnicpi_query_gid(peer->context, 1, 0, &attr.av.dgid));
 	attr.av.dlid = value_of(lid_key, port.lid);
-	for (attr.state = RNICPI_QPS_INIT; attr.state <= RNICPI_QPS_RTS; attr.state++)
-		CHECK_OK(rnicpi_modify_qp(side->qp, &attr,
-					  RNICPI_QP_STATE | masks[attr.state - RNICPI_QPS_INIT]));
+	step_up(side->qp, &attr, RNICPI_QPS_RESET, RNICPI_QPS_RTS);
 }
 
 static void await(struct side *side, const char *what)

@@ -62,7 +62,7 @@ cm_listens()
 	[[ $("${AFAR[@]}" rdma resource show cm_id) =~ LISTEN ]]
 }
 
-rpings()
+rpings_from_here()
 {
 	helper server "${AFAR[@]}" rping -s -a $FAR -C 20 -S 5000
 	eventually cm_listens
@@ -113,7 +113,7 @@ goes_with_its_devices()
 check "the interfaces come up" comes_up
 check "ping and TCP in datagram mode" carries_ip datagram 2044
 check "ping and TCP in connected mode" carries_ip connected 65520
-check "rping" rpings
+check "rping" rpings_from_here
 check "fi_pingpong" pingpongs_by_libfabric
 check "NVMe over Fabrics" writes_and_verifies_a_disk
 check "removal" goes_with_its_devices

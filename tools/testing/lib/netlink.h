@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-/* Raw requests to the simulator. */
+/* Raw requests to the simulator. The 32-bit programs are static, and have no libmnl to link. */
 #ifndef TEST_NETLINK_H
 #define TEST_NETLINK_H
 

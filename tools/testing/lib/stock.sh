@@ -94,6 +94,13 @@ server_and_client()
 	wait "$helper" || { cat "$scratch/server" && false; }
 }
 
+# pingpongs TYPE COUNT SIZE OPTION...: ibv_TYPE_pingpong, which checks its data.
+pingpongs()
+{
+	carries $((2 * $2 * $3)) server_and_client "ibv_$1_pingpong" -n "$2" -s "$3" -c "${@:4}"
+	lacks 'invalid data' "$scratch/server"
+}
+
 # load_shape WORD...
 load_shape()
 {

@@ -55,7 +55,7 @@ traces_as_we_do()
 	equal "$(ibtracert "$(lid sim0)" "$(lid sim1)" | grep -oP '^\[\K\d+' | xargs)" "$ours"
 }
 
-pings()
+ibpings()
 {
 	helper server ibping -S -C sim1
 	eventually says ', 3 received' ibping -C sim0 -f -c 3 "$(lid sim1)"
@@ -92,7 +92,7 @@ check "the output of ibnetdiscover and of iblinkinfo loads back" discovers_what_
 check iblinkinfo says 'leaf3.*4X +10.0 Gbps Active/ +LinkUp.*spine1' iblinkinfo
 check ibroute says "hca1.*14 valid lids" ibroute 1
 check ibtracert traces_as_we_do
-check ibping pings
+check ibping ibpings
 check perfquery counts_traffic
 check "saquery's paths" says 'mtu\.+0x85.*rate\.+0x87' saquery --src-to-dst "$(lid sim0):$(lid sim1)"
 check "saquery's groups" says 'ff12:401b:ffff::ffff:ffff.*0xC000' saquery -g

@@ -15,12 +15,6 @@ is_clean()
 	grep 'rnicpi sanitize: 0 errors' "$scratch/server"
 }
 
-pings()
-{
-	is_clean carries 400000 server_and_client "ibv_$1_pingpong" -n 300 -s 1001 -c "${@:2}"
-	lacks 'invalid data' "$scratch/server"
-}
-
 perftests()
 {
 	is_clean server_and_client "ib_$1" -F -n 300 "${@:2}"
@@ -43,11 +37,11 @@ libfabric()
 }
 
 for type in rc uc ud srq; do
-	check "the $type ping-pong" pings $type
+	check "the $type ping-pong" is_clean pingpongs $type 300 1001
 done
 # With both -e and -t, the program gives up at an event that finds its CQ empty, as any may.
-check 'a ping-pong with events and ibv_wr_*' pings rc -e -N
-check 'a ping-pong with an extended CQ' pings rc -t
+check 'a ping-pong with events and ibv_wr_*' is_clean pingpongs rc 300 1001 -e -N
+check 'a ping-pong with an extended CQ' is_clean pingpongs rc 300 1001 -t
 for test in {send,write,read,atomic}_{lat,bw}; do
 	check "ib_$test" perftests "$test"
 done

@@ -16,23 +16,16 @@ describes_the_device()
 	[[ $text =~ port_lid:[[:space:]]+3.*InfiniBand.*4X.*25.0\ Gbps.*GID.*fe80:.*0201 ]]
 }
 
-# pings TYPE OPTION...
-pings()
+pingpongs_every_way()
 {
-	carries 100000 server_and_client "ibv_$1_pingpong" -n 50 -s 1024 -c "${@:2}"
-	lacks 'invalid data' "$scratch/server"
-}
-
-pings_every_way()
-{
-	pings "$1"
-	pings "$1" -g 0 -e
+	pingpongs "$1" 50 1024
+	pingpongs "$1" 50 1024 -g 0 -e
 }
 
 serves_an_ordinary_user()
 {
 	way=("${AS_NOBODY[@]}" "${way[@]}")
-	pings rc
+	pingpongs rc 50 1024
 }
 
 # Linux lists a QP only if it was made through the bridge, and we list both kinds.
@@ -76,12 +69,12 @@ shows_in_rdma_and_sysfs()
 
 both_ways "ibv_devinfo" describes_the_device
 for type in rc uc ud srq; do
-	both_ways "the $type ping-pong, by LID and polling, and by GID with events" pings_every_way $type
+	both_ways "the $type ping-pong, by LID and polling, and by GID with events" pingpongs_every_way $type
 done
 both_ways "an ordinary user" serves_an_ordinary_user
 both_ways "the way that is taken" takes_the_way_that_was_asked
 check "one end with the preload, and one without" the_two_ways_meet
 check "rdma and sysfs" shows_in_rdma_and_sysfs
 way=(rnicpi bypass)
-check "the preload has ibv_wr_* and timestamps" pings rc -N -t
+check "the preload has ibv_wr_* and timestamps" pingpongs rc 50 1024 -N -t
 finish

@@ -6,6 +6,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "lib/verbs/endpoint.h"
 #include "side.h"
 
 #define DEPTH 128
@@ -105,7 +106,6 @@ uint32_t side_state(struct side *side)
 
 void side_ready(struct side *side, const struct rnicpi_ah_attr *av, uint32_t peer_qpn, uint32_t psn)
 {
-	bool reliable = side->qp->type == RNICPI_QP_RC, datagram = side->qp->type == RNICPI_QP_UD;
 	struct rnicpi_qp_attr attr = {
 		.av = *av,
 		.qkey = QKEY,
@@ -120,19 +120,8 @@ void side_ready(struct side *side, const struct rnicpi_ah_attr *av, uint32_t pee
 		.max_rd_atomic = 16,
 		.max_dest_rd_atomic = 16,
 	};
-	const uint32_t masks[] = {
-		RNICPI_QP_PORT | RNICPI_QP_PKEY_INDEX |
-		(datagram ? RNICPI_QP_QKEY : RNICPI_QP_ACCESS),
-		(datagram ? 0 : RNICPI_QP_AV | RNICPI_QP_PATH_MTU | RNICPI_QP_DEST_QPN |
-				RNICPI_QP_RQ_PSN) |
-		(reliable ? RNICPI_QP_MAX_DEST_RD_ATOMIC | RNICPI_QP_MIN_RNR_TIMER : 0),
-		RNICPI_QP_SQ_PSN | (reliable ? RNICPI_QP_TIMEOUT | RNICPI_QP_RETRY_CNT |
-					       RNICPI_QP_RNR_RETRY | RNICPI_QP_MAX_RD_ATOMIC : 0),
-	};
 
-	for (attr.state = RNICPI_QPS_INIT; attr.state <= RNICPI_QPS_RTS; attr.state++)
-		CHECK_OK(rnicpi_modify_qp(side->qp, &attr,
-					  RNICPI_QP_STATE | masks[attr.state - RNICPI_QPS_INIT]));
+	step_up(side->qp, &attr, RNICPI_QPS_RESET, RNICPI_QPS_RTS);
 }
 
 uint32_t side_listen(struct side *side, uint32_t flags, uint16_t *port)

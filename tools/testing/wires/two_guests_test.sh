@@ -32,7 +32,7 @@ are()
 	there become "$2"
 }
 
-rpings()
+rpings_each_way()
 {
 	there serve_rping
 	moves wire 400000 call_rping $THERE
@@ -95,7 +95,7 @@ eventually reach_the_peer 2>/dev/null || eventually reach_the_peer || exit
 for pair in 'roce roce' 'iwarp iwarp' 'roce rxe' 'iwarp siw'; do
 	# shellcheck disable=SC2086 # two words
 	check "${pair/ / to }: the devices come up" are $pair
-	check "${pair/ / to }: rping, each side as the server" rpings
+	check "${pair/ / to }: rping, each side as the server" rpings_each_way
 	check "${pair/ / to }: NVMe over Fabrics, each side as the target" share_disks
 	[[ $pair != *\ @(rxe|siw) ]] || check "${pair/ / to }: NVMe with loss and reordering" on_a_bad_cable
 done

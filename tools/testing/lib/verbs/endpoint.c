@@ -151,16 +151,24 @@ int try_modify(struct endpoint *ep, uint32_t state, uint32_t mask)
 	return rnicpi_modify_qp(ep->qp, &ep->attr, RNICPI_QP_STATE | mask);
 }
 
+void step_up(struct rnicpi_qp *qp, struct rnicpi_qp_attr *attr, uint32_t from, uint32_t to)
+{
+	while (from++ < to) {
+		uint32_t mask = RNICPI_QP_STATE | required_attrs(qp->type, from);
+
+		attr->state = from;
+		CHECK_OK(rnicpi_modify_qp(qp, attr, mask));
+	}
+}
+
 void move_to(struct endpoint *ep, uint32_t state)
 {
 	uint32_t now = qp_info(ep->qp).attr.state;
 
-	if (now >= state || state > RNICPI_QPS_RTS) {
+	if (now >= state || state > RNICPI_QPS_RTS)
 		CHECK_OK(try_modify(ep, state, 0));
-		return;
-	}
-	while (now++ < state)
-		CHECK_OK(try_modify(ep, now, required_attrs(ep->qp->type, now)));
+	else
+		step_up(ep->qp, &ep->attr, now, state);
 }
 
 void connect_endpoints(struct endpoint *a, struct endpoint *b)

@@ -74,6 +74,9 @@ uint32_t required_attrs(uint32_t type, uint32_t state);
 /* One modify to @state, of @ep->attr's fields in @mask. Returns the errno. */
 int try_modify(struct endpoint *ep, uint32_t state, uint32_t mask);
 
+/* One modify for each state after @from, up to @to, which is at most RTS. */
+void step_up(struct rnicpi_qp *qp, struct rnicpi_qp_attr *attr, uint32_t from, uint32_t to);
+
 /* Steps up through INIT and RTR as far as needed; any other state takes one modify. */
 void move_to(struct endpoint *ep, uint32_t state);
 
