@@ -27,8 +27,8 @@ include tools/build/install.mk
 RUN = tools/vm/run --kernel $(KERNEL)
 WITH_SERVERS = servers=$$(tools/vm/prepare servers) && PATH="$$PATH:$$servers"
 
-.PHONY: demo shell bench test test-debug test-debug-core test-interop test-interop-core test-all \
-	fuzz soak deb record-abi lint compile_commands.json clean help
+.PHONY: demo shell bench test test-debug test-debug-core test-interop test-interop-core \
+	test-interop-quick test-all fuzz soak deb record-abi lint compile_commands.json clean help
 demo:
 	$(Q)$(RUN) tools/demo
 
@@ -58,6 +58,9 @@ test-interop:
 
 test-interop-core:
 	$(Q)tools/testing/suite interop-$(KERNEL) wires-core -- $(T)
+
+test-interop-quick:
+	$(Q)tools/testing/suite interop-quick wires-quick -- $(T)
 
 test-all:
 	$(Q)tools/testing/suite --resume \
@@ -101,6 +104,7 @@ help:
 	@echo 'make test-debug-core the quicker part of that'
 	@echo 'make test-interop    rdma-core, perftest, OpenSM, UCX, MPI and others, unmodified'
 	@echo 'make test-interop-core  that, with only some tests of the wires and the routers'
+	@echo 'make test-interop-quick the part of that which CI runs'
 	@echo 'make test-all        the tests on every kernel, and the slow ones; resumes where it stopped'
 	@echo 'make fuzz            fuzz the ioctls and rings (FUZZ_SECONDS, FUZZ_SEED)'
 	@echo 'make soak            all traffic at once, among mishaps (SOAK_SECONDS, SOAK_SEED)'

@@ -1,7 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 # Linux's ib_ipoib, and what finds its peer through that: librdmacm, libfabric and NVMe over Fabrics.
-# Stages: interop bridge debug-ipoib
+# Stages: interop interop-quick bridge debug-ipoib
 # Needs: guest stock
 # shellcheck source=tools/testing/lib/stock.sh
 . "$(dirname "$0")/../lib/stock.sh"

@@ -1,7 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 # The commands that the manual shows.
-# Stages: interop
+# Stages: interop interop-quick
 # Needs: guest stock
 
 # shellcheck source=tools/testing/lib/hosts.sh

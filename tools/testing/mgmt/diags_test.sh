@@ -1,7 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 # infiniband-diags, under the built-in manager.
-# Stages: interop bridge
+# Stages: interop interop-quick bridge
 # Needs: guest stock
 # shellcheck source=tools/testing/lib/stock.sh
 . "$(dirname "$0")/../lib/stock.sh"

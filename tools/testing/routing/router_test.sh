@@ -1,7 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 # What a router passes, what it drops, and how the commands show it.
-# Stages: routed wires-core debug-routed
+# Stages: routed wires-core wires-quick debug-routed
 # Needs: guest stock
 # shellcheck source=tools/testing/routing/lib.sh
 . "$(dirname "$0")/lib.sh"

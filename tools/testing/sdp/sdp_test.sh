@@ -1,7 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 # Stock TCP programs between two hosts that drop all TCP, so that only SDP can carry them.
-# Stages: interop
+# Stages: interop interop-quick
 # Needs: guest stock
 # shellcheck source=tools/testing/lib/hosts.sh
 . "$(dirname "$0")/../lib/hosts.sh"

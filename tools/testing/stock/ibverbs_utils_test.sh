@@ -1,7 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 # The programs of ibverbs-utils, iproute2's rdma, and sysfs.
-# Stages: interop newest-rdma-core
+# Stages: interop interop-quick newest-rdma-core
 # Needs: guest stock
 # shellcheck source=tools/testing/lib/stock.sh
 . "$(dirname "$0")/../lib/stock.sh"

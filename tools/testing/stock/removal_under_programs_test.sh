@@ -1,7 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 # Stock programs that are killed, or that lose their device or the bridge.
-# Stages: interop bridge debug-bridge
+# Stages: interop interop-quick bridge debug-bridge
 # Needs: guest stock
 # shellcheck source=tools/testing/lib/stock.sh
 . "$(dirname "$0")/../lib/stock.sh"

@@ -1,7 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 # Linux's SRP target and initiator. The target's service ID is its first adapter's GUID.
-# Stages: interop
+# Stages: interop interop-quick
 # Needs: guest stock
 # shellcheck source=tools/testing/lib/stock.sh
 . "$(dirname "$0")/../lib/stock.sh"

@@ -1,7 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 # Linux's kernel verbs on the bridge, through tools/testing/modules/bridge/.
-# Stages: interop bridge debug-bridge newest-rdma-core
+# Stages: interop interop-quick bridge debug-bridge newest-rdma-core
 # Needs: guest stock
 . "$(dirname "$0")/../lib/tap.sh"
 . "$(dirname "$0")/../lib/module_case.sh"

@@ -1,7 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 # Our own libibverbs programs, and the preload's list of symbols.
-# Stages: interop bridge debug-bridge newest-rdma-core
+# Stages: interop interop-quick bridge debug-bridge newest-rdma-core
 # Needs: guest stock
 # shellcheck source=tools/testing/lib/stock.sh
 . "$(dirname "$0")/../lib/stock.sh"

@@ -1,7 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 # One table of calls, verdicts.c, by both ways and on rxe. verdict_differences has the exceptions.
-# Stages: interop
+# Stages: interop interop-quick
 # Needs: guest stock
 # shellcheck source=tools/testing/lib/wires.sh
 . "$(dirname "$0")/../lib/wires.sh"

@@ -1,7 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 # One program, and SDP and the examples, on every transport.
-# Stages: wires wires-core debug-wires kcsan-wires
+# Stages: wires wires-core wires-quick debug-wires kcsan-wires
 # Needs: guest stock
 # shellcheck source=tools/testing/lib/wires.sh
 . "$(dirname "$0")/../lib/wires.sh"
