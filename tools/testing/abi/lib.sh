@@ -15,6 +15,15 @@ uapi_facts()
 	"$RECORDS/uapi_facts.py" "${1:-$RECORDS/../../../include/uapi/rnicpi}"
 }
 
+# Of rnicpi_soft's symbols, only those that the manual names are a promise. The others serve
+# its macros and inline functions, as the tracepoints' symbols do.
+promised()
+{
+	awk 'NR == FNR { named[$0]; next }
+		$2 != "exports" || ($1 == "rnicpi_soft" ? $3 in named : $3 ~ /^rnicpi_/)' \
+		<(grep -rhoE 'rnicpi_soft_\w+' "$RECORDS/../../../Documentation") -
+}
+
 # Each module's parameters, and the symbols that it exports.
 module_facts()
 {
@@ -25,7 +34,7 @@ module_facts()
 		objcopy -O binary -j .modinfo "$path" /dev/stdout | tr '\0' '\n' |
 			sed -n "s/^parmtype=/$name parameter /p; s/^parm=\([^:]*\):.*/$name parameter \1/p"
 		nm "$path" | sed -n "s/.* __ksymtab_/$name exports /p"
-	done | sort
+	done | promised | sort
 }
 
 # Each command's options.
