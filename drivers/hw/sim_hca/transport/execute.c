@@ -101,8 +101,8 @@ static bool complete_recv(struct sim_delivery *delivery, struct sim_qp *qp,
 				     "the rkey to invalidate, %#x, %s", fault.key, fault.text);
 }
 
-static bool execute_send(struct sim_delivery *delivery, struct sim_qp *qp,
-			 const struct sim_packet *packet, u16 flags)
+static noinline __flatten bool execute_send(struct sim_delivery *delivery, struct sim_qp *qp,
+					    const struct sim_packet *packet, u16 flags)
 {
 	struct sim_responder *resp = &qp->resp;
 	struct rnicpi_soft_recv *recv = qp->soft.recv;
@@ -188,8 +188,8 @@ static bool execute_write(struct sim_delivery *delivery, struct sim_qp *qp,
 }
 
 /* The memory is read later, as the responses are sent. */
-static bool execute_read(struct sim_delivery *delivery, struct sim_qp *qp,
-			 const struct sim_packet *packet)
+static noinline __flatten bool execute_read(struct sim_delivery *delivery, struct sim_qp *qp,
+					    const struct sim_packet *packet)
 {
 	struct rnicpi_soft_fault fault;
 	struct rnicpi_soft_span span;

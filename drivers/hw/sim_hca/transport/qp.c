@@ -17,7 +17,7 @@ static struct sim_device *qp_device(struct sim_qp *qp)
 	return sim_device(qp->soft.base.object.context->device);
 }
 
-static __flatten bool qp_run(struct rnicpi_soft_engine *engine, struct rnicpi_soft_qp *soft)
+static SIM_HOT bool qp_run(struct rnicpi_soft_engine *engine, struct rnicpi_soft_qp *soft)
 {
 	struct sim_qp *qp = sim_qp(&soft->base);
 	bool more;

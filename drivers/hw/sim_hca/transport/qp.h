@@ -14,6 +14,12 @@
 
 #include "device.h"
 
+/*
+ * For the two functions that do most of a packet's work. An emulator chains jumps only
+ * within a page, so where one of them happens to start changes the WRITE rate by a tenth.
+ */
+#define SIM_HOT noinline __flatten __aligned(SZ_4K)
+
 #define SIM_WRS_RD_ATOMIC                                                              \
 	(BIT(RNICPI_WR_READ) | BIT(RNICPI_WR_COMPARE_SWAP) | BIT(RNICPI_WR_FETCH_ADD) | \
 	 BIT(RNICPI_WR_ATOMIC_WRITE))

@@ -93,8 +93,8 @@ void sim_deliver(struct sim_delivery *delivery, struct sim_link *link, struct si
 	deliver(delivery, link, qp, packet);
 }
 
-noinline __flatten void sim_receive(struct sim_delivery *delivery, struct sim_device *device,
-				    struct sim_link *link, struct sim_packet *packet)
+SIM_HOT void sim_receive(struct sim_delivery *delivery, struct sim_device *device,
+			 struct sim_link *link, struct sim_packet *packet)
 {
 	struct sim_qp *qp =
 		rnicpi_table_find(&device->qps, packet->dest_qpn, struct sim_qp, number);
