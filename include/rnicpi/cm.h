@@ -26,9 +26,6 @@ static inline bool rnicpi_cm_is_wildcard(const struct rnicpi_cm_addr *addr)
 
 bool rnicpi_cm_is_loopback(const struct rnicpi_cm_addr *addr);
 
-/* Our adapters' ACK delay, 4.096 us * 2^15: a responder may have to wait for a CPU. */
-#define RNICPI_CM_ACK_DELAY 15
-
 /**
  * struct rnicpi_cm_space - a port space, and how its requests carry addresses
  * @service_base: the service ID of port 0, a multiple of 65,536

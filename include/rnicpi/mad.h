@@ -122,7 +122,7 @@ struct rnicpi_mad_tap_init {
 };
 
 /**
- * struct rnicpi_path_query - a question to the SA; the caller keeps it until @done
+ * struct rnicpi_path_query - a query of the SA; the caller keeps it until @done
  * @record: the values to match
  * @components: &enum rnicpi_path_component: which of them count
  * @table: ask for all paths that match, and not for one
@@ -144,6 +144,28 @@ struct rnicpi_path_query {
 		     const struct rnicpi_path_record *paths, size_t count);
 	u16 status;
 };
+
+/**
+ * rnicpi_init_path_query() - set up a query for paths between two GIDs in a partition
+ * @query: the caller then sets @query->timeout_ms, @query->retries and @query->done
+ * @record: the GIDs, the P_Key, and the values of @components
+ * @components: which other fields must match
+ * @reversible: how many reversible paths are wanted; or 0 for one path of any kind
+ */
+static inline void rnicpi_init_path_query(struct rnicpi_path_query *query,
+					  const struct rnicpi_path_record *record, u64 components,
+					  u8 reversible)
+{
+	*query = (struct rnicpi_path_query){
+		.record = *record,
+		.components = components | RNICPI_PATH_DGID | RNICPI_PATH_SGID | RNICPI_PATH_PKEY,
+		.table = reversible > 1,
+	};
+	if (reversible) {
+		query->record.reversible_count = RNICPI_SA_REVERSIBLE | reversible;
+		query->components |= RNICPI_PATH_REVERSIBLE | RNICPI_PATH_COUNT;
+	}
+}
 
 /**
  * struct rnicpi_join_init - how to join a multicast group

@@ -82,6 +82,7 @@ enum rnicpi_sa_selector {
 
 #define RNICPI_SA_SELECTOR_SHIFT	6
 #define RNICPI_SA_CODE_MASK		0x3f
+#define RNICPI_SA_REVERSIBLE		0x80
 
 /* The SA's PathRecord, as on the wire. */
 struct rnicpi_path_record {

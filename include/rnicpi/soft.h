@@ -3,7 +3,7 @@
  * What software providers share: the rings of RNICPI_RING_FORMAT_SOFT, the
  * doorbell engine, key tables and page copies. A provider adds a transport.
  * Each call has its kernel-doc at its definition, in drivers/hw/soft/ or in one of
- * the two headers that this includes at its end.
+ * the headers that this includes at its end.
  *
  * Lock order: a poller's lock, rnicpi_soft_qp.lock, then one of a key's, an
  * SRQ's, a CQ's or a late queue's lock, then a post, poll or worker's lock. Only the last
@@ -63,6 +63,7 @@ struct rnicpi_soft_failure_job {
 struct rnicpi_soft_device {
 	struct rnicpi_device base;
 	struct rnicpi_table keys; /* by their top 24 bits */
+	struct rnicpi_table qps; /* by number */
 };
 
 struct rnicpi_soft_context {
@@ -269,6 +270,7 @@ struct rnicpi_soft_qp {
 	struct rnicpi_table *keys; /* its device's */
 	struct rnicpi_soft_recv *recv;
 	u64 id; /* never used again */
+	struct rnicpi_table_entry number;
 	struct rnicpi_table_entry doorbell;
 	struct rnicpi_soft_job bulk_job;
 
@@ -447,6 +449,12 @@ static inline struct rnicpi_soft_qp *rnicpi_soft_qp(struct rnicpi_qp *base)
 	return container_of(base, struct rnicpi_soft_qp, base);
 }
 
+/* Returns the QP with that number, which may be halted, or NULL. Inside an engine. */
+static inline struct rnicpi_soft_qp *rnicpi_soft_find_qp(struct rnicpi_soft_device *device, u32 qpn)
+{
+	return rnicpi_table_find(&device->qps, qpn, struct rnicpi_soft_qp, number);
+}
+
 /* The section that engines run in. A poller's engine outlives it, to let softirqs run. */
 static inline void __rnicpi_soft_enter(void)
 	__acquires(RCU_BH)
@@ -516,6 +524,7 @@ static inline struct rnicpi_pd *rnicpi_soft_recv_pd(const struct rnicpi_soft_qp 
 
 /* What every packet needs is inline: an emulated CPU pays more for a call than for most of them. */
 #include <rnicpi/soft_memory.h>
+#include <rnicpi/soft_responder.h>
 #include <rnicpi/soft_send.h>
 
 #endif /* _RNICPI_SOFT_H */

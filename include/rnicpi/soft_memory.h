@@ -200,28 +200,6 @@ static inline void rnicpi_soft_copy(const struct rnicpi_soft_span *to,
 	rnicpi_soft_copy_pages(to, from);
 }
 
-/**
- * rnicpi_soft_place_write() - copy a segment of a peer's WRITE into its memory
- * @qp: the QP
- * @to: borrowed through the WRITE's key
- * @from: the segment
- * @total: if it ends a message that makes no completion, the length of that; or 0
- *
- * With relaxed ordering, some bytes may be left in rnicpi_soft_qp.straggler. Until they
- * land the transport acknowledges nothing. The QP then gets a turn. A message that fits in
- * one cache line, or a segment that is only a flag, is stored at once.
- */
-static inline void rnicpi_soft_place_write(struct rnicpi_soft_qp *qp,
-					   const struct rnicpi_soft_span *to,
-					   const struct rnicpi_soft_payload *from, u32 total)
-{
-	if (unlikely(to->key->access & RNICPI_ACCESS_RELAXED_ORDERING) &&
-	    total > sizeof(qp->straggler.data) && from->length > sizeof(u64))
-		rnicpi_soft_place_relaxed(qp, to, from);
-	else
-		rnicpi_soft_copy(to, from);
-}
-
 /* Finish the last WRITE, before anything that comes after it is executed. */
 static inline void rnicpi_soft_land(struct rnicpi_soft_qp *qp)
 {

@@ -11,17 +11,7 @@
 #define LOOPGRAM_GUID	0x06726efffe00004cULL
 #define FULL_PKEY	0xffff
 
-struct loopgram_device {
-	struct rnicpi_soft_device soft;
-	struct rnicpi_table qps;
-};
-
-struct loopgram_qp {
-	struct rnicpi_soft_qp soft;
-	struct rnicpi_table_entry number;
-};
-
-static struct loopgram_device *loopgram;
+static struct rnicpi_soft_device *loopgram;
 
 static void query_port(struct rnicpi_device *device, u32 port, struct rnicpi_port_attr *attr)
 {
@@ -62,8 +52,7 @@ static void deliver(struct rnicpi_soft_engine *engine, struct rnicpi_soft_qp *qp
 	if (qp->halted || qp->base.state < RNICPI_QPS_RTR || qp->base.state == RNICPI_QPS_ERR ||
 	    qkey != qp->base.attr.qkey || rnicpi_soft_take_recv(engine, qp, wc.byte_len))
 		return;
-	fault = rnicpi_soft_scatter(qp, rnicpi_soft_recv_pd(qp), qp->recv->sge, RNICPI_GRH_SIZE,
-				    payload);
+	fault = rnicpi_soft_place_send(qp, RNICPI_GRH_SIZE, payload);
 	if (!fault.text) {
 		rnicpi_soft_complete_recv(qp, &wc, false);
 		return;
@@ -81,7 +70,7 @@ static enum rnicpi_wc_status transmit(struct rnicpi_soft_engine *engine, struct 
 	struct rnicpi_soft_buffer buffer;
 	const struct rnicpi_soft_payload payload = { buffer.spans, 0, send->length };
 	struct rnicpi_soft_fault fault;
-	struct loopgram_qp *peer;
+	struct rnicpi_soft_qp *peer;
 
 	if (send->length > LOOPGRAM_MTU) {
 		rnicpi_soft_explain(qp, "a datagram of %u bytes is above the MTU", send->length);
@@ -93,11 +82,11 @@ static enum rnicpi_wc_status transmit(struct rnicpi_soft_engine *engine, struct 
 		return RNICPI_WC_LOC_PROT_ERR;
 	}
 	spin_unlock(&qp->lock);
-	peer = rnicpi_table_find(&loopgram->qps, send->wqe.ud.qpn, struct loopgram_qp, number);
+	peer = rnicpi_soft_find_qp(loopgram, send->wqe.ud.qpn);
 	if (peer) {
-		spin_lock(&peer->soft.lock);
-		deliver(engine, &peer->soft, qp->base.qpn, send->wqe.ud.qkey, &payload);
-		spin_unlock(&peer->soft.lock);
+		spin_lock(&peer->lock);
+		deliver(engine, peer, qp->base.qpn, send->wqe.ud.qkey, &payload);
+		spin_unlock(&peer->lock);
 	}
 	rnicpi_soft_return_buffer(&buffer);
 	spin_lock(&qp->lock);
@@ -128,41 +117,22 @@ static bool run(struct rnicpi_soft_engine *engine, struct rnicpi_soft_qp *qp)
 /* With nothing in flight between turns, there is no state of our own to follow or report. */
 static const struct rnicpi_soft_transport transport = { .run = run };
 
-static void stop_qp(struct rnicpi_soft_qp *qp)
+static int create_qp(struct rnicpi_qp *qp)
 {
-	rnicpi_soft_halt_qp(qp);
-	rnicpi_soft_cleanup_qp(qp);
+	qp->opcodes = BIT(RNICPI_WR_SEND);
+	return rnicpi_soft_init_qp(rnicpi_soft_qp(qp), &transport);
 }
 
-static int create_qp(struct rnicpi_qp *base)
+static void destroy_qp(struct rnicpi_qp *qp)
 {
-	struct loopgram_qp *qp = container_of(base, struct loopgram_qp, soft.base);
-	int err;
-
-	base->opcodes = BIT(RNICPI_WR_SEND);
-	err = rnicpi_soft_init_qp(&qp->soft, &transport);
-	if (err)
-		return err;
-	if (rnicpi_table_add(&loopgram->qps, &qp->number)) {
-		stop_qp(&qp->soft);
-		return rnicpi_refuse(base->object.context, -ENOMEM, "no memory for a QP number");
-	}
-	base->qpn = qp->number.number;
-	return 0;
-}
-
-static void destroy_qp(struct rnicpi_qp *base)
-{
-	struct loopgram_qp *qp = container_of(base, struct loopgram_qp, soft.base);
-
-	rnicpi_table_remove(&loopgram->qps, &qp->number);
-	stop_qp(&qp->soft);
+	rnicpi_soft_halt_qp(rnicpi_soft_qp(qp));
+	rnicpi_soft_cleanup_qp(rnicpi_soft_qp(qp));
 }
 
 static const struct rnicpi_provider_ops ops = {
 	RNICPI_SOFT_OPS,
 	.owner = THIS_MODULE,
-	.object_size[RNICPI_OBJECT_QP] = sizeof(struct loopgram_qp),
+	.object_size[RNICPI_OBJECT_QP] = sizeof(struct rnicpi_soft_qp),
 	.query_port = query_port,
 	.query_gid = query_gid,
 	.query_pkey = query_pkey,
@@ -172,9 +142,8 @@ static const struct rnicpi_provider_ops ops = {
 
 static void free_device(void)
 {
-	rnicpi_table_destroy(&loopgram->qps);
-	rnicpi_soft_cleanup_device(&loopgram->soft);
-	rnicpi_put_device(&loopgram->soft.base);
+	rnicpi_soft_cleanup_device(loopgram);
+	rnicpi_put_device(&loopgram->base);
 }
 
 static int __init loopgram_init(void)
@@ -184,9 +153,8 @@ static int __init loopgram_init(void)
 
 	if (!device)
 		return -ENOMEM;
-	loopgram = container_of(device, struct loopgram_device, soft.base);
-	rnicpi_soft_init_device(&loopgram->soft);
-	rnicpi_table_init(&loopgram->qps, 1, RNICPI_MULTICAST_QPN - 1);
+	loopgram = container_of(device, struct rnicpi_soft_device, base);
+	rnicpi_soft_init_device(loopgram);
 
 	strscpy(device->attr.name, "loopgram0", sizeof(device->attr.name));
 	strscpy(device->attr.provider, KBUILD_MODNAME, sizeof(device->attr.provider));
@@ -206,7 +174,7 @@ static int __init loopgram_init(void)
 
 static void __exit loopgram_exit(void)
 {
-	rnicpi_unregister_device(&loopgram->soft.base);
+	rnicpi_unregister_device(&loopgram->base);
 	free_device();
 }
 

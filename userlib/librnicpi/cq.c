@@ -46,8 +46,7 @@ static uint32_t arm_ring(struct rnicpi_ring *ring, uint32_t how)
 	uint32_t new;
 
 	do {
-		new = rnicpi_arm_word(__atomic_load_n(&ring->tail, __ATOMIC_RELAXED),
-				      how | (old & RNICPI_ARM_ALL));
+		new = rnicpi_fast_rearm(old, __atomic_load_n(&ring->tail, __ATOMIC_RELAXED), how);
 	} while (!__atomic_compare_exchange_n(&ring->arm, &old, new, false, __ATOMIC_SEQ_CST,
 					      __ATOMIC_ACQUIRE));
 	return __atomic_load_n(&ring->tail, __ATOMIC_SEQ_CST); /* (E) */
@@ -127,7 +126,6 @@ int rnicpi_destroy_cq(struct rnicpi_cq *cq)
 	return rn_object_destroy(cq, cq->handle);
 }
 
-/* The kernel may be adding entries, so the others close up towards the tail. */
 static void purge(struct rnicpi_queue *queue, const struct rnicpi_qp *qp)
 {
 	uint32_t from, to;
@@ -136,12 +134,8 @@ static void purge(struct rnicpi_queue *queue, const struct rnicpi_qp *qp)
 	from = __atomic_load_n(&queue->ring->tail, __ATOMIC_ACQUIRE); /* (A) */
 	if (from - queue->head > queue->mask + 1)
 		from = queue->head;
-	for (to = from; from != queue->head;) {
-		const struct rnicpi_wc *entry = rnicpi_fast_entry(queue, --from);
-
-		if (entry->qp_cookie != (uintptr_t)qp && --to != from)
-			*(struct rnicpi_wc *)rnicpi_fast_entry(queue, to) = *entry;
-	}
+	to = from;
+	rnicpi_fast_purge(queue->ring, queue->mask, qp, from - queue->head, &from, &to);
 	rnicpi_fast_set_cq_head(queue, to);
 	rnicpi_fast_unlock(queue);
 }

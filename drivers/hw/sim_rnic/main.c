@@ -6,8 +6,6 @@
 
 #include "rnic.h"
 
-#define FIRST_QPN 2
-
 struct workqueue_struct *rnic_queue;
 
 /* The port that is assigned to SDP's port mapper. */
@@ -73,7 +71,6 @@ static int rnic_open(struct rnicpi_device *base, struct netlink_ext_ack *extack)
 	if (!device->counters)
 		return -ENOMEM;
 	rnicpi_soft_init_device(&device->soft);
-	rnicpi_table_init(&device->qps, FIRST_QPN, RNICPI_MULTICAST_QPN - 1);
 	INIT_LIST_HEAD(&device->listeners);
 	INIT_LIST_HEAD(&device->acceptors);
 	INIT_LIST_HEAD(&device->conns);
@@ -98,7 +95,6 @@ static void rnic_close(struct rnicpi_device *base)
 
 	cancel_work_sync(&device->accept_work);
 	rnic_conns_end(device);
-	rnicpi_table_destroy(&device->qps);
 	rnicpi_soft_cleanup_device(&device->soft);
 	free_percpu(device->counters);
 }

@@ -10,12 +10,7 @@
 /* RDMAP has no SEND with immediate data, and no ATOMIC WRITE. */
 #define OPCODES                                                                 \
 	(BIT(RNICPI_WR_SEND) | BIT(RNICPI_WR_SEND_INV) | BIT(RNICPI_WR_WRITE) | \
-	 BIT(RNICPI_WR_WRITE_IMM) | RNIC_QUESTIONS | RNICPI_WRS_LOCAL)
-
-static struct rnic_device *qp_device(struct rnic_qp *qp)
-{
-	return rnic_device(qp->soft.base.object.context->device);
-}
+	 BIT(RNICPI_WR_WRITE_IMM) | RNIC_WRS_RD_ATOMIC | RNICPI_WRS_LOCAL)
 
 /* The connection's work takes over, sends what is left, and closes. */
 static void let_go(struct rnic_qp *qp)
@@ -187,35 +182,15 @@ bool rnic_qp_wake_within(struct rnic_qp *qp, u64 ns)
 	return true;
 }
 
-static void qp_stop(struct rnic_qp *qp)
-{
-	rnicpi_soft_halt_qp(&qp->soft);
-	spin_lock_bh(&qp->soft.lock);
-	let_go(qp);
-	spin_unlock_bh(&qp->soft.lock);
-	tasklet_kill(&qp->tasklet);
-	hrtimer_cancel(&qp->timer);
-	rnicpi_soft_cleanup_qp(&qp->soft);
-}
-
 int rnic_create_qp(struct rnicpi_qp *base)
 {
 	struct rnic_qp *qp = rnic_qp(base);
-	int err;
 
 	base->opcodes = OPCODES;
 	INIT_LIST_HEAD(&qp->woken);
 	tasklet_setup(&qp->tasklet, socket_woke);
 	hrtimer_setup(&qp->timer, timer_expired, CLOCK_MONOTONIC, HRTIMER_MODE_ABS);
-	err = rnicpi_soft_init_qp(&qp->soft, &rnic_transport);
-	if (err)
-		return err;
-	if (rnicpi_table_add(&qp_device(qp)->qps, &qp->number)) {
-		qp_stop(qp);
-		return rnicpi_refuse(base->object.context, -ENOMEM, "no memory for a QP number");
-	}
-	base->qpn = qp->number.number;
-	return 0;
+	return rnicpi_soft_init_qp(&qp->soft, &rnic_transport);
 }
 
 void rnic_destroy_qp(struct rnicpi_qp *base)
@@ -223,8 +198,13 @@ void rnic_destroy_qp(struct rnicpi_qp *base)
 	struct rnic_qp *qp = rnic_qp(base);
 
 	rnicpi_soft_catch_up(&qp->soft);
-	rnicpi_table_remove(&qp_device(qp)->qps, &qp->number);
-	qp_stop(qp);
+	rnicpi_soft_halt_qp(&qp->soft);
+	spin_lock_bh(&qp->soft.lock);
+	let_go(qp);
+	spin_unlock_bh(&qp->soft.lock);
+	tasklet_kill(&qp->tasklet);
+	hrtimer_cancel(&qp->timer);
+	rnicpi_soft_cleanup_qp(&qp->soft);
 }
 
 /* Takes the ID's QP to RTS, on the agreed terms. It stays quiet until rnic_qp_take(). */

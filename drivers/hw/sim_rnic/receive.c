@@ -18,12 +18,13 @@ static bool is_last(const struct rnic_frame *frame)
 }
 
 static bool qp_allows(struct rnicpi_soft_engine *engine, struct rnic_qp *qp,
-		      const struct rnic_frame *frame, u32 access, const char *name)
+		      const struct rnic_frame *frame, u32 access)
 {
-	if (likely(qp->soft.base.attr.access & access))
-		return true;
-	refuse(TERM_RIGHTS, "the QP's access flags lack remote %s", name);
-	return false;
+	const char *denial = rnicpi_soft_check_access(&qp->soft, access);
+
+	if (unlikely(denial))
+		refuse(TERM_RIGHTS, "%s", denial);
+	return !denial;
 }
 
 /* An empty WRITE has neither its key nor its address checked. */
@@ -32,27 +33,21 @@ static void receive_write(struct rnicpi_soft_engine *engine, struct rnic_qp *qp,
 {
 	struct rnic_receiver *rx = &qp->rx;
 	struct rnicpi_soft_fault fault;
-	struct rnicpi_soft_span span;
 
 	rx->written = (rx->mid_write ? rx->written : 0) + frame->payload.length;
 	rx->mid_write = !is_last(frame);
-	if (!frame->payload.length ||
-	    !qp_allows(engine, qp, frame, RNICPI_ACCESS_REMOTE_WRITE, "write"))
+	if (!frame->payload.length || !qp_allows(engine, qp, frame, RNICPI_ACCESS_REMOTE_WRITE))
 		return;
-	fault = rnicpi_soft_borrow_remote(&qp->soft, be32_to_cpu(frame->header.stag),
-					  be64_to_cpu(frame->header.tagged_offset),
-					  frame->payload.length, RNICPI_ACCESS_REMOTE_WRITE, &span);
-	if (unlikely(fault.text)) {
+	fault = rnicpi_soft_place_write(&qp->soft, be32_to_cpu(frame->header.stag),
+					be64_to_cpu(frame->header.tagged_offset),
+					frame->payload.length, &frame->payload,
+					is_last(frame) ? rx->written : 0);
+	if (unlikely(fault.text))
 		rnic_refuse_key(engine, qp, frame, fault);
-		return;
-	}
-	rnicpi_soft_place_write(&qp->soft, &span, &frame->payload,
-				is_last(frame) ? rx->written : 0);
-	rnicpi_soft_return_span(&span);
 }
 
 /* In SQE the READs and atomics have been flushed. */
-static bool awaits_resources(const struct rnic_qp *qp)
+static bool awaits_responses(const struct rnic_qp *qp)
 {
 	return qp->soft.base.state == RNICPI_QPS_RTS;
 }
@@ -66,7 +61,7 @@ static struct rnicpi_soft_send *oldest_rd_atomic(struct rnic_qp *qp)
 	return rnicpi_soft_send_at(&qp->soft, qp->soft.sq.done);
 }
 
-static void refuse_resource(struct rnicpi_soft_engine *engine, struct rnic_qp *qp,
+static void refuse_response(struct rnicpi_soft_engine *engine, struct rnic_qp *qp,
 			    const struct rnic_frame *frame, enum terminate_cause cause)
 {
 	refuse(cause, "a response does not fit its request");
@@ -74,7 +69,7 @@ static void refuse_resource(struct rnicpi_soft_engine *engine, struct rnic_qp *q
 		rnicpi_soft_complete_send(&qp->soft, RNICPI_WC_BAD_RESP_ERR);
 }
 
-static void place_resource(struct rnicpi_soft_engine *engine, struct rnic_qp *qp,
+static void place_response(struct rnicpi_soft_engine *engine, struct rnic_qp *qp,
 			   struct rnicpi_soft_send *send, const struct rnicpi_soft_payload *payload,
 			   bool last)
 {
@@ -141,12 +136,12 @@ static void receive_read_response(struct rnicpi_soft_engine *engine, struct rnic
 		qp->tx.probing = false;
 	else if (!send || send->wqe.opcode != RNICPI_WR_READ ||
 		 be32_to_cpu(frame->header.stag) != send->start)
-		refuse_resource(engine, qp, frame, TERM_TAGGED_STAG);
+		refuse_response(engine, qp, frame, TERM_TAGGED_STAG);
 	else if (be64_to_cpu(frame->header.tagged_offset) != done || length > send->length - done ||
 		 (is_last(frame) && length != send->length - done))
-		refuse_resource(engine, qp, frame, TERM_TAGGED_BOUNDS);
+		refuse_response(engine, qp, frame, TERM_TAGGED_BOUNDS);
 	else if (done || !length || sink_is_open(engine, qp, frame, send->sge))
-		place_resource(engine, qp, send, &frame->payload, is_last(frame));
+		place_response(engine, qp, send, &frame->payload, is_last(frame));
 }
 
 static void receive_atomic_response(struct rnicpi_soft_engine *engine, struct rnic_qp *qp,
@@ -159,9 +154,9 @@ static void receive_atomic_response(struct rnicpi_soft_engine *engine, struct rn
 	rnicpi_soft_kernel_span(&span, &original, sizeof(original));
 	if (!send || send->wqe.opcode == RNICPI_WR_READ ||
 	    be32_to_cpu(frame->header.atomic_response.id) != send->start)
-		refuse_resource(engine, qp, frame, TERM_STREAM);
+		refuse_response(engine, qp, frame, TERM_STREAM);
 	else
-		place_resource(engine, qp, send,
+		place_response(engine, qp, send,
 			       &(struct rnicpi_soft_payload){ &span, 0, span.length }, true);
 }
 
@@ -175,7 +170,7 @@ static struct rnic_resource *add_resource(struct rnicpi_soft_engine *engine, str
 	if (likely(tx->resource_count < allowed))
 		return &tx->resources[(tx->first_resource + tx->resource_count++) %
 				      RNIC_MAX_RD_ATOMIC];
-	refuse(TERM_NO_BUFFER, "more READs and atomics than the max_dest_rd_atomic of %u", allowed);
+	refuse(TERM_NO_BUFFER, RNICPI_SOFT_NO_RESOURCE, allowed);
 	return NULL;
 }
 
@@ -192,20 +187,15 @@ static void receive_read(struct rnicpi_soft_engine *engine, struct rnic_qp *qp,
 		.left = be32_to_cpu(read->size),
 	};
 	struct rnicpi_soft_fault fault;
-	struct rnicpi_soft_span span;
 	struct rnic_resource *resource;
 
-	if (wanted.left) {
-		if (!qp_allows(engine, qp, frame, RNICPI_ACCESS_REMOTE_READ, "read"))
-			return;
-		fault = rnicpi_soft_borrow_remote(&qp->soft, wanted.source_stag,
-						  wanted.source_offset, wanted.left,
-						  RNICPI_ACCESS_REMOTE_READ, &span);
-		if (unlikely(fault.text)) {
-			rnic_refuse_key(engine, qp, frame, fault);
-			return;
-		}
-		rnicpi_soft_return_span(&span);
+	if (wanted.left && !qp_allows(engine, qp, frame, RNICPI_ACCESS_REMOTE_READ))
+		return;
+	fault = rnicpi_soft_check_read(&qp->soft, wanted.source_stag, wanted.source_offset,
+				       wanted.left);
+	if (unlikely(fault.text)) {
+		rnic_refuse_key(engine, qp, frame, fault);
+		return;
 	}
 	resource = add_resource(engine, qp, frame);
 	if (resource)
@@ -242,12 +232,13 @@ static void receive_atomic(struct rnicpi_soft_engine *engine, struct rnic_qp *qp
 	struct rnic_resource *resource = NULL;
 	struct rnicpi_soft_fault fault;
 	struct rnicpi_soft_span span;
+	atomic64_t *target;
 
 	if (operation != RDMAP_FETCH_ADD && operation != RDMAP_COMPARE_SWAP) {
 		refuse(TERM_OPCODE, "there is no atomic operation %u", operation);
 		return;
 	}
-	if (!qp_allows(engine, qp, frame, RNICPI_ACCESS_REMOTE_ATOMIC, "atomic"))
+	if (!qp_allows(engine, qp, frame, RNICPI_ACCESS_REMOTE_ATOMIC))
 		return;
 	fault = rnicpi_soft_borrow_remote(&qp->soft, be32_to_cpu(request->stag), offset,
 					  sizeof(u64), RNICPI_ACCESS_REMOTE_ATOMIC, &span);
@@ -255,8 +246,8 @@ static void receive_atomic(struct rnicpi_soft_engine *engine, struct rnic_qp *qp
 		rnic_refuse_key(engine, qp, frame, fault);
 		return;
 	}
-	/* A region's own base address can put an aligned offset on memory that is not. */
-	if (IS_ALIGNED(offset | span.start, sizeof(u64)))
+	target = rnicpi_soft_atomic_target(&span, offset);
+	if (target)
 		resource = add_resource(engine, qp, frame);
 	else
 		refuse(TERM_STREAM, "the atomic's address is not 8-byte aligned");
@@ -264,7 +255,7 @@ static void receive_atomic(struct rnicpi_soft_engine *engine, struct rnic_qp *qp
 		*resource = (struct rnic_resource){
 			.is_atomic = true,
 			.stag = be32_to_cpu(request->id),
-			.offset = apply_atomic(request, rnicpi_soft_span_address(&span)),
+			.offset = apply_atomic(request, target),
 		};
 	rnicpi_soft_return_span(&span);
 }
@@ -275,17 +266,14 @@ static void receive_send(struct rnicpi_soft_engine *engine, struct rnic_qp *qp,
 	u64 length = (u64)qp->rx.received + frame->payload.length;
 	struct rnicpi_wc wc = { .opcode = RNICPI_WC_RECV, .byte_len = length, .port = 1 };
 	bool solicited = opcode_of(frame) >= RDMAP_SEND_SE;
-	struct rnicpi_soft_recv *recv = qp->soft.recv;
 	struct rnicpi_soft_fault fault;
 
-	if (unlikely(length > recv->length || length > RNICPI_SOFT_MAX_MESSAGE)) {
-		refuse(TERM_TOO_LONG, "the message is longer than the receive of %llu bytes",
-		       recv->length);
+	if (unlikely(!rnicpi_soft_recv_fits(&qp->soft, length))) {
+		refuse(TERM_TOO_LONG, RNICPI_SOFT_TOO_LONG, qp->soft.recv->length);
 		rnicpi_soft_fail_recv(&qp->soft, RNICPI_WC_LOC_LEN_ERR);
 		return;
 	}
-	fault = rnicpi_soft_scatter(&qp->soft, rnicpi_soft_recv_pd(&qp->soft), recv->sge,
-				    qp->rx.received, &frame->payload);
+	fault = rnicpi_soft_place_send(&qp->soft, qp->rx.received, &frame->payload);
 	if (unlikely(fault.text)) {
 		refuse(TERM_LOCAL, "a receive's lkey %#x %s", fault.key, fault.text);
 		rnicpi_soft_fail_recv(&qp->soft, RNICPI_WC_LOC_PROT_ERR);
@@ -302,7 +290,7 @@ static void receive_send(struct rnicpi_soft_engine *engine, struct rnic_qp *qp,
 	wc.invalidated_rkey = be32_to_cpu(frame->header.stag);
 	fault = rnicpi_soft_complete_recv_inv(engine, &qp->soft, &wc, solicited);
 	if (fault.text) {
-		refuse(TERM_CANNOT_INVALIDATE, "the rkey to invalidate, %#x, %s", fault.key,
+		refuse(TERM_CANNOT_INVALIDATE, RNICPI_SOFT_CANNOT_INVALIDATE, fault.key,
 		       fault.text);
 		rnicpi_soft_fail_recv(&qp->soft, RNICPI_WC_REM_INV_REQ_ERR);
 	}
@@ -416,7 +404,7 @@ bool rnic_receive(struct rnicpi_soft_engine *engine, struct rnic_qp *qp, struct 
 		receive_read(engine, qp, frame);
 		break;
 	case RDMAP_READ_RESPONSE:
-		if (likely(awaits_resources(qp)))
+		if (likely(awaits_responses(qp)))
 			receive_read_response(engine, qp, frame);
 		break;
 	case RDMAP_TERMINATE:
@@ -430,7 +418,7 @@ bool rnic_receive(struct rnicpi_soft_engine *engine, struct rnic_qp *qp, struct 
 		receive_atomic(engine, qp, frame);
 		break;
 	case RDMAP_ATOMIC_RESPONSE:
-		if (likely(awaits_resources(qp)))
+		if (likely(awaits_responses(qp)))
 			receive_atomic_response(engine, qp, frame);
 		break;
 	default:

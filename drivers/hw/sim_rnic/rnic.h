@@ -32,7 +32,7 @@
 #define RNIC_OUT_SIZE		SZ_64K
 #define RNIC_TERMINATE_ROOM	128
 
-#define RNIC_QUESTIONS \
+#define RNIC_WRS_RD_ATOMIC \
 	(BIT(RNICPI_WR_READ) | BIT(RNICPI_WR_COMPARE_SWAP) | BIT(RNICPI_WR_FETCH_ADD))
 
 enum rnic_counter {
@@ -57,7 +57,6 @@ struct rnic_pending {
 
 struct rnic_device {
 	struct rnicpi_soft_device soft;
-	struct rnicpi_table qps;
 	u64 __percpu *counters;
 	/* Under the CM's mutex. */
 	struct list_head listeners;
@@ -165,7 +164,6 @@ struct rnic_receiver {
 
 struct rnic_qp {
 	struct rnicpi_soft_qp soft;
-	struct rnicpi_table_entry number;
 	struct rnic_conn *conn;
 	bool admitted; /* a connection is taking it to RTS */
 	struct rnic_sender tx;
@@ -209,7 +207,7 @@ static inline bool rnic_qp_works(const struct rnic_qp *qp)
 
 static inline bool rnic_is_rd_atomic(const struct rnicpi_soft_send *send)
 {
-	return !send->status && BIT(send->wqe.opcode) & RNIC_QUESTIONS;
+	return !send->status && BIT(send->wqe.opcode) & RNIC_WRS_RD_ATOMIC;
 }
 
 static inline u64 rnic_service(const struct rnicpi_cm_id *id, const struct rnicpi_cm_addr *addr)

@@ -2,9 +2,8 @@
 /*
  * TCP sockets, and the CM's addresses as they take them.
  */
-#include <net/ipv6.h>
 #include <net/tcp.h>
-#include <rnicpi/sockaddr.h>
+#include <rnicpi/cm_addr.h>
 
 #include "rnic.h"
 
@@ -45,20 +44,13 @@ void rnic_socket_persist(struct socket *sock, bool persists)
 static void to_socket(union rnicpi_sockaddr *address, struct socket *sock,
 		      const struct rnicpi_cm_addr *addr, u16 port)
 {
-	memset(address, 0, sizeof(*address));
-	address->ipv4.sin_family = sock->sk->sk_family;
+	rnicpi_cm_to_sockaddr(address, addr, sock->sk->sk_family);
 	address->ipv4.sin_port = htons(port);
-	if (sock->sk->sk_family == AF_INET) {
-		memcpy(&address->ipv4.sin_addr, addr->raw + RNICPI_CM_IPV4_OFFSET, sizeof(__be32));
-	} else {
-		memcpy(&address->ipv6.sin6_addr, addr->raw, sizeof(addr->raw));
-		address->ipv6.sin6_scope_id = addr->ifindex;
-	}
 }
 
 int rnic_socket_bind(struct socket *sock, const struct rnicpi_cm_addr *addr, u16 port)
 {
-	union rnicpi_sockaddr address;
+	union rnicpi_sockaddr address = {};
 
 	to_socket(&address, sock, addr, port);
 	return kernel_bind(sock, (struct sockaddr_unsized *)&address, sizeof(address));
@@ -67,7 +59,7 @@ int rnic_socket_bind(struct socket *sock, const struct rnicpi_cm_addr *addr, u16
 /* This only starts it. */
 int rnic_socket_connect(struct socket *sock, const struct rnicpi_cm_addr *addr, u16 port)
 {
-	union rnicpi_sockaddr address;
+	union rnicpi_sockaddr address = {};
 	int err;
 
 	to_socket(&address, sock, addr, port);
@@ -79,15 +71,11 @@ int rnic_socket_connect(struct socket *sock, const struct rnicpi_cm_addr *addr, 
 static void set_address(struct rnicpi_cm_addr *addr, const struct sock *sk, __be32 ipv4,
 			const struct in6_addr *ipv6, __be16 port)
 {
-	*addr = (struct rnicpi_cm_addr){ .family = RNICPI_CM_IPV4, .port = ntohs(port) };
-	if (sk->sk_family == AF_INET || ipv6_addr_v4mapped(ipv6)) {
-		memcpy(addr->raw + RNICPI_CM_IPV4_OFFSET, &ipv4, sizeof(ipv4));
-		return;
-	}
-	addr->family = RNICPI_CM_IPV6;
-	memcpy(addr->raw, ipv6, sizeof(addr->raw));
-	if (ipv6_addr_type(ipv6) & IPV6_ADDR_LINKLOCAL)
-		addr->ifindex = sk->sk_bound_dev_if;
+	*addr = (struct rnicpi_cm_addr){ .port = ntohs(port) };
+	if (sk->sk_family == AF_INET)
+		rnicpi_cm_set_ipv4(addr, ipv4);
+	else
+		rnicpi_cm_set_ipv6(addr, ipv6, sk->sk_bound_dev_if);
 }
 
 void rnic_socket_names(struct socket *sock, struct rnicpi_cm_addr *local,

@@ -75,7 +75,10 @@ int rnicpi_soft_commit_cq_resize(struct rnicpi_cq *base, u32 entries)
 
 	spin_lock_bh(&cq->lock);
 	spin_lock_irq(&cq->poll_lock);
-	/* A program does not poll meanwhile, but a kernel consumer may. Too many stay too many. */
+	/*
+	 * A kernel consumer may have polled meanwhile, unlike a program. If the entries were
+	 * too many to copy, the old head is kept, so that the move is refused.
+	 */
 	if (!rnicpi_context_is_mapped(context) && copied - head <= entries) {
 		if (cq->ring.shared->head - head > copied - head)
 			copied = cq->ring.shared->head;
@@ -194,19 +197,13 @@ static void cq_purge_slice(struct rnicpi_soft_cq *cq, struct rnicpi_soft_qp *qp)
 {
 	u32 head = cq->ring.shared->head;
 
-	for (u32 left = min_t(u32, cq->gap_start - head, SOFT_ENTRIES_PER_SLICE); left; left--) {
-		struct rnicpi_wc *wc = rnicpi_soft_entry(&cq->ring, --cq->gap_start);
-
-		if (wc->qp_cookie != (uintptr_t)qp && --cq->gap_end != cq->gap_start)
-			*(struct rnicpi_wc *)rnicpi_soft_entry(&cq->ring, cq->gap_end) = *wc;
-	}
+	rnicpi_fast_purge(cq->ring.shared, cq->ring.desc.entries - 1, qp,
+			  min_t(u32, cq->gap_start - head, SOFT_ENTRIES_PER_SLICE), &cq->gap_start,
+			  &cq->gap_end);
 	smp_store_release(&cq->ring.shared->head, cq_cross_gap(cq, head)); /* (B) */
 }
 
-/*
- * Close up the entries of other QPs toward the tail, which the producer may move
- * meanwhile. There may be a million, so polls are let in between slices.
- */
+/* A CQ may hold a million entries, so polls are let in between slices. */
 void soft_cq_purge(struct rnicpi_cq *base, struct rnicpi_soft_qp *qp)
 {
 	struct rnicpi_soft_cq *cq = soft_cq(base);
@@ -269,7 +266,7 @@ bool rnicpi_soft_arm_cq(struct rnicpi_cq *base, enum rnicpi_arm how)
 	old = READ_ONCE(shared->arm);
 	/* Success is the full barrier of (E). */
 	while (!try_cmpxchg(&shared->arm, &old,
-			    rnicpi_arm_word(READ_ONCE(shared->tail), (how | old) & ARM_HOW_MASK)))
+			    rnicpi_fast_rearm(old, READ_ONCE(shared->tail), how)))
 		;
 	missed = READ_ONCE(shared->tail) != shared->head;
 	spin_unlock_irqrestore(&cq->poll_lock, flags);

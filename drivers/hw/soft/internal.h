@@ -6,6 +6,8 @@
 #define _RNICPI_SOFT_PRIVATE_H
 
 #include <rnicpi/soft.h>
+/* This needs the objects first. */
+#include <rnicpi/queue_rules.h>
 
 #define SOFT_ENTRIES_PER_SLICE	1024
 #define SOFT_FLUSH_COST		(RNICPI_SOFT_PACKET_COST / 4)

@@ -3,6 +3,9 @@
 
 #include "internal.h"
 
+/* 0 and 1 are for management. */
+#define FIRST_QPN 2
+
 /**
  * rnicpi_soft_init_device() - set a device up, with the limits that these queues and keys have
  * @device: from rnicpi_alloc_device(). Its provider then lowers or clears what
@@ -13,6 +16,7 @@ void rnicpi_soft_init_device(struct rnicpi_soft_device *device)
 	struct rnicpi_device_attr *attr = &device->base.attr;
 
 	rnicpi_table_init(&device->keys, 1, U32_MAX >> RNICPI_SOFT_TAG_BITS);
+	rnicpi_table_init(&device->qps, FIRST_QPN, RNICPI_MULTICAST_QPN - 1);
 	attr->caps = RNICPI_DEVICE_CAP_INVALIDATE | RNICPI_DEVICE_CAP_REREG_MR |
 		     RNICPI_DEVICE_CAP_RESIZE_CQ | RNICPI_DEVICE_CAP_RESIZE_SRQ |
 		     RNICPI_DEVICE_CAP_TIMESTAMP | RNICPI_DEVICE_CAP_LAST_BYTE_LAST;
@@ -38,6 +42,7 @@ EXPORT_SYMBOL_GPL(rnicpi_soft_init_device);
  */
 void rnicpi_soft_cleanup_device(struct rnicpi_soft_device *device)
 {
+	rnicpi_table_destroy(&device->qps);
 	rnicpi_table_destroy(&device->keys);
 }
 EXPORT_SYMBOL_GPL(rnicpi_soft_cleanup_device);

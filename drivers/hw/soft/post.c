@@ -4,98 +4,26 @@
  * only schedule the work, so they are safe in any context.
  */
 #include "internal.h"
+#include <rnicpi/refusals.h>
 
-static u64 total_length(const struct rnicpi_sge *sge, u32 count)
+static int refuse(struct rnicpi_context *context, enum rnicpi_refusal refusal)
 {
-	u64 total = 0;
-
-	while (count--)
-		total += sge++->length;
-	return total;
+	return rnicpi_refuse(context, -data_path_refusals[refusal].error, "%s",
+			     data_path_refusals[refusal].reason);
 }
 
-static const char *check_send(const struct rnicpi_qp *qp, const struct rnicpi_send_wr *wr)
+/* Programs have no invalidate_sink, and the upper bits of their new keys are ignored. */
+static const char *check_kernel_send(const struct rnicpi_send_wr *wr)
 {
-	u32 opcode_bit = (u32)wr->opcode < 32 ? BIT(wr->opcode) : 0;
-
-	if (!(opcode_bit & qp->opcodes))
-		return "the QP cannot do that opcode";
-	if (wr->flags & ~RNICPI_SEND_FLAGS)
-		return "the request has an unknown flag";
 	if (wr->invalidate_sink && (wr->opcode != RNICPI_WR_READ || !wr->num_sge))
 		return "only a READ that has a buffer can invalidate its sink";
-	if (wr->flags & RNICPI_SEND_INLINE) {
-		if (!(opcode_bit & RNICPI_WRS_WITH_PAYLOAD))
-			return "only a SEND or a WRITE can be inline";
-		if (total_length(wr->sg_list, wr->num_sge) > qp->cap.max_inline)
-			return "the inline data is above the QP's max_inline";
-	} else if (wr->num_sge > qp->cap.max_send_sge) {
-		return "the request has more SGEs than the QP's max_send_sge";
-	}
-	if (wr->num_sge > 1 && wr->opcode == RNICPI_WR_READ &&
-	    wr->num_sge > qp->object.context->device->attr.max_sge_rd)
-		return "the READ has more SGEs than the device's max_sge_rd";
-	if (qp->type == RNICPI_QP_UD && (!wr->ud.ah || wr->ud.ah->pd != qp->pd))
-		return "the request needs an address handle of the QP's PD";
-	if (wr->opcode == RNICPI_WR_BIND_MW && (!wr->bind.mw || (wr->bind.length && !wr->bind.mr)))
-		return "the bind needs a window and a region";
-	if (wr->opcode == RNICPI_WR_BIND_MW && (wr->bind.rkey ^ wr->bind.mw->rkey) > U8_MAX)
+	if (wr->opcode == RNICPI_WR_BIND_MW && wr->bind.mw &&
+	    (wr->bind.rkey ^ wr->bind.mw->rkey) > U8_MAX)
 		return "the new key may differ from the window's only in its low 8 bits";
-	if (wr->opcode == RNICPI_WR_REG_MR &&
-	    (!wr->reg.mr || (wr->reg.key ^ wr->reg.mr->rkey) > U8_MAX))
+	if (wr->opcode == RNICPI_WR_REG_MR && wr->reg.mr &&
+	    (wr->reg.key ^ wr->reg.mr->rkey) > U8_MAX)
 		return "the new key may differ from the region's only in its low 8 bits";
 	return NULL;
-}
-
-static void write_operands(const struct rnicpi_qp *qp, struct rnicpi_send_wqe *wqe,
-			   const struct rnicpi_send_wr *wr)
-{
-	if (qp->type == RNICPI_QP_UD) {
-		wqe->ud.av = wr->ud.ah->attr;
-		wqe->ud.qpn = wr->ud.qpn;
-		wqe->ud.qkey = wr->ud.qkey;
-	} else if (wr->opcode == RNICPI_WR_BIND_MW) {
-		wqe->key.addr = wr->bind.addr;
-		wqe->key.length = wr->bind.length;
-		wqe->key.new_key = wr->bind.rkey;
-		wqe->key.mr_lkey = wr->bind.mr ? wr->bind.mr->lkey : 0;
-		wqe->key.access = wr->bind.access;
-		wr->bind.mw->rkey = wr->bind.rkey;
-	} else if (wr->opcode == RNICPI_WR_REG_MR) {
-		wqe->key.addr = wr->reg.iova;
-		wqe->key.new_key = wr->reg.key;
-		wqe->key.access = wr->reg.access;
-		wr->reg.mr->lkey = wr->reg.key;
-		wr->reg.mr->rkey = wr->reg.key;
-	} else {
-		wqe->rdma.remote_addr = wr->rdma.remote_addr;
-		wqe->rdma.compare_add = wr->rdma.compare_add;
-		wqe->rdma.swap = wr->rdma.swap;
-		wqe->rdma.rkey = wr->rdma.rkey;
-	}
-}
-
-static void write_send(const struct rnicpi_qp *qp, struct rnicpi_send_wqe *wqe,
-		       const struct rnicpi_send_wr *wr)
-{
-	void *pieces = wqe + 1;
-
-	wqe->wr_id = wr->wr_id;
-	wqe->opcode = wr->opcode;
-	wqe->flags = wr->flags | (wr->invalidate_sink ? RNICPI_SOFT_SEND_INVALIDATE_SINK : 0);
-	wqe->imm_data = wr->imm_data;
-	write_operands(qp, wqe, wr);
-
-	if (!(wr->flags & RNICPI_SEND_INLINE)) {
-		wqe->count = wr->num_sge;
-		memcpy(pieces, wr->sg_list, wr->num_sge * sizeof(*wr->sg_list));
-		return;
-	}
-	wqe->count = 0;
-	for (const struct rnicpi_sge *sge = wr->sg_list; sge < wr->sg_list + wr->num_sge; sge++) {
-		memcpy(pieces + wqe->count, (void *)(uintptr_t)sge->addr, sge->length);
-		wqe->count += sge->length;
-	}
 }
 
 static int post_one_send(struct rnicpi_soft_qp *qp, const struct rnicpi_send_wr *wr)
@@ -105,21 +33,22 @@ static int post_one_send(struct rnicpi_soft_qp *qp, const struct rnicpi_send_wr 
 	struct rnicpi_soft_ring *ring = &qp->sq.ring;
 	u32 tail = ring->shared->tail;
 	struct rnicpi_send_wqe *wqe = rnicpi_soft_entry(ring, tail);
-	const char *fault = check_send(&qp->base, wr);
+	enum rnicpi_refusal refusal;
+	const char *fault;
 
-	if (state < RNICPI_QPS_RTS)
-		return rnicpi_refuse(context, -EINVAL, "a QP in %s cannot send",
-				     rnicpi_qp_state_name(state));
-	if (fault && state < RNICPI_QPS_SQE)
+	refusal = rnicpi_fast_check_send(&qp->base, wr, state, &context->device->attr);
+	if (refusal)
+		return refuse(context, refusal);
+	fault = rnicpi_fast_has_opcode(qp->base.opcodes, wr->opcode) ? check_kernel_send(wr) : NULL;
+	if (fault)
 		return rnicpi_refuse(context, -EINVAL, "%s", fault);
 	if (tail - smp_load_acquire(&qp->sq.polled) >= ring->desc.entries) /* (B) */
-		return rnicpi_refuse(context, -ENOMEM, "the send queue is full");
-
-	/* Linux drains a failed QP with a request that need make no sense. */
-	if (fault)
-		*wqe = (struct rnicpi_send_wqe){ .wr_id = wr->wr_id, .opcode = U8_MAX };
-	else
-		write_send(&qp->base, wqe, wr);
+		return refuse(context, RNICPI_REFUSED_SEND_FULL);
+	refusal = rnicpi_fast_encode_send(&qp->base, wr, wqe);
+	if (refusal)
+		return refuse(context, refusal);
+	if (wr->invalidate_sink)
+		wqe->flags |= RNICPI_SOFT_SEND_INVALIDATE_SINK;
 	smp_store_release(&ring->shared->tail, tail + 1); /* (A) */
 	return 0;
 }
@@ -152,18 +81,12 @@ static int post_one_recv(struct rnicpi_context *context, struct rnicpi_soft_rq *
 			 const struct rnicpi_recv_wr *wr)
 {
 	struct rnicpi_ring *shared = rq->ring.shared;
-	struct rnicpi_recv_wqe *wqe = rnicpi_soft_entry(&rq->ring, shared->tail);
-	void *pieces = wqe + 1;
 
 	if (wr->num_sge > rq->max_sge)
-		return rnicpi_refuse(context, -EINVAL, "the receive has %u SGEs, more than %u",
-				     wr->num_sge, rq->max_sge);
+		return refuse(context, RNICPI_REFUSED_SGE_COUNT);
 	if (shared->tail - smp_load_acquire(&shared->head) >= rq->ring.desc.entries) /* (B) */
-		return rnicpi_refuse(context, -ENOMEM, "the receive queue is full");
-
-	wqe->wr_id = wr->wr_id;
-	wqe->num_sge = wr->num_sge;
-	memcpy(pieces, wr->sg_list, wr->num_sge * sizeof(*wr->sg_list));
+		return refuse(context, RNICPI_REFUSED_RECV_FULL);
+	rnicpi_fast_encode_recv(wr, rnicpi_soft_entry(&rq->ring, shared->tail));
 	smp_store_release(&shared->tail, shared->tail + 1); /* (A) */
 	return 0;
 }
@@ -195,8 +118,8 @@ int rnicpi_soft_post_recv(struct rnicpi_qp *base, const struct rnicpi_recv_wr *w
 
 	if (base->srq || READ_ONCE(base->state) == RNICPI_QPS_RESET) {
 		*bad_wr = wr;
-		return rnicpi_refuse(context, -EINVAL, "a QP %s takes no receives",
-				     base->srq ? "with an SRQ" : "in RESET");
+		return refuse(context,
+			      base->srq ? RNICPI_REFUSED_HAS_SRQ : RNICPI_REFUSED_RECV_STATE);
 	}
 	err = post_recvs(context, &qp->rq, wr, bad_wr);
 	smp_mb(); /* (D) */

@@ -35,36 +35,6 @@ static int qp_make_queues(struct rnicpi_soft_qp *qp)
 	return qp->recv ? 0 : rnicpi_refuse(context, -ENOMEM, "no memory for the receive queue");
 }
 
-/**
- * rnicpi_soft_init_qp() - give a QP its queues and its doorbell
- * @qp: the QP; its transport must be ready for a turn in RESET
- * @transport: the provider's part
- *
- * Return: 0 or -ENOMEM.
- */
-int rnicpi_soft_init_qp(struct rnicpi_soft_qp *qp, const struct rnicpi_soft_transport *transport)
-{
-	struct rnicpi_soft_context *context = soft_context(qp->base.object.context);
-	int err;
-
-	spin_lock_init(&qp->lock);
-	if (transport->lock_class)
-		lockdep_set_class(&qp->lock, transport->lock_class);
-	qp->transport = transport;
-	qp->keys = &soft_device(context->base.device)->keys;
-	qp->id = atomic64_inc_return(&last_qp_id);
-	soft_engine_init_qp(qp);
-
-	err = qp_make_queues(qp);
-	if (!err && rnicpi_table_add(&context->qps, &qp->doorbell))
-		err = rnicpi_refuse(&context->base, -ENOMEM, "no memory for a doorbell");
-	if (err)
-		qp_free_queues(qp);
-	qp->base.doorbell = qp->doorbell.number;
-	return err;
-}
-EXPORT_SYMBOL_GPL(rnicpi_soft_init_qp);
-
 static void qp_set_state(struct rnicpi_soft_qp *qp, enum rnicpi_qp_state state)
 {
 	trace_rnicpi_qp_state(&qp->base, state);
@@ -97,11 +67,7 @@ static void qp_flush_whole(struct rnicpi_soft_qp *qp)
 	soft_qp_flush(qp, &budget);
 }
 
-/**
- * rnicpi_soft_cleanup_qp() - undo rnicpi_soft_init_qp()
- * @qp: a halted QP, whose timers have been stopped
- */
-void rnicpi_soft_cleanup_qp(struct rnicpi_soft_qp *qp)
+static void qp_release(struct rnicpi_soft_qp *qp)
 {
 	rnicpi_table_remove(&soft_context(qp->base.object.context)->qps, &qp->doorbell);
 	rnicpi_soft_stop_job(&qp->urgent_job);
@@ -117,6 +83,59 @@ void rnicpi_soft_cleanup_qp(struct rnicpi_soft_qp *qp)
 	spin_unlock_bh(&qp->lock);
 	qp_purge_completions(qp);
 	qp_free_queues(qp);
+}
+
+/**
+ * rnicpi_soft_init_qp() - give a QP its queues, its doorbell and its number
+ * @qp: the QP; its transport must be ready for a turn in RESET
+ * @transport: the provider's part
+ *
+ * A provider that numbers its QPs itself sets qpn, before or after this.
+ *
+ * Return: 0 or -ENOMEM.
+ */
+int rnicpi_soft_init_qp(struct rnicpi_soft_qp *qp, const struct rnicpi_soft_transport *transport)
+{
+	struct rnicpi_soft_context *context = soft_context(qp->base.object.context);
+	struct rnicpi_soft_device *device = soft_device(context->base.device);
+	int err;
+
+	spin_lock_init(&qp->lock);
+	if (transport->lock_class)
+		lockdep_set_class(&qp->lock, transport->lock_class);
+	qp->transport = transport;
+	qp->keys = &device->keys;
+	qp->id = atomic64_inc_return(&last_qp_id);
+	soft_engine_init_qp(qp);
+
+	err = qp_make_queues(qp);
+	if (!err && rnicpi_table_add(&context->qps, &qp->doorbell))
+		err = rnicpi_refuse(&context->base, -ENOMEM, "no memory for a doorbell");
+	if (err) {
+		qp_free_queues(qp);
+		return err;
+	}
+	qp->base.doorbell = qp->doorbell.number;
+
+	if (rnicpi_table_add(&device->qps, &qp->number)) {
+		/* A doorbell may have given it a turn already. */
+		rnicpi_soft_halt_qp(qp);
+		qp_release(qp);
+		return rnicpi_refuse(&context->base, -ENOMEM, "no memory for a QP number");
+	}
+	qp->base.qpn = qp->base.qpn ?: qp->number.number;
+	return 0;
+}
+EXPORT_SYMBOL_GPL(rnicpi_soft_init_qp);
+
+/**
+ * rnicpi_soft_cleanup_qp() - undo rnicpi_soft_init_qp()
+ * @qp: a halted QP, whose timers have been stopped
+ */
+void rnicpi_soft_cleanup_qp(struct rnicpi_soft_qp *qp)
+{
+	rnicpi_table_remove(&soft_device(qp->base.object.context->device)->qps, &qp->number);
+	qp_release(qp);
 }
 EXPORT_SYMBOL_GPL(rnicpi_soft_cleanup_qp);
 

@@ -16,17 +16,17 @@
  */
 bool rnicpi_cm_is_loopback(const struct rnicpi_cm_addr *addr)
 {
-	struct in6_addr ipv6 = cm_ipv6(addr);
+	struct in6_addr ipv6 = rnicpi_cm_ipv6(addr);
 
 	if (addr->family == RNICPI_CM_IPV4)
-		return ipv4_is_loopback(cm_ipv4(addr));
+		return ipv4_is_loopback(rnicpi_cm_ipv4(addr));
 	return addr->family == RNICPI_CM_IPV6 && ipv6_addr_loopback(&ipv6);
 }
 EXPORT_SYMBOL_GPL(rnicpi_cm_is_loopback);
 
 bool rnicpi_cm_needs_interface(const struct rnicpi_cm_addr *addr)
 {
-	struct in6_addr ipv6 = cm_ipv6(addr);
+	struct in6_addr ipv6 = rnicpi_cm_ipv6(addr);
 
 	return addr->family == RNICPI_CM_IPV6 && ipv6_addr_type(&ipv6) & IPV6_ADDR_LINKLOCAL;
 }
@@ -34,7 +34,7 @@ bool rnicpi_cm_needs_interface(const struct rnicpi_cm_addr *addr)
 static bool is_multicast(const struct rnicpi_cm_addr *addr)
 {
 	if (addr->family == RNICPI_CM_IPV4)
-		return ipv4_is_multicast(cm_ipv4(addr)) || ipv4_is_lbcast(cm_ipv4(addr));
+		return ipv4_is_multicast(rnicpi_cm_ipv4(addr)) || ipv4_is_lbcast(rnicpi_cm_ipv4(addr));
 	return addr->raw[0] == 0xff;
 }
 
@@ -66,7 +66,7 @@ const char *rnicpi_cm_check_addr(const struct cm_id *id, const struct rnicpi_cm_
 struct net_device *rnicpi_cm_netdev_with(struct net *net, const struct rnicpi_cm_addr *addr)
 {
 	struct net_device *named = NULL, *holder = NULL;
-	struct in6_addr ipv6 = cm_ipv6(addr);
+	struct in6_addr ipv6 = rnicpi_cm_ipv6(addr);
 
 	if (addr->ifindex) {
 		named = dev_get_by_index_rcu(net, addr->ifindex);
@@ -74,7 +74,7 @@ struct net_device *rnicpi_cm_netdev_with(struct net *net, const struct rnicpi_cm
 			return NULL;
 	}
 	if (addr->family == RNICPI_CM_IPV4)
-		holder = __ip_dev_find(net, cm_ipv4(addr), false);
+		holder = __ip_dev_find(net, rnicpi_cm_ipv4(addr), false);
 	else if (ipv6_mod_enabled())
 		holder = ipv6_dev_find(net, &ipv6, named);
 	return named && holder != named ? NULL : holder;

@@ -6,24 +6,10 @@
 #define _RNICPI_CM_ADDRESS_H
 
 #include <linux/if_arp.h>
-#include <linux/in6.h>
 #include <linux/netdevice.h>
-#include <linux/unaligned.h>
+#include <rnicpi/cm_addr.h>
 
 #include "cm.h"
-
-static inline __be32 cm_ipv4(const struct rnicpi_cm_addr *addr)
-{
-	return get_unaligned((const __be32 *)(addr->raw + RNICPI_CM_IPV4_OFFSET));
-}
-
-static inline struct in6_addr cm_ipv6(const struct rnicpi_cm_addr *addr)
-{
-	struct in6_addr ipv6;
-
-	memcpy(&ipv6, addr->raw, sizeof(ipv6));
-	return ipv6;
-}
 
 static inline bool cm_same_address(const struct rnicpi_cm_addr *a, const struct rnicpi_cm_addr *b)
 {

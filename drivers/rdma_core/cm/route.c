@@ -73,8 +73,8 @@ static int look_up_ipv4(struct rnicpi_cm_id *id, int ifindex, struct ip_route *r
 {
 	struct flowi4 flow = {
 		.flowi4_oif = ifindex,
-		.daddr = cm_ipv4(&id->peer),
-		.saddr = cm_ipv4(&id->local),
+		.daddr = rnicpi_cm_ipv4(&id->peer),
+		.saddr = rnicpi_cm_ipv4(&id->local),
 	};
 	struct rtable *found = ip_route_output_key(id->net, &flow);
 
@@ -89,8 +89,8 @@ static int look_up_ipv6(struct rnicpi_cm_id *id, int ifindex, struct ip_route *r
 {
 	struct flowi6 flow = {
 		.flowi6_oif = ifindex,
-		.daddr = cm_ipv6(&id->peer),
-		.saddr = cm_ipv6(&id->local),
+		.daddr = rnicpi_cm_ipv6(&id->peer),
+		.saddr = rnicpi_cm_ipv6(&id->local),
 	};
 	struct dst_entry *dst;
 

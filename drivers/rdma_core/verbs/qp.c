@@ -188,7 +188,7 @@ int rnicpi_next_qp(struct rnicpi_context *context, u32 from_qpn, struct rnicpi_q
 
 /**
  * rnicpi_post_send() - queue a list of requests, and schedule the work
- * @qp: a QP in RTS or a later state. In SQE and ERR, any opcode flushes.
+ * @qp: a QP in RTS or a later state. In ERR, any opcode flushes.
  * @wr: the first
  * @bad_wr: NULL, or set to the first that failed; those before it stay posted
  *

@@ -12,7 +12,7 @@
 #include <linux/kfifo.h>
 #include <rdma/ib_verbs.h>
 #include <rdma/uverbs_ioctl.h>
-#include <rnicpi/cm.h>
+#include <rnicpi/cm_addr.h>
 #include <rnicpi/mad.h>
 #include <rnicpi/verbs.h>
 

@@ -7,7 +7,6 @@
  * through librnicpi. So it gets a stand-in, on which all that it ever does is to
  * end the connection.
  */
-#include <net/ipv6.h>
 #include <rdma/iw_cm.h>
 #include <rdma/rdma_cm.h>
 
@@ -85,21 +84,13 @@ static void reap(struct work_struct *work)
 
 static struct rnicpi_cm_addr addr_from_ib(const struct sockaddr_storage *storage)
 {
-	const struct sockaddr_in6 *ipv6 = (const struct sockaddr_in6 *)storage;
-	const struct sockaddr_in *ipv4 = (const struct sockaddr_in *)storage;
-	struct rnicpi_cm_addr addr = { .family = RNICPI_CM_IPV4, .port = ntohs(ipv4->sin_port) };
+	const union rnicpi_sockaddr *name = (const union rnicpi_sockaddr *)storage;
+	struct rnicpi_cm_addr addr = { .port = ntohs(name->ipv4.sin_port) };
 
-	if (storage->ss_family == AF_INET) {
-		memcpy(addr.raw + RNICPI_CM_IPV4_OFFSET, &ipv4->sin_addr, sizeof(ipv4->sin_addr));
-	} else if (ipv6_addr_v4mapped(&ipv6->sin6_addr)) {
-		memcpy(addr.raw + RNICPI_CM_IPV4_OFFSET, &ipv6->sin6_addr.s6_addr32[3],
-		       sizeof(__be32));
-	} else {
-		addr.family = RNICPI_CM_IPV6;
-		memcpy(addr.raw, &ipv6->sin6_addr, sizeof(addr.raw));
-		if (ipv6_addr_type(&ipv6->sin6_addr) & IPV6_ADDR_LINKLOCAL)
-			addr.ifindex = ipv6->sin6_scope_id;
-	}
+	if (storage->ss_family == AF_INET)
+		rnicpi_cm_set_ipv4(&addr, name->ipv4.sin_addr.s_addr);
+	else
+		rnicpi_cm_set_ipv6(&addr, &name->ipv6.sin6_addr, name->ipv6.sin6_scope_id);
 	return addr;
 }
 

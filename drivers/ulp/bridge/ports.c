@@ -39,18 +39,8 @@ static struct cred *privileged;
 /* For IP. @storage is zeroed. */
 void bridge_addr_to_ib(struct sockaddr_storage *storage, const struct rnicpi_cm_addr *addr)
 {
-	struct sockaddr_in6 *ipv6 = (struct sockaddr_in6 *)storage;
-	struct sockaddr_in *ipv4 = (struct sockaddr_in *)storage;
-
-	ipv4->sin_port = htons(addr->port);
-	if (addr->family == RNICPI_CM_IPV4) {
-		ipv4->sin_family = AF_INET;
-		memcpy(&ipv4->sin_addr, addr->raw + RNICPI_CM_IPV4_OFFSET, sizeof(ipv4->sin_addr));
-	} else {
-		ipv6->sin6_family = AF_INET6;
-		memcpy(&ipv6->sin6_addr, addr->raw, sizeof(addr->raw));
-		ipv6->sin6_scope_id = addr->ifindex;
-	}
+	rnicpi_cm_to_sockaddr((union rnicpi_sockaddr *)storage, addr,
+			      addr->family == RNICPI_CM_IPV4 ? AF_INET : AF_INET6);
 }
 
 static void to_linux(struct sockaddr_storage *storage, const struct rnicpi_cm_reservation *own)

@@ -16,7 +16,6 @@
 #define QUERY_RETRIES	5
 /* Longer than the stack takes to find that a neighbour has gone. */
 #define PATIENCE	(45 * HZ)
-#define ONE_REVERSIBLE	0x81
 
 #define peer_of(its_dest) container_of(its_dest, struct ipoib_peer, dest)
 
@@ -58,21 +57,17 @@ static void query_done(struct rnicpi_path_query *query, int err,
 static void ask(struct ipoib_peer *peer)
 {
 	struct ipoib_link *link = peer->dest.link;
-
-	peer->query = (struct rnicpi_path_query){
-		.record = {
-			.dgid = peer->dest.addr.gid,
-			.sgid = link->gid,
-			.traffic_class = link->terms.traffic_class,
-			.reversible_count = ONE_REVERSIBLE,
-			.pkey = cpu_to_be16(link->pkey),
-		},
-		.components = RNICPI_PATH_DGID | RNICPI_PATH_SGID | RNICPI_PATH_TRAFFIC_CLASS |
-			      RNICPI_PATH_REVERSIBLE | RNICPI_PATH_COUNT | RNICPI_PATH_PKEY,
-		.timeout_ms = QUERY_MS,
-		.retries = QUERY_RETRIES,
-		.done = query_done,
+	const struct rnicpi_path_record record = {
+		.dgid = peer->dest.addr.gid,
+		.sgid = link->gid,
+		.traffic_class = link->terms.traffic_class,
+		.pkey = cpu_to_be16(link->pkey),
 	};
+
+	rnicpi_init_path_query(&peer->query, &record, RNICPI_PATH_TRAFFIC_CLASS, 1);
+	peer->query.timeout_ms = QUERY_MS;
+	peer->query.retries = QUERY_RETRIES;
+	peer->query.done = query_done;
 	peer->dest.asked = jiffies;
 	if (rnicpi_query_path(link->device, link->port, &peer->query, GFP_ATOMIC))
 		return;

@@ -31,6 +31,8 @@
  * that saw one in a device's attributes would expect that vendor's extensions.
  */
 #define RNICPI_VENDOR_ID	0x02726e
+/* Our adapters' ACK delay, 4.096 us * 2^15: a responder may have to wait for a CPU. */
+#define RNICPI_ACK_DELAY	15
 #define RNICPI_PKEY_FULL_MEMBER	0x8000
 
 enum rnicpi_node_type {

@@ -31,69 +31,42 @@ static struct nlmsghdr *start(uint16_t type, uint16_t flags, const char *name)
 	return request;
 }
 
-/* Returns NULL if it is absent. */
-static const struct nlattr *find(const void *payload, size_t size, uint16_t type)
-{
-	const struct nlattr *attr;
-
-	mnl_attr_for_each_payload(payload, size)
-		if (mnl_attr_get_type(attr) == type)
-			return attr;
-	return NULL;
-}
-
-static const struct nlattr *in_message(const struct nlmsghdr *message, size_t header, uint16_t type)
-{
-	return find(mnl_nlmsg_get_payload_offset(message, header),
-		    mnl_nlmsg_get_payload_len(message) - header, type);
-}
-
-static const struct nlattr *in_nest(const struct nlattr *nest, uint16_t type)
-{
-	return nest ? find(mnl_attr_get_payload(nest), mnl_attr_get_payload_len(nest), type) : NULL;
-}
-
-static uint32_t number(const struct nlattr *attr)
-{
-	return attr ? mnl_attr_get_u32(attr) : 0;
-}
-
-static const char *text(const struct nlattr *attr)
-{
-	return attr ? mnl_attr_get_str(attr) : "";
-}
+/* The attributes of links have lower numbers than the simulator's, so its readers serve. */
+#define TYPE(attr) ((enum rnicpi_sim_attr)(attr))
 
 static int note_link(const struct nlmsghdr *message, void *context)
 {
-	const struct ifinfomsg *link = mnl_nlmsg_get_payload(message);
-	const struct nlattr *info = in_message(message, sizeof(*link), IFLA_LINKINFO);
-	const struct nlattr *data = in_nest(info, IFLA_INFO_DATA);
+	const struct ifinfomsg *header = mnl_nlmsg_get_payload(message);
 	struct list *list = context;
+	struct reply link, info, data;
 	struct interface *item;
 
-	if (strcmp(text(in_nest(info, IFLA_INFO_KIND)), RNICPI_IPOIB_KIND) != 0)
+	index_message(&link, message, sizeof(*header));
+	if (!sim_get_nest(&link, TYPE(IFLA_LINKINFO), 0, &info) ||
+	    strcmp(sim_get_string(&info, TYPE(IFLA_INFO_KIND)), RNICPI_IPOIB_KIND) != 0 ||
+	    !sim_get_nest(&info, TYPE(IFLA_INFO_DATA), 0, &data))
 		return MNL_CB_OK;
 	list->items = allocated(reallocarray(list->items, list->count + 1, sizeof(*item)));
 	item = &list->items[list->count++];
 	*item = (struct interface){
-		.port = number(in_nest(data, RNICPI_IPOIB_ATTR_PORT)),
-		.pkey = number(in_nest(data, RNICPI_IPOIB_ATTR_PKEY)),
-		.mode = number(in_nest(data, RNICPI_IPOIB_ATTR_MODE)),
-		.scope = number(in_nest(data, RNICPI_IPOIB_ATTR_SCOPE)),
-		.mtu = number(in_message(message, sizeof(*link), IFLA_MTU)),
-		.flags = link->ifi_flags,
+		.port = sim_get_u32(&data, TYPE(RNICPI_IPOIB_ATTR_PORT)),
+		.pkey = sim_get_u32(&data, TYPE(RNICPI_IPOIB_ATTR_PKEY)),
+		.mode = sim_get_u32(&data, TYPE(RNICPI_IPOIB_ATTR_MODE)),
+		.scope = sim_get_u32(&data, TYPE(RNICPI_IPOIB_ATTR_SCOPE)),
+		.mtu = sim_get_u32(&link, TYPE(IFLA_MTU)),
+		.flags = header->ifi_flags,
 	};
-	snprintf(item->name, sizeof(item->name), "%s",
-		 text(in_message(message, sizeof(*link), IFLA_IFNAME)));
+	snprintf(item->name, sizeof(item->name), "%s", sim_get_string(&link, TYPE(IFLA_IFNAME)));
 	snprintf(item->device, sizeof(item->device), "%s",
-		 text(in_nest(data, RNICPI_IPOIB_ATTR_DEVICE)));
+		 sim_get_string(&data, TYPE(RNICPI_IPOIB_ATTR_DEVICE)));
 	return MNL_CB_OK;
 }
 
 static int check_acknowledgment(const struct nlmsghdr *message, void *context)
 {
 	const struct nlmsgerr *outcome = mnl_nlmsg_get_payload(message);
-	const char *why = text(in_message(message, sizeof(*outcome), NLMSGERR_ATTR_MSG));
+	struct reply explanation;
+	const char *why;
 
 	(void)context;
 	if (!outcome->error)
@@ -102,6 +75,8 @@ static int check_acknowledgment(const struct nlmsghdr *message, void *context)
 		die("an interface has that name already");
 	if (outcome->error == -EPERM)
 		die("this needs CAP_NET_ADMIN");
+	index_message(&explanation, message, sizeof(*outcome));
+	why = sim_get_string(&explanation, TYPE(NLMSGERR_ATTR_MSG));
 	if (!strcmp(why, "Unknown device type"))
 		die("cannot load the module rnicpi_ipoib");
 	die("%s", *why ? why : strerror(-outcome->error));

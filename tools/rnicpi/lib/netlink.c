@@ -44,7 +44,7 @@ bool sim_ready(void)
 	return mnl_nlmsg_ok(unread, unread_size) || poll(&fd, 1, 0) > 0;
 }
 
-static void index_message(struct reply *reply, const struct nlmsghdr *message, size_t header_size)
+void index_message(struct reply *reply, const struct nlmsghdr *message, size_t header_size)
 {
 	index_attributes(reply, mnl_nlmsg_get_payload_offset(message, header_size),
 			 mnl_nlmsg_get_payload_len(message) - header_size);

@@ -65,5 +65,6 @@ bool sim_get_nest(const struct reply *reply, enum rnicpi_sim_attr type, size_t i
 
 struct mnl_socket *open_netlink(int bus);
 void index_attributes(struct reply *reply, const void *payload, size_t size);
+void index_message(struct reply *reply, const struct nlmsghdr *message, size_t header_size);
 
 #endif /* NETLINK_H */

@@ -53,7 +53,7 @@ static void adapter_free(struct sim_adapter *adapter)
 	set_device(adapter->node, NULL);
 	/* Packets that found the device are delivered within one grace period. */
 	synchronize_rcu();
-	sim_device_cleanup(&adapter->device);
+	rnicpi_soft_cleanup_device(&adapter->device.soft);
 	ida_free(&device_numbers, adapter->number);
 	rnicpi_put_device(&adapter->device.soft.base);
 }

@@ -83,15 +83,15 @@ static int fail_at_qp(struct sim_adapter *adapter, u32 failure, struct genl_info
 {
 	const struct nlattr *qpn = info->attrs[RNICPI_SIM_ATTR_QPN];
 	struct rnicpi_soft_engine engine;
-	struct sim_qp *qp;
+	struct rnicpi_soft_qp *qp;
 	int err;
 
 	rnicpi_soft_engine_start(&engine);
-	qp = rnicpi_table_find(&adapter->device.qps, sim_get_u32(qpn, 0), struct sim_qp, number);
+	qp = rnicpi_soft_find_qp(&adapter->device.soft, sim_get_u32(qpn, 0));
 	if (qp) {
-		spin_lock(&qp->soft.lock);
-		err = strike(&engine, &qp->soft, failure, info->extack);
-		spin_unlock(&qp->soft.lock);
+		spin_lock(&qp->lock);
+		err = strike(&engine, qp, failure, info->extack);
+		spin_unlock(&qp->lock);
 	} else {
 		err = sim_refuse(info->extack, qpn, -ENOENT, "the device has no such QP");
 	}

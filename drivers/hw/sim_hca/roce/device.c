@@ -112,7 +112,7 @@ static void stop_receiving(struct sim_roce *roce)
 {
 	skb_queue_purge(&roce->arrivals);
 	tasklet_kill(&roce->receiver);
-	sim_device_cleanup(&roce->device);
+	rnicpi_soft_cleanup_device(&roce->device.soft);
 }
 
 static int roce_open(struct rnicpi_device *base, struct netlink_ext_ack *extack)

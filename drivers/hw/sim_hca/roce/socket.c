@@ -1,11 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /*
- * The UDP sockets that hold port 4791 on a device's interface. The tunnel
- * helpers are not used, because they are modules that InfiniBand has no need of.
+ * The UDP sockets that hold port 4791 on a device's interface.
  */
-#include <net/udp_tunnel.h>
 #include <rnicpi/sockaddr.h>
 
+#include "link/udp.h"
 #include "roce.h"
 
 static int bind_port(struct socket *sock, int ifindex)
@@ -21,24 +20,14 @@ static int bind_port(struct socket *sock, int ifindex)
 static struct socket *open_socket(struct sim_roce *roce, int family)
 {
 	struct rnicpi_net_port *port = roce_base(roce)->net_port;
-	struct socket *sock;
-	struct sock *sk;
+	struct socket *sock = sim_udp_socket(port->net, family, roce, roce_arrive);
 	int err;
 
-	err = sock_create_kern(port->net, family, SOCK_DGRAM, IPPROTO_UDP, &sock);
-	if (err)
-		return ERR_PTR(err);
-	sk = sock->sk;
-	if (family == AF_INET6) {
-		sk->sk_ipv6only = true;
-		/* The ICRC does the checksum's job. */
-		udp_set_no_check6_rx(sk, true);
-	}
-	rcu_assign_sk_user_data(sk, roce);
-	udp_sk(sk)->encap_type = 1;
-	udp_sk(sk)->encap_rcv = roce_arrive;
-	udp_tunnel_encap_enable(sk);
-
+	if (IS_ERR(sock))
+		return sock;
+	/* The ICRC does the checksum's job. */
+	if (family == AF_INET6)
+		udp_set_no_check6_rx(sock->sk, true);
 	err = bind_port(sock, port->ifindex);
 	if (!err)
 		return sock;

@@ -7,8 +7,7 @@
 static struct rnicpi_soft_fault place(struct sim_qp *qp, u32 offset,
 				      const struct rnicpi_soft_payload *payload)
 {
-	return rnicpi_soft_scatter(&qp->soft, rnicpi_soft_recv_pd(&qp->soft), qp->soft.recv->sge,
-				   offset, payload);
+	return rnicpi_soft_place_send(&qp->soft, offset, payload);
 }
 
 static struct rnicpi_soft_fault place_grh(struct sim_qp *qp, const struct sim_packet *packet)

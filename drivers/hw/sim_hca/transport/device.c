@@ -4,8 +4,6 @@
  */
 #include "device.h"
 
-/* 0 and 1 are for management. */
-#define SIM_FIRST_QPN		2
 #define SIM_MAX_MCAST_ATTACH	4096
 
 void sim_device_init(struct sim_device *device,
@@ -15,7 +13,6 @@ void sim_device_init(struct sim_device *device,
 
 	rnicpi_soft_init_device(&device->soft);
 	device->link = link;
-	rnicpi_table_init(&device->qps, SIM_FIRST_QPN, RNICPI_MULTICAST_QPN - 1);
 	spin_lock_init(&device->groups_lock);
 	strscpy(attr->provider, KBUILD_MODNAME, sizeof(attr->provider));
 	attr->node_type = RNICPI_NODE_IB_CA;
@@ -23,10 +20,4 @@ void sim_device_init(struct sim_device *device,
 		      RNICPI_DEVICE_CAP_IMMEDIATE;
 	attr->max_rd_atomic = SIM_MAX_RD_ATOMIC;
 	attr->max_mcast_attach = SIM_MAX_MCAST_ATTACH;
-}
-
-void sim_device_cleanup(struct sim_device *device)
-{
-	rnicpi_table_destroy(&device->qps);
-	rnicpi_soft_cleanup_device(&device->soft);
 }

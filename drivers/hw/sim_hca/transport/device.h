@@ -14,7 +14,6 @@
 struct sim_device {
 	struct rnicpi_soft_device soft;
 	struct sim_link *(*link)(struct sim_device *device, u32 port);
-	struct rnicpi_table qps; /* by number */
 	spinlock_t groups_lock; /* changes to groups; delivery reads under RCU */
 	DECLARE_HASHTABLE(groups, 6);
 };
@@ -27,7 +26,6 @@ static inline struct sim_device *sim_device(struct rnicpi_device *base)
 /* device.c */
 void sim_device_init(struct sim_device *device,
 		     struct sim_link *(*link)(struct sim_device *device, u32 port));
-void sim_device_cleanup(struct sim_device *device);
 
 /* qp.c */
 int sim_create_qp(struct rnicpi_qp *base);

@@ -98,14 +98,13 @@ static bool complete_recv(struct sim_delivery *delivery, struct sim_qp *qp,
 	wc.invalidated_rkey = packet->invalidate_rkey;
 	fault = rnicpi_soft_complete_recv_inv(delivery->engine, &qp->soft, &wc, packet->solicited);
 	return !fault.text || refuse(delivery, qp, SIM_NAK_INVALID, RNICPI_WC_REM_INV_REQ_ERR,
-				     "the rkey to invalidate, %#x, %s", fault.key, fault.text);
+				     RNICPI_SOFT_CANNOT_INVALIDATE, fault.key, fault.text);
 }
 
 static noinline __flatten bool execute_send(struct sim_delivery *delivery, struct sim_qp *qp,
 					    const struct sim_packet *packet, u16 flags)
 {
 	struct sim_responder *resp = &qp->resp;
-	struct rnicpi_soft_recv *recv = qp->soft.recv;
 	struct rnicpi_soft_fault fault;
 	u64 length;
 
@@ -114,12 +113,11 @@ static noinline __flatten bool execute_send(struct sim_delivery *delivery, struc
 	if (!take_recv(delivery, qp))
 		return false;
 	length = (u64)resp->received + packet->payload.length;
-	if (unlikely(length > recv->length || length > RNICPI_SOFT_MAX_MESSAGE))
+	if (unlikely(!rnicpi_soft_recv_fits(&qp->soft, length)))
 		return refuse(delivery, qp, SIM_NAK_INVALID, RNICPI_WC_LOC_LEN_ERR,
-			      "the message is longer than the receive of %llu bytes", recv->length);
+			      RNICPI_SOFT_TOO_LONG, qp->soft.recv->length);
 
-	fault = rnicpi_soft_scatter(&qp->soft, rnicpi_soft_recv_pd(&qp->soft), recv->sge,
-				    resp->received, &packet->payload);
+	fault = rnicpi_soft_place_send(&qp->soft, resp->received, &packet->payload);
 	if (unlikely(fault.text)) {
 		refuse(delivery, qp, SIM_NAK_OPERATIONAL, RNICPI_WC_LOC_PROT_ERR,
 		       "the receive's lkey %s", fault.text);
@@ -132,11 +130,12 @@ static noinline __flatten bool execute_send(struct sim_delivery *delivery, struc
 }
 
 static __always_inline bool qp_allows(struct sim_delivery *delivery, struct sim_qp *qp,
-				      const struct sim_packet *packet, u32 access, const char *name)
+				      const struct sim_packet *packet, u32 access)
 {
-	if (unlikely(!(sim_attr(qp)->access & access)))
-		return refuse(delivery, qp, SIM_NAK_INVALID, 0,
-			      "the QP's access flags lack remote %s", name);
+	const char *denial = rnicpi_soft_check_access(&qp->soft, access);
+
+	if (unlikely(denial))
+		return refuse_invalid(delivery, qp, denial);
 	if (unlikely(packet->dma_length > RNICPI_SOFT_MAX_MESSAGE))
 		return refuse_invalid(delivery, qp, "the message is longer than 2 GiB");
 	return true;
@@ -148,11 +147,10 @@ static bool execute_write(struct sim_delivery *delivery, struct sim_qp *qp,
 	struct sim_responder *resp = &qp->resp;
 	u32 length = packet->payload.length;
 	struct rnicpi_soft_fault fault;
-	struct rnicpi_soft_span span;
 	u32 left;
 
 	if (flags & SIM_OP_FIRST) {
-		if (!qp_allows(delivery, qp, packet, RNICPI_ACCESS_REMOTE_WRITE, "write"))
+		if (!qp_allows(delivery, qp, packet, RNICPI_ACCESS_REMOTE_WRITE))
 			return false;
 		resp->va = packet->va;
 		resp->rkey = packet->rkey;
@@ -169,17 +167,16 @@ static bool execute_write(struct sim_delivery *delivery, struct sim_qp *qp,
 
 	/* An empty WRITE has neither its key nor its address checked. */
 	if (left) {
-		fault = rnicpi_soft_borrow_remote(&qp->soft, resp->rkey, resp->va + resp->received,
-						  left, RNICPI_ACCESS_REMOTE_WRITE, &span);
+		bool silent_end = (flags & (SIM_OP_LAST | SIM_OP_IMMEDIATE)) == SIM_OP_LAST;
+
+		fault = rnicpi_soft_place_write(&qp->soft, resp->rkey, resp->va + resp->received,
+						left, &packet->payload,
+						silent_end ? resp->dma_length : 0);
 		if (unlikely(fault.text))
 			return refuse_rkey(delivery, qp,
 					   qp->soft.recv_taken && sim_qp_is_reliable(qp) ?
 						   RNICPI_WC_LOC_ACCESS_ERR : 0,
 					   fault);
-		rnicpi_soft_place_write(&qp->soft, &span, &packet->payload,
-					(flags & (SIM_OP_LAST | SIM_OP_IMMEDIATE)) == SIM_OP_LAST ?
-						resp->dma_length : 0);
-		rnicpi_soft_return_span(&span);
 	}
 	if (flags & SIM_OP_IMMEDIATE && packet->count > 1 && !take_recv(delivery, qp))
 		return false;
@@ -192,18 +189,12 @@ static noinline __flatten bool execute_read(struct sim_delivery *delivery, struc
 					    const struct sim_packet *packet)
 {
 	struct rnicpi_soft_fault fault;
-	struct rnicpi_soft_span span;
 
-	if (!qp_allows(delivery, qp, packet, RNICPI_ACCESS_REMOTE_READ, "read"))
+	if (!qp_allows(delivery, qp, packet, RNICPI_ACCESS_REMOTE_READ))
 		return false;
-	if (packet->dma_length) {
-		fault = rnicpi_soft_borrow_remote(&qp->soft, packet->rkey, packet->va,
-						  packet->dma_length, RNICPI_ACCESS_REMOTE_READ,
-						  &span);
-		if (unlikely(fault.text))
-			return refuse_rkey(delivery, qp, 0, fault);
-		rnicpi_soft_return_span(&span);
-	}
+	fault = rnicpi_soft_check_read(&qp->soft, packet->rkey, packet->va, packet->dma_length);
+	if (unlikely(fault.text))
+		return refuse_rkey(delivery, qp, 0, fault);
 	sim_resource_add(qp, packet);
 	return true;
 }
@@ -228,9 +219,9 @@ static noinline bool execute_atomic(struct sim_delivery *delivery, struct sim_qp
 	u32 access = writes ? RNICPI_ACCESS_REMOTE_WRITE : RNICPI_ACCESS_REMOTE_ATOMIC;
 	struct rnicpi_soft_fault fault;
 	struct rnicpi_soft_span span;
-	bool aligned;
+	atomic64_t *target;
 
-	if (!qp_allows(delivery, qp, packet, access, writes ? "write" : "atomic"))
+	if (!qp_allows(delivery, qp, packet, access))
 		return false;
 	if (!IS_ALIGNED(packet->va, sizeof(u64)))
 		return refuse_invalid(delivery, qp, "the atomic's address is not 8-byte aligned");
@@ -239,13 +230,11 @@ static noinline bool execute_atomic(struct sim_delivery *delivery, struct sim_qp
 	if (fault.text)
 		return refuse_rkey(delivery, qp, 0, fault);
 
-	/* A region's own base address can put an aligned iova on memory that is not. */
-	aligned = IS_ALIGNED(span.start, sizeof(u64));
-	if (aligned)
-		sim_resource_add(qp, packet)->va =
-			apply_atomic(packet, rnicpi_soft_span_address(&span));
+	target = rnicpi_soft_atomic_target(&span, packet->va);
+	if (target)
+		sim_resource_add(qp, packet)->va = apply_atomic(packet, target);
 	rnicpi_soft_return_span(&span);
-	return aligned || refuse_invalid(delivery, qp, "the atomic's memory is not 8-byte aligned");
+	return target || refuse_invalid(delivery, qp, "the atomic's memory is not 8-byte aligned");
 }
 
 /* All packets of a message but the last carry exactly one path MTU. */
@@ -278,8 +267,7 @@ bool sim_execute(struct sim_delivery *delivery, struct sim_qp *qp, const struct 
 	if (flags & SIM_OP_WRITE)
 		return execute_write(delivery, qp, packet, flags);
 	if (hweight16(resp->in_use) >= sim_attr(qp)->max_dest_rd_atomic)
-		return refuse(delivery, qp, SIM_NAK_INVALID, 0,
-			      "more READs and atomics than the max_dest_rd_atomic of %u",
+		return refuse(delivery, qp, SIM_NAK_INVALID, 0, RNICPI_SOFT_NO_RESOURCE,
 			      sim_attr(qp)->max_dest_rd_atomic);
 	if (flags & SIM_OP_READ)
 		return execute_read(delivery, qp, packet);

@@ -110,25 +110,10 @@ static const struct rnicpi_soft_transport sim_transport = {
 	.query = qp_query,
 };
 
-/*
- * A delivery that has found the QP already sees that it is halted, and the
- * memory lasts until that delivery is over. Only a QP that is not halted arms
- * its timers, and only they schedule work after that.
- */
-static void qp_stop(struct sim_qp *qp)
-{
-	rnicpi_soft_halt_qp(&qp->soft);
-	timer_delete_sync(&qp->ack_timer);
-	hrtimer_cancel(&qp->rnr_timer);
-	qp->link->ops->cancel_waiter(qp->link, &qp->waiter);
-	rnicpi_soft_cleanup_qp(&qp->soft);
-}
-
 int sim_create_qp(struct rnicpi_qp *base)
 {
 	struct sim_qp *qp = sim_qp(base);
 	struct sim_device *device = qp_device(qp);
-	int err;
 
 	switch (base->type) {
 	case RNICPI_QP_RC:
@@ -151,22 +136,22 @@ int sim_create_qp(struct rnicpi_qp *base)
 	sim_completer_init(qp);
 	sim_label_new_qp(qp);
 
-	err = rnicpi_soft_init_qp(&qp->soft, &sim_transport);
-	if (err)
-		return err;
-	if (rnicpi_table_add(&device->qps, &qp->number)) {
-		qp_stop(qp);
-		return rnicpi_refuse(base->object.context, -ENOMEM, "no memory for a QP number");
-	}
-	base->qpn = qp->number.number;
-	return 0;
+	return rnicpi_soft_init_qp(&qp->soft, &sim_transport);
 }
 
+/*
+ * A delivery that has found the QP already sees that it is halted, and the
+ * memory lasts until that delivery is over. Only a QP that is not halted arms
+ * its timers, and only they schedule work after that.
+ */
 void sim_destroy_qp(struct rnicpi_qp *base)
 {
 	struct sim_qp *qp = sim_qp(base);
 
 	rnicpi_soft_catch_up(&qp->soft);
-	rnicpi_table_remove(&qp_device(qp)->qps, &qp->number);
-	qp_stop(qp);
+	rnicpi_soft_halt_qp(&qp->soft);
+	timer_delete_sync(&qp->ack_timer);
+	hrtimer_cancel(&qp->rnr_timer);
+	qp->link->ops->cancel_waiter(qp->link, &qp->waiter);
+	rnicpi_soft_cleanup_qp(&qp->soft);
 }

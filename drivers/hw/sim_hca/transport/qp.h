@@ -87,7 +87,6 @@ struct sim_responder {
 
 struct sim_qp {
 	struct rnicpi_soft_qp soft;
-	struct rnicpi_table_entry number;
 	struct sim_link *link;
 	u8 service; /* the top bits of its opcodes */
 	u8 mtu_shift;
@@ -173,7 +172,7 @@ static inline void sim_address(struct sim_packet *packet, const struct sim_qp *q
 	packet->pkey = link->pkeys[sim_attr(qp)->pkey_index];
 	packet->has_alternate = sim_attr(qp)->path_mig_state != RNICPI_MIG_MIGRATED;
 	packet->dest_qpn = dest_qpn;
-	packet->src_qpn = qp->number.number;
+	packet->src_qpn = qp->soft.number.number;
 }
 
 static inline void sim_trace_transmit(const struct sim_qp *qp, const struct sim_packet *run)

@@ -21,7 +21,7 @@ void sim_drop(struct sim_delivery *delivery, struct sim_qp *qp, enum sim_counter
 void sim_set_qp_reason(struct sim_delivery *delivery, struct sim_qp *qp, struct va_format *text)
 {
 	sim_set_reason(delivery, "%pV at %s QP %u", text,
-		       qp->soft.base.object.context->device->attr.name, qp->number.number);
+		       qp->soft.base.object.context->device->attr.name, qp->soft.number.number);
 }
 
 static noinline __cold void drop_for_pkey(struct sim_delivery *delivery, struct sim_qp *qp,
@@ -96,11 +96,10 @@ void sim_deliver(struct sim_delivery *delivery, struct sim_link *link, struct si
 SIM_HOT void sim_receive(struct sim_delivery *delivery, struct sim_device *device,
 			 struct sim_link *link, struct sim_packet *packet)
 {
-	struct sim_qp *qp =
-		rnicpi_table_find(&device->qps, packet->dest_qpn, struct sim_qp, number);
+	struct rnicpi_soft_qp *qp = rnicpi_soft_find_qp(&device->soft, packet->dest_qpn);
 
 	if (likely(qp)) {
-		deliver(delivery, link, qp, packet);
+		deliver(delivery, link, sim_qp(&qp->base), packet);
 		return;
 	}
 	sim_count(link, SIM_NO_QP_DROPS, 1);

@@ -75,7 +75,7 @@ int ib_cm_connect(struct rnicpi_cm_end *end, const struct rnicpi_cm_params *term
 	conn->own_timeout = terms->mask & RNICPI_QP_TIMEOUT;
 	/* The REQ has the time-out for the peer's QP, which waits for our adapter. */
 	if (!conn->own_timeout)
-		conn->attr.timeout = ib_cm_ack_timeout(conn_path(conn), RNICPI_CM_ACK_DELAY);
+		conn->attr.timeout = ib_cm_ack_timeout(conn_path(conn), RNICPI_ACK_DELAY);
 	write_req(conn, terms);
 	conn->state = CONN_REQ_SENT;
 	ib_conn_send_until_answered(conn);

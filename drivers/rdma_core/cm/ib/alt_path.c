@@ -9,7 +9,6 @@
 #define LOAD		(RNICPI_QP_ALT_PATH | RNICPI_QP_PATH_MIG_STATE)
 #define QUERY_MS	1000
 #define QUERY_RETRIES	3
-#define TWO_REVERSIBLE	0x82
 
 /* It names its connection by number, since that may end first. */
 struct path_search {
@@ -118,16 +117,10 @@ static int seek_path(struct ib_conn *conn)
 	if (search) {
 		search->port = conn->port;
 		search->comm_id = conn->comm_id;
-		search->query = (struct rnicpi_path_query){
-			.record = *conn_path(conn),
-			.components = RNICPI_PATH_DGID | RNICPI_PATH_SGID | RNICPI_PATH_PKEY |
-				      RNICPI_PATH_REVERSIBLE | RNICPI_PATH_COUNT,
-			.table = true,
-			.timeout_ms = QUERY_MS,
-			.retries = QUERY_RETRIES,
-			.done = search_done,
-		};
-		search->query.record.reversible_count = TWO_REVERSIBLE;
+		rnicpi_init_path_query(&search->query, conn_path(conn), 0, 2);
+		search->query.timeout_ms = QUERY_MS;
+		search->query.retries = QUERY_RETRIES;
+		search->query.done = search_done;
 		err = rnicpi_query_path(conn->port->device, conn->port->number, &search->query,
 					GFP_KERNEL);
 	}

@@ -65,7 +65,7 @@ static bool comes_from(const struct net *net, const struct ib_cm_request *reques
 /* A source that no packet from outside could have, and that programs may trust. */
 static bool is_martian(const struct rnicpi_cm_addr *source)
 {
-	struct in6_addr ipv6 = cm_ipv6(source);
+	struct in6_addr ipv6 = rnicpi_cm_ipv6(source);
 
 	return rnicpi_cm_is_loopback(source) ||
 	       (source->family == RNICPI_CM_IPV6 && ipv6_addr_v4mapped(&ipv6));

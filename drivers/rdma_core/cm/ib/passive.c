@@ -182,7 +182,7 @@ static void write_rep(struct ib_conn *conn, const struct rnicpi_cm_params *terms
 	IBA_SET(CM_REP_STARTING_PSN, rep, conn->attr.rq_psn);
 	IBA_SET(CM_REP_RESPONDER_RESOURCES, rep, conn->attr.max_dest_rd_atomic);
 	IBA_SET(CM_REP_INITIATOR_DEPTH, rep, conn->attr.max_rd_atomic);
-	IBA_SET(CM_REP_TARGET_ACK_DELAY, rep, RNICPI_CM_ACK_DELAY);
+	IBA_SET(CM_REP_TARGET_ACK_DELAY, rep, RNICPI_ACK_DELAY);
 	IBA_SET(CM_REP_RNR_RETRY_COUNT, rep, terms->rnr_retry);
 	/* An alternate path is taken from a LAP alone. */
 	IBA_SET(CM_REP_FAILOVER_ACCEPTED, rep, 1);

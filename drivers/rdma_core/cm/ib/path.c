@@ -8,7 +8,6 @@
 
 #define QUERY_TRIES	4
 #define MAX_TRY_MS	1000
-#define REVERSIBLE	0x80
 #define IP_HOP_LIMIT	64
 /* About a quarter of a second, which Linux assumes too. */
 #define IP_LIFETIME	16
@@ -61,9 +60,9 @@ static void query_done(struct rnicpi_path_query *query, int err,
 
 static struct rnicpi_gid gid_of(const struct rnicpi_cm_addr *addr)
 {
-	struct in6_addr ipv6 = cm_ipv6(addr);
+	struct in6_addr ipv6 = rnicpi_cm_ipv6(addr);
 
-	return addr->family == RNICPI_CM_IPV4 ? rnicpi_gid_of_ipv4(cm_ipv4(addr)) :
+	return addr->family == RNICPI_CM_IPV4 ? rnicpi_gid_of_ipv4(rnicpi_cm_ipv4(addr)) :
 						rnicpi_gid_of_ipv6(&ipv6);
 }
 
@@ -108,16 +107,8 @@ int ib_cm_resolve(struct rnicpi_cm_end *end, const u8 *neighbour, u32 timeout_ms
 	conn->active = true;
 	if (cm_port_can(id->port, RNICPI_PORT_CAP_IP))
 		return make_ip_path(conn, id);
-	conn->query = (struct rnicpi_path_query){
-		.components = RNICPI_PATH_SERVICE_ID | RNICPI_PATH_DGID | RNICPI_PATH_SGID |
-			      RNICPI_PATH_REVERSIBLE | RNICPI_PATH_COUNT | RNICPI_PATH_PKEY,
-		.timeout_ms = clamp(timeout_ms / QUERY_TRIES, 1U, (u32)MAX_TRY_MS),
-		.done = query_done,
-	};
-	conn->query.retries = timeout_ms / conn->query.timeout_ms;
 	record = conn_path(conn);
 	record->service_id = cpu_to_be64(cm_service(id, &end->id.peer));
-	record->reversible_count = REVERSIBLE | 1;
 	record->pkey = cpu_to_be16(id->pkey);
 	memcpy(&record->dgid, neighbour + CM_GID_OFFSET, sizeof(record->dgid));
 	if (end->id.local.family == RNICPI_CM_GID)
@@ -125,6 +116,10 @@ int ib_cm_resolve(struct rnicpi_cm_end *end, const u8 *neighbour, u32 timeout_ms
 	else
 		device->ops->query_gid(device, end->id.port, 0, &record->sgid);
 
+	rnicpi_init_path_query(&conn->query, record, RNICPI_PATH_SERVICE_ID, 1);
+	conn->query.timeout_ms = clamp(timeout_ms / QUERY_TRIES, 1U, (u32)MAX_TRY_MS);
+	conn->query.retries = timeout_ms / conn->query.timeout_ms;
+	conn->query.done = query_done;
 	err = rnicpi_query_path(device, end->id.port, &conn->query, GFP_KERNEL);
 	if (err) {
 		ib_conn_free(conn);

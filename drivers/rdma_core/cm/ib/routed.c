@@ -84,14 +84,11 @@ bool ib_cm_ask_own_sa(const struct ib_cm_arrival *arrival, const struct rnicpi_p
 	if (!request)
 		return false;
 	request->arrival = *arrival;
-	request->query = (struct rnicpi_path_query){
-		.record = *path,
-		.components = RNICPI_PATH_DGID | RNICPI_PATH_SGID | RNICPI_PATH_PKEY |
-			      RNICPI_PATH_FLOW_LABEL | RNICPI_PATH_TRAFFIC_CLASS,
-		.timeout_ms = QUERY_MS,
-		.retries = QUERY_RETRIES,
-		.done = query_done,
-	};
+	rnicpi_init_path_query(&request->query, path,
+			       RNICPI_PATH_FLOW_LABEL | RNICPI_PATH_TRAFFIC_CLASS, 0);
+	request->query.timeout_ms = QUERY_MS;
+	request->query.retries = QUERY_RETRIES;
+	request->query.done = query_done;
 	if (rnicpi_query_path(port->device, port->number, &request->query, GFP_KERNEL)) {
 		kfree(request);
 		return false;

@@ -8,28 +8,18 @@
 
 #include "socket.h"
 
-static void set_ipv4(struct rnicpi_cm_addr *addr, __be32 ipv4)
-{
-	addr->family = RNICPI_CM_IPV4;
-	memcpy(addr->raw + RNICPI_CM_IPV4_OFFSET, &ipv4, sizeof(ipv4));
-}
-
 static int parse_ipv6(const struct sock *sk, const struct sockaddr_in6 *name, int size,
 		      struct rnicpi_cm_addr *addr)
 {
 	const struct in6_addr *ipv6 = &name->sin6_addr;
+	u32 scope = size >= sizeof(*name) ? name->sin6_scope_id : 0;
 
-	if (ipv6_addr_v4mapped(ipv6)) {
-		set_ipv4(addr, ipv6->s6_addr32[3]);
+	rnicpi_cm_set_ipv6(addr, ipv6, scope ?: addr->ifindex);
+	if (addr->family == RNICPI_CM_IPV4)
 		return sk->sk_ipv6only ? -EINVAL : 0;
-	}
-	addr->family = ipv6_addr_any(ipv6) && !sk->sk_ipv6only ? RNICPI_CM_ANY : RNICPI_CM_IPV6;
-	memcpy(addr->raw, ipv6, sizeof(addr->raw));
-	if (!(ipv6_addr_type(ipv6) & IPV6_ADDR_LINKLOCAL))
-		return 0;
-	if (size >= sizeof(*name) && name->sin6_scope_id)
-		addr->ifindex = name->sin6_scope_id;
-	return addr->ifindex ? 0 : -EINVAL;
+	if (ipv6_addr_any(ipv6) && !sk->sk_ipv6only)
+		addr->family = RNICPI_CM_ANY;
+	return ipv6_addr_type(ipv6) & IPV6_ADDR_LINKLOCAL && !addr->ifindex ? -EINVAL : 0;
 }
 
 static sa_family_t family_of(const struct sdp_sock *ssk, const struct sockaddr_unsized *name)
@@ -64,7 +54,7 @@ int sdp_parse_name(const struct sdp_sock *ssk, const struct sockaddr_unsized *na
 	};
 	if (family == AF_INET6)
 		return parse_ipv6(ssk->sk, &given->ipv6, size, addr) ?: family;
-	set_ipv4(addr, given->ipv4.sin_addr.s_addr);
+	rnicpi_cm_set_ipv4(addr, given->ipv4.sin_addr.s_addr);
 	return family;
 }
 
@@ -72,20 +62,8 @@ int sdp_parse_name(const struct sdp_sock *ssk, const struct sockaddr_unsized *na
 int sdp_make_name(const struct sdp_sock *ssk, const struct rnicpi_cm_addr *addr,
 		  struct sockaddr *name)
 {
-	union rnicpi_sockaddr *made = container_of(name, union rnicpi_sockaddr, any);
-	__be32 ipv4 = sdp_ipv4(addr);
-
-	if (ssk->family == AF_INET) {
-		made->ipv4 = (struct sockaddr_in){ AF_INET, htons(addr->port), { ipv4 } };
-		return sizeof(made->ipv4);
-	}
-	made->ipv6 = (struct sockaddr_in6){ AF_INET6, htons(addr->port) };
-	if (addr->family == RNICPI_CM_IPV4)
-		ipv6_addr_set_v4mapped(ipv4, &made->ipv6.sin6_addr);
-	else
-		memcpy(&made->ipv6.sin6_addr, addr->raw, sizeof(addr->raw));
-	made->ipv6.sin6_scope_id = ipv6_iface_scope_id(&made->ipv6.sin6_addr, addr->ifindex);
-	return sizeof(made->ipv6);
+	return rnicpi_cm_to_sockaddr(container_of(name, union rnicpi_sockaddr, any), addr,
+				     ssk->family);
 }
 
 /* What TCP has the socket bound to; if nothing, then its family's wildcard and port 0. */
@@ -104,7 +82,7 @@ void sdp_carrier_address(struct socket *sock, struct rnicpi_cm_addr *addr)
 	if (name->any.sa_family == AF_INET6)
 		parse_ipv6(ssk->sk, &name->ipv6, size, addr);
 	else
-		set_ipv4(addr, name->ipv4.sin_addr.s_addr);
+		rnicpi_cm_set_ipv4(addr, name->ipv4.sin_addr.s_addr);
 }
 
 /* Ports aside. */
@@ -124,7 +102,7 @@ void sdp_wildcard_to_loopback(struct rnicpi_cm_addr *addr)
 	if (!rnicpi_cm_is_wildcard(addr))
 		return;
 	if (addr->family == RNICPI_CM_IPV4) {
-		set_ipv4(addr, htonl(INADDR_LOOPBACK));
+		rnicpi_cm_set_ipv4(addr, htonl(INADDR_LOOPBACK));
 	} else {
 		addr->family = RNICPI_CM_IPV6;
 		addr->raw[sizeof(addr->raw) - 1] = 1;
@@ -133,12 +111,12 @@ void sdp_wildcard_to_loopback(struct rnicpi_cm_addr *addr)
 
 bool sdp_is_own_address(struct net *net, const struct rnicpi_cm_addr *addr)
 {
-	struct in6_addr ipv6 = sdp_ipv6(addr);
+	struct in6_addr ipv6 = rnicpi_cm_ipv6(addr);
 	struct net_device *netdev;
 	bool own;
 
 	if (addr->family == RNICPI_CM_IPV4)
-		return inet_addr_type(net, sdp_ipv4(addr)) == RTN_LOCAL;
+		return inet_addr_type(net, rnicpi_cm_ipv4(addr)) == RTN_LOCAL;
 	rcu_read_lock();
 	netdev = dev_get_by_index_rcu(net, addr->ifindex);
 	own = ipv6_mod_enabled() && ipv6_chk_addr(net, &ipv6, netdev, false);

@@ -224,14 +224,14 @@ static bool shake_hands(const struct sdp_party *client, const struct sdp_party *
 /* A SYN with its addresses would pass as part of that connection, and confuse conntrack. */
 static bool tcp_has_connection(const struct sdp_party *own, const struct rnicpi_cm_addr *peer)
 {
-	struct in6_addr from = sdp_ipv6(peer), to = sdp_ipv6(own->addr);
+	struct in6_addr from = rnicpi_cm_ipv6(peer), to = rnicpi_cm_ipv6(own->addr);
 	struct net *net = sock_net(own->sk);
 	struct sock *sk = NULL;
 	bool alive;
 
 	if (peer->family == RNICPI_CM_IPV4)
-		sk = inet_lookup_established(compat_tcp_of(net), sdp_ipv4(peer), htons(peer->port),
-					     sdp_ipv4(own->addr), htons(own->addr->port),
+		sk = inet_lookup_established(compat_tcp_of(net), rnicpi_cm_ipv4(peer), htons(peer->port),
+					     rnicpi_cm_ipv4(own->addr), htons(own->addr->port),
 					     own->indev->ifindex);
 #if IS_ENABLED(CONFIG_IPV6)
 	else

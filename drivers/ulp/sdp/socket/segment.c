@@ -23,8 +23,8 @@ static struct dst_entry *route_ipv4(struct sock *sk, const struct rnicpi_cm_addr
 		.flowi4_mark = READ_ONCE(sk->sk_mark),
 		.flowi4_uid = sk->sk_uid,
 		.flowi4_proto = IPPROTO_TCP,
-		.saddr = sdp_ipv4(own),
-		.daddr = sdp_ipv4(peer),
+		.saddr = rnicpi_cm_ipv4(own),
+		.daddr = rnicpi_cm_ipv4(peer),
 		.fl4_sport = htons(own->port),
 		.fl4_dport = htons(peer->port),
 	};
@@ -41,8 +41,8 @@ static struct dst_entry *route_ipv6(struct sock *sk, const struct rnicpi_cm_addr
 		.flowi6_mark = READ_ONCE(sk->sk_mark),
 		.flowi6_uid = sk->sk_uid,
 		.flowi6_proto = IPPROTO_TCP,
-		.saddr = sdp_ipv6(own),
-		.daddr = sdp_ipv6(peer),
+		.saddr = rnicpi_cm_ipv6(own),
+		.daddr = rnicpi_cm_ipv6(peer),
 		.fl6_sport = htons(own->port),
 		.fl6_dport = htons(peer->port),
 	};
@@ -173,9 +173,9 @@ struct sk_buff *sdp_segment_make(const struct rnicpi_cm_addr *from, const struct
 
 	sum = csum_partial(header, SEGMENT_SIZE, (__force __wsum)1);
 	if (to->family == RNICPI_CM_IPV4)
-		header->check = push_ipv4(skb, sdp_ipv4(from), sdp_ipv4(to), sum);
+		header->check = push_ipv4(skb, rnicpi_cm_ipv4(from), rnicpi_cm_ipv4(to), sum);
 	else
-		header->check = push_ipv6(skb, sdp_ipv6(from), sdp_ipv6(to), sum);
+		header->check = push_ipv6(skb, rnicpi_cm_ipv6(from), rnicpi_cm_ipv6(to), sum);
 	skb_reset_network_header(skb);
 	skb_reset_mac_header(skb);
 	return skb;
@@ -203,7 +203,7 @@ bool sdp_segment_is_between(const struct sk_buff *skb, const struct rnicpi_cm_ad
 	if (tcp_hdr(skb)->source != htons(from->port) || tcp_hdr(skb)->dest != htons(to->port))
 		return false;
 	if (sdp_segment_is_ipv4(skb))
-		return ip_hdr(skb)->saddr == sdp_ipv4(from) && ip_hdr(skb)->daddr == sdp_ipv4(to);
+		return ip_hdr(skb)->saddr == rnicpi_cm_ipv4(from) && ip_hdr(skb)->daddr == rnicpi_cm_ipv4(to);
 	return !memcmp(&ipv6_hdr(skb)->saddr, from->raw, sizeof(from->raw)) &&
 	       !memcmp(&ipv6_hdr(skb)->daddr, to->raw, sizeof(to->raw));
 }

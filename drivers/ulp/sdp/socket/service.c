@@ -33,11 +33,11 @@ static int fit(const struct rnicpi_cm_addr *own, const struct rnicpi_cm_addr *as
 /* Wants RCU. */
 static struct sock *find_tcp_listener(struct net *net, const struct rnicpi_cm_addr *asked)
 {
-	struct in6_addr address = sdp_ipv6(asked);
+	struct in6_addr address = rnicpi_cm_ipv6(asked);
 
 	if (asked->family == RNICPI_CM_IPV4)
 		return inet_lookup_listener(compat_tcp_of(net), NULL, 0, 0, 0,
-					    sdp_ipv4(asked), htons(asked->port), asked->ifindex, 0);
+					    rnicpi_cm_ipv4(asked), htons(asked->port), asked->ifindex, 0);
 #if IS_ENABLED(CONFIG_IPV6)
 	return inet6_lookup_listener(compat_tcp_of(net), NULL, 0, &address, 0, &address,
 				     asked->port, asked->ifindex, 0);

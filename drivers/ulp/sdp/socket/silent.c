@@ -54,7 +54,7 @@ void sdp_host_was_silent(const struct net *net, const struct rnicpi_cm_addr *add
 
 	spin_lock(&hosts_lock);
 	if (!is_host(host, net, addr))
-		*host = (struct silent_host){ net->net_cookie, sdp_ipv6(addr), addr->ifindex,
+		*host = (struct silent_host){ net->net_cookie, rnicpi_cm_ipv6(addr), addr->ifindex,
 					      MIN_MEMORY };
 	else if (time_is_before_jiffies64(host->until))
 		host->memory = min_t(u32, 2 * host->memory, MAX_MEMORY);

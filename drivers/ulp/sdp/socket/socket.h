@@ -10,9 +10,8 @@
 #ifndef _SDP_SOCKET_H
 #define _SDP_SOCKET_H
 
-#include <linux/unaligned.h>
 #include <net/tcp.h>
-#include <rnicpi/sockaddr.h>
+#include <rnicpi/cm_addr.h>
 
 #include "conn/conn.h"
 
@@ -155,19 +154,6 @@ void sdp_service_leave(struct sdp_sock *ssk);
 int sdp_setsockopt(struct socket *sock, int level, int name, sockptr_t value, unsigned int size);
 int sdp_getsockopt(struct socket *sock, int level, int name, char __user *value, int __user *size);
 int sdp_ioctl(struct socket *sock, unsigned int command, unsigned long argument);
-
-static inline __be32 sdp_ipv4(const struct rnicpi_cm_addr *addr)
-{
-	return get_unaligned((const __be32 *)(addr->raw + RNICPI_CM_IPV4_OFFSET));
-}
-
-static inline struct in6_addr sdp_ipv6(const struct rnicpi_cm_addr *addr)
-{
-	struct in6_addr ipv6;
-
-	memcpy(&ipv6, addr->raw, sizeof(ipv6));
-	return ipv6;
-}
 
 static inline struct sdp_sock *sdp_sock(const struct socket *sock)
 {

@@ -5,10 +5,10 @@
 #include <linux/ipv6.h>
 #include <linux/slab.h>
 #include <net/ipv6.h>
-#include <net/udp_tunnel.h>
 #include <rdma/ib_sa.h>
 
 #include "link/frame.h"
+#include "link/udp.h"
 #include "router.h"
 
 /* The link has no credits, so its sender has room for many QPs' windows instead. */
@@ -226,18 +226,13 @@ static int socket_woke(struct wait_queue_entry *wait, unsigned int mode, int fla
 
 static int open_socket(struct sim_long_haul *link, struct net *net)
 {
-	int err = sock_create_kern(net, link->local.any.sa_family, SOCK_DGRAM, IPPROTO_UDP,
-				   &link->sock);
+	int err;
 
-	if (err)
-		return err;
+	link->sock = sim_udp_socket(net, link->local.any.sa_family, link, receive_frame);
+	if (IS_ERR(link->sock))
+		return PTR_ERR(link->sock);
 	/* The link keeps its namespace, as a program's socket would. */
 	sk_net_refcnt_upgrade(link->sock->sk);
-	link->sock->sk->sk_ipv6only = link->local.any.sa_family == AF_INET6;
-	rcu_assign_sk_user_data(link->sock->sk, link);
-	udp_sk(link->sock->sk)->encap_type = 1;
-	udp_sk(link->sock->sk)->encap_rcv = receive_frame;
-	udp_tunnel_encap_enable(link->sock->sk);
 	err = kernel_bind(link->sock, (struct sockaddr_unsized *)&link->local,
 			  sizeof(link->local));
 	if (err)

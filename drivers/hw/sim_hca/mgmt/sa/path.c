@@ -8,7 +8,6 @@
 #include "sa.h"
 
 #define MAX_PAIRS	SZ_64K
-#define REVERSIBLE	0x80
 #define PATH_COUNT	0x7f
 #define SL_MASK		0xf
 #define FLOW_LABEL	GENMASK(27, 8)
@@ -111,7 +110,7 @@ static bool describe(const struct search *search, struct sim_port *from, struct 
 		path->flow_hops = query->flow_hops & cpu_to_be32(FLOW_LABEL);
 	if (asks(search, RNICPI_PATH_TRAFFIC_CLASS))
 		path->traffic_class = query->traffic_class;
-	path->reversible_count = REVERSIBLE;
+	path->reversible_count = RNICPI_SA_REVERSIBLE;
 	path->qos_sl = cpu_to_be16(sl);
 	path->mtu = sa_exactly(mtu);
 	path->rate = sa_exactly(rate);

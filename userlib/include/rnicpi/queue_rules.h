@@ -1,0 +1,1 @@
+../../../include/rnicpi/queue_rules.h

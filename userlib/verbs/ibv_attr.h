@@ -1,0 +1,1 @@
+../../include/rnicpi/ibv_attr.h
