@@ -17,7 +17,7 @@
  */
 #define GUID(n)			(0x06726e0000000000ULL + ((n) + 1) * 0x100)
 
-struct sim_fabric *sim_current;
+struct sim_fabric *sim_active_fabric;
 u32 sim_generation;
 
 static const struct sim_fabric_ops fabric_ops = {
@@ -104,9 +104,10 @@ int sim_fabric_replace(struct sim_fabric *fabric)
 	fabric->ops = &fabric_ops;
 	err = sim_mgmt_start(fabric);
 	if (!err)
-		err = sim_current ? move_devices(sim_current, fabric) : attach_first(fabric);
+		err = sim_active_fabric ? move_devices(sim_active_fabric, fabric) :
+					  attach_first(fabric);
 	if (!err) {
-		swap(sim_current, fabric);
+		swap(sim_active_fabric, fabric);
 		sim_generation++;
 		WRITE_ONCE(sim_chance_wires, 0);
 	}
@@ -134,7 +135,7 @@ static int build_default(struct sim_fabric *fabric)
 	return sim_subnets_create(fabric);
 }
 
-int sim_current_init(void)
+int sim_active_fabric_init(void)
 {
 	struct sim_fabric *fabric = sim_fabric_alloc(FIRST_ATTACHED + 1);
 	int err;
@@ -152,9 +153,9 @@ int sim_current_init(void)
 	return err;
 }
 
-void sim_current_exit(void)
+void sim_active_fabric_exit(void)
 {
 	mutex_lock(&sim_lock);
-	take_down(sim_current);
+	take_down(sim_active_fabric);
 	mutex_unlock(&sim_lock);
 }
