@@ -25,7 +25,7 @@ struct net_device;
  * @peer_qkey: the Q_Key of the peer's datagram QP
  * @path_mtu: in bytes
  * @av: the way to the peer
- * @peer: the peer's terms and private data, for the next event
+ * @peer: the peer's parameters and private data, for the next event
  * @reject_reason: &enum rnicpi_cm_reject_reason, for the next event
  */
 struct rnicpi_cm_end {
@@ -52,7 +52,7 @@ struct rnicpi_cm_end {
  * @resolve: find the path to a neighbour with this link-layer address, then call
  *	rnicpi_cm_report_resolved() or rnicpi_cm_report_end(). Without this op
  *	the core looks for no neighbour, and allows gateways.
- * @connect: start connecting. The terms are checked, with all defaults but
+ * @connect: start connecting. The parameters are checked, with all defaults but
  *	the QP's timeout filled in.
  * @accept: likewise, for a request
  * @reject: refuse a request
@@ -62,16 +62,16 @@ struct rnicpi_cm_end {
  * @release: let go of the ID, in any state, and report nothing more about it
  *
  * An op that fails has changed nothing, and gives its reason to rnicpi_cm_refuse().
- * The transport must bound connecting and accepting by the terms' time-out.
+ * The transport must bound connecting and accepting by the parameters' time-out.
  */
 struct rnicpi_cm_ops {
 	bool (*has_netdev)(struct rnicpi_device *device, u32 port, const struct net_device *netdev);
 	int (*listen)(struct rnicpi_device *device, struct rnicpi_cm_end *listener);
 	void (*unlisten)(struct rnicpi_device *device, struct rnicpi_cm_end *listener);
 	int (*resolve)(struct rnicpi_cm_end *end, const u8 *neighbour, u32 timeout_ms);
-	int (*connect)(struct rnicpi_cm_end *end, const struct rnicpi_cm_params *terms);
-	int (*accept)(struct rnicpi_cm_end *end, const struct rnicpi_cm_params *terms);
-	int (*reject)(struct rnicpi_cm_end *end, const struct rnicpi_cm_params *terms);
+	int (*connect)(struct rnicpi_cm_end *end, const struct rnicpi_cm_params *params);
+	int (*accept)(struct rnicpi_cm_end *end, const struct rnicpi_cm_params *params);
+	int (*reject)(struct rnicpi_cm_end *end, const struct rnicpi_cm_params *params);
 	int (*load_alt_path)(struct rnicpi_cm_end *end, struct rnicpi_cm_end *route);
 	void (*disconnect)(struct rnicpi_cm_end *end);
 	void (*release)(struct rnicpi_cm_end *end);

@@ -102,7 +102,7 @@ static struct rnicpi_cm_addr address_of(struct side *side, uint16_t port)
 
 static void connect_by_cm(void)
 {
-	const struct rnicpi_cm_params terms = {
+	const struct rnicpi_cm_params params = {
 		.mask = RNICPI_QP_TIMEOUT,
 		.timeout = value_of("timeout", 13),
 	};
@@ -117,13 +117,13 @@ static void connect_by_cm(void)
 	CHECK_OK(rnicpi_cm_resolve(from.cm, from.id, &peer, 0));
 	await(&from, "no path");
 	CHECK_OK(rnicpi_cm_attach_qp(from.cm, from.id, from.qp));
-	CHECK_OK(rnicpi_cm_connect(from.cm, from.id, &terms));
+	CHECK_OK(rnicpi_cm_connect(from.cm, from.id, &params));
 	while (rnicpi_cm_get_event(to.cm, 10, &event))
 		if (!rnicpi_cm_get_event(from.cm, 0, &event))
 			give_up("no connection", event.why);
 	to.id = event.id;
 	CHECK_OK(rnicpi_cm_attach_qp(to.cm, to.id, to.qp));
-	CHECK_OK(rnicpi_cm_accept(to.cm, to.id, &terms));
+	CHECK_OK(rnicpi_cm_accept(to.cm, to.id, &params));
 	await(&from, "no connection");
 	await(&to, "no connection");
 }

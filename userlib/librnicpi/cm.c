@@ -220,7 +220,7 @@ int rnicpi_cm_attach_qp(struct rnicpi_cm *cm, uint32_t id, struct rnicpi_qp *qp)
 	return rn_command(cm->fd, RNICPI_CM_IOC_ATTACH_QP, &cmd);
 }
 
-static int state_terms(struct rnicpi_cm *cm, unsigned long request, uint32_t id,
+static int send_params(struct rnicpi_cm *cm, unsigned long request, uint32_t id,
 		       const struct rnicpi_cm_params *params)
 {
 	struct rnicpi_cmd_cm_terms cmd = { .id = id };
@@ -234,27 +234,27 @@ static int state_terms(struct rnicpi_cm *cm, unsigned long request, uint32_t id,
  * rnicpi_cm_connect() - ask the peer for a connection
  * @cm: the ID's channel
  * @id: a resolved ID, with a QP unless it is for datagrams
- * @params: the terms, or NULL for the defaults
+ * @params: the parameters, or NULL for the defaults
  *
  * Return: 0, and then RNICPI_CM_EVENT_ESTABLISHED or _FAILED will come;
  * EMSGSIZE for too much private data; or another errno.
  */
 int rnicpi_cm_connect(struct rnicpi_cm *cm, uint32_t id, const struct rnicpi_cm_params *params)
 {
-	return state_terms(cm, RNICPI_CM_IOC_CONNECT, id, params);
+	return send_params(cm, RNICPI_CM_IOC_CONNECT, id, params);
 }
 
 /**
  * rnicpi_cm_accept() - agree to a request
  * @cm: the ID's channel
  * @id: the request's ID, with a QP
- * @params: the terms, or NULL for the defaults
+ * @params: the parameters, or NULL for the defaults
  *
  * Return: as rnicpi_cm_connect(), or the error that has closed the request.
  */
 int rnicpi_cm_accept(struct rnicpi_cm *cm, uint32_t id, const struct rnicpi_cm_params *params)
 {
-	return state_terms(cm, RNICPI_CM_IOC_ACCEPT, id, params);
+	return send_params(cm, RNICPI_CM_IOC_ACCEPT, id, params);
 }
 
 /**
@@ -267,7 +267,7 @@ int rnicpi_cm_accept(struct rnicpi_cm *cm, uint32_t id, const struct rnicpi_cm_p
  */
 int rnicpi_cm_reject(struct rnicpi_cm *cm, uint32_t id, const struct rnicpi_cm_params *params)
 {
-	return state_terms(cm, RNICPI_CM_IOC_REJECT, id, params);
+	return send_params(cm, RNICPI_CM_IOC_REJECT, id, params);
 }
 
 /**

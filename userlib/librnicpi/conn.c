@@ -264,7 +264,7 @@ static int dial(struct rn_conn *conn, const struct rnicpi_cm_addr *peer,
  * @init: how, or NULL for the defaults. Its time-out covers the whole call,
  *	but for looking up a host's name. With none, a peer that asks for time gets it.
  *
- * With the default terms, a SEND from either side waits until a receive is posted.
+ * With the default parameters, a SEND from either side waits until a receive is posted.
  *
  * Return: the connection, or NULL with errno set: ECONNREFUSED, ETIMEDOUT,
  * EHOSTUNREACH, ENETUNREACH, ENETDOWN, or another.

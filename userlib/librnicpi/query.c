@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-/* Questions about a device and its ports. */
+/* Queries of a device and its ports. */
 #include "internal.h"
 
 /**

@@ -77,7 +77,8 @@ static void check_leftovers(const struct rnicpi_context *context, const char *en
 	struct object *object;
 
 	for_each_record(qp, &all_qps) {
-		object = qp->ending ? NULL : if_ending(qp->own->cookie, qp->own->context, context);
+		object = qp->ending ? NULL :
+				      if_ending(qp->native->cookie, qp->native->context, context);
 		if (!object)
 			continue;
 		check_events_at_end(object);
@@ -88,14 +89,14 @@ static void check_leftovers(const struct rnicpi_context *context, const char *en
 				check_piece(piece);
 	}
 	for_each_record(cq, &all_cqs) {
-		object = if_ending(cq->own->cookie, cq->own->context, context);
+		object = if_ending(cq->native->cookie, cq->native->context, context);
 		if (object) {
 			check_events_at_end(object);
 			check_unpolled(cq, NULL, end);
 		}
 	}
 	for_each_record(srq, &all_srqs) {
-		object = if_ending(srq->own->cookie, srq->own->pd->context, context);
+		object = if_ending(srq->native->cookie, srq->native->pd->context, context);
 		if (object)
 			check_events_at_end(object);
 	}
@@ -112,18 +113,18 @@ void checked_close(struct rnicpi_context *context)
 		if (qp->device != &context->attr)
 			continue;
 		/* Or the adapter could write where the poison is being taken out. */
-		if (if_ending(qp->own->cookie, context, context))
-			rnicpi_modify_qp(qp->own, &(struct rnicpi_qp_attr){}, RNICPI_QP_STATE);
+		if (if_ending(qp->native->cookie, context, context))
+			rnicpi_modify_qp(qp->native, &(struct rnicpi_qp_attr){}, RNICPI_QP_STATE);
 		forget_qp(qp);
 	}
 	for_each_record(srq, &all_srqs) {
-		if (srq->own->pd->context == context) {
+		if (srq->native->pd->context == context) {
 			LIST_REMOVE(srq, link);
 			forget_srq(srq);
 		}
 	}
 	for_each_record(cq, &all_cqs) {
-		if (cq->own->context == context) {
+		if (cq->native->context == context) {
 			LIST_REMOVE(cq, link);
 			free(cq);
 		}

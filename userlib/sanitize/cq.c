@@ -8,41 +8,41 @@ struct rnicpi_cq *checked_create_cq(struct rnicpi_context *context,
 				    const struct rnicpi_cq_init *init)
 {
 	struct rnicpi_cq_init exact = *init;
-	struct rnicpi_cq *own;
+	struct rnicpi_cq *native;
 	struct cq *cq;
 
 	exact.flags |= RNICPI_CQ_EXACT;
-	own = UNWATCHED(rnicpi_create_cq(context, &exact));
-	if (!own)
+	native = UNWATCHED(rnicpi_create_cq(context, &exact));
+	if (!native)
 		return NULL;
 	cq = must_have(calloc(1, sizeof(*cq)));
-	cq->own = own;
-	object_of(own->cookie)->record = cq;
+	cq->native = native;
+	object_of(native->cookie)->record = cq;
 	enter();
 	LIST_INSERT_HEAD(&all_cqs, cq, link);
 	leave();
-	return own;
+	return native;
 }
 
-int checked_resize_cq(struct rnicpi_cq *own, uint32_t entries)
+int checked_resize_cq(struct rnicpi_cq *native, uint32_t entries)
 {
 	/* As in the kernel, it takes longer than a request does. */
 	release_all();
-	return UNWATCHED(rnicpi_resize_cq(own, entries));
+	return UNWATCHED(rnicpi_resize_cq(native, entries));
 }
 
-int checked_destroy_cq(struct rnicpi_cq *own)
+int checked_destroy_cq(struct rnicpi_cq *native)
 {
-	struct cq *cq = RECORD(cq, own);
+	struct cq *cq = RECORD(cq, native);
 	struct place *place = here();
 	int error;
 
 	enter();
 	if (!cq->qps)
-		settle_events(own->cookie, &(struct rnicpi_async_event){ .cq = own }, place);
+		settle_events(native->cookie, &(struct rnicpi_async_event){ .cq = native }, place);
 	LIST_REMOVE(cq, link);
 	leave();
-	error = UNWATCHED(rnicpi_destroy_cq(own));
+	error = UNWATCHED(rnicpi_destroy_cq(native));
 	enter();
 	if (error)
 		LIST_INSERT_HEAD(&all_cqs, cq, link);
@@ -55,7 +55,7 @@ int checked_destroy_cq(struct rnicpi_cq *own)
 /* Whether receives complete is up to the peer, which the program may hold in check. */
 void check_cq_room(const struct cq *cq, const struct request *request, uint32_t shared)
 {
-	uint32_t entries = cq->own->entries;
+	uint32_t entries = cq->native->entries;
 
 	if (cq->sends + cq->receives + shared > entries)
 		report(FINDING(CQ_OVERRUN, cq->sends > entries ? ERROR : WARNING,
@@ -72,23 +72,23 @@ static void complete(struct rnicpi_wc *wc)
 		complete_sends(object_of(wc->qp_cookie)->record, wc);
 }
 
-static __attribute__((flatten, noinline)) int take(struct rnicpi_cq *own, int max,
+static __attribute__((flatten, noinline)) int take(struct rnicpi_cq *native, int max,
 						   struct rnicpi_wc *wc)
 {
 	int count;
 
 	enter();
-	count = rnicpi_poll_cq(own, max, wc);
+	count = rnicpi_poll_cq(native, max, wc);
 	for (int i = 0; i < count; i++)
 		complete(&wc[i]);
 	leave();
 	return count;
 }
 
-int checked_poll_cq(struct rnicpi_cq *own, int max, struct rnicpi_wc *wc)
+int checked_poll_cq(struct rnicpi_cq *native, int max, struct rnicpi_wc *wc)
 {
-	if (max < 0 || !rnicpi_fast_cq_is_idle(&own->queue))
-		return take(own, max, wc);
+	if (max < 0 || !rnicpi_fast_cq_is_idle(&native->queue))
+		return take(native, max, wc);
 	note_empty_poll();
 	return 0;
 }
@@ -118,7 +118,7 @@ static void check_completion(const struct rnicpi_wc *wc, struct qp *qp, const ch
 /* The completions that wait, of one QP or of all, are about to be lost. */
 void check_unpolled(struct cq *cq, const struct qp *only, const char *end)
 {
-	struct rnicpi_queue *queue = &cq->own->queue;
+	struct rnicpi_queue *queue = &cq->native->queue;
 	uint32_t tail;
 
 	rnicpi_fast_lock(queue);

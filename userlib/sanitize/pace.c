@@ -60,15 +60,15 @@ void unhold(struct qp *qp)
 /* Returns the errno of the kick. */
 __attribute__((flatten, noinline)) int release(struct qp *qp)
 {
-	struct rnicpi_qp *own = qp->own;
+	struct rnicpi_qp *native = qp->native;
 
 	if (!qp->first_held)
 		return 0;
 	for (struct request *request = qp->first_held; request; request = TAILQ_NEXT(request, link))
 		note_release(request);
 	unhold(qp);
-	__atomic_store_n(&own->sq.ring->tail, own->sq.tail, __ATOMIC_RELEASE); /* (A) */
-	return rnicpi_slow_kick(own);
+	__atomic_store_n(&native->sq.ring->tail, native->sq.tail, __ATOMIC_RELEASE); /* (A) */
+	return rnicpi_slow_kick(native);
 }
 
 static uint64_t delay_for(const struct qp *qp)

@@ -55,19 +55,19 @@ const struct peer *find_peer(const struct rnicpi_ah_attr *av)
 }
 
 /* Returns false unless the other end is there, is the same user's, and is connected to this. */
-static bool query_ends(const struct qp *qp, struct rnicpi_qp_info *own,
+static bool query_ends(const struct qp *qp, struct rnicpi_qp_info *local,
 		       struct rnicpi_qp_info *other)
 {
 	struct rnicpi_context *context;
 	bool found;
 
 	if (qp->type != RNICPI_QP_RC || !qp->peer || !qp->peer->found ||
-	    rnicpi_query_qp(qp->own, own))
+	    rnicpi_query_qp(qp->native, local))
 		return false;
 	context = rnicpi_open(qp->peer->device.name);
-	found = context && !rnicpi_next_qp(context, own->attr.dest_qpn, other);
+	found = context && !rnicpi_next_qp(context, local->attr.dest_qpn, other);
 	rnicpi_close(context);
-	return found && other->qpn == own->attr.dest_qpn && other->attr.dest_qpn == qp->qpn &&
+	return found && other->qpn == local->attr.dest_qpn && other->attr.dest_qpn == qp->qpn &&
 	       other->attr.state >= RNICPI_QPS_RTR;
 }
 
@@ -85,27 +85,27 @@ static void report_depths(const struct qp *qp, struct place *place,
 void compare_depths(struct qp *qp, struct place *place)
 {
 	static unsigned int connections;
-	struct rnicpi_qp_info own, other;
+	struct rnicpi_qp_info local, other;
 
 	qp->depths_known = false;
 	if (connections == FIRST_CONNECTIONS)
 		return;
 	connections++;
-	if (query_ends(qp, &own, &other) && other.attr.state >= RNICPI_QPS_RTS) {
-		report_depths(qp, place, &own, &other);
-		report_depths(qp, place, &other, &own);
+	if (query_ends(qp, &local, &other) && other.attr.state >= RNICPI_QPS_RTS) {
+		report_depths(qp, place, &local, &other);
+		report_depths(qp, place, &other, &local);
 	}
 }
 
 /* For a READ or an atomic that has just been posted. */
 void check_depth(struct qp *qp, const struct request *request)
 {
-	struct rnicpi_qp_info own, other;
+	struct rnicpi_qp_info local, other;
 
 	if (!qp->depths_known) {
 		qp->depths_known = true;
-		qp->depths_differ = query_ends(qp, &own, &other) &&
-				    own.attr.max_rd_atomic > other.attr.max_dest_rd_atomic;
+		qp->depths_differ = query_ends(qp, &local, &other) &&
+				    local.attr.max_rd_atomic > other.attr.max_dest_rd_atomic;
 		qp->peer_depth = qp->depths_differ ? other.attr.max_dest_rd_atomic : 0;
 	}
 	if (qp->depths_differ && qp->answers_since_fence > qp->peer_depth)
@@ -121,6 +121,6 @@ bool has_heard_from_peer(const struct qp *qp)
 
 	if (qp->type == RNICPI_QP_UD)
 		return false;
-	return !qp->peer || qp->ending || rnicpi_query_qp(qp->own, &info) ||
+	return !qp->peer || qp->ending || rnicpi_query_qp(qp->native, &info) ||
 	       info.attr.rq_psn != qp->first_psn;
 }

@@ -155,8 +155,8 @@ void track_buffer(struct request *request, struct piece *piece, const struct rni
 
 	if (!region)
 		return;
-	if (!region->own || (addr && region_is_stale(region, addr, sge->length, false))) {
-		report_key(request, region, region->own);
+	if (!region->native || (addr && region_is_stale(region, addr, sge->length, false))) {
+		report_key(request, region, region->native);
 		return;
 	}
 	piece->writes = !request_is(request, RNICPI_WRS_WITH_PAYLOAD);
@@ -179,11 +179,12 @@ void track_target(struct request *request, struct piece *piece, uint32_t rkey, u
 	struct space *space = &peers_memory;
 	uint64_t name = (uintptr_t)peer ?: (uintptr_t)request->qp;
 	struct region *region = peer && peer->found ? find_region(peer->device.index, rkey) : NULL;
-	char *own = region && !region->inherited ? region_address(region, addr, length) : NULL;
+	char *native = region && !region->inherited ? region_address(region, addr, length) : NULL;
 
-	if (own)
+	if (native)
 		space = &own_memory;
-	piece->span.start = own ? (uintptr_t)own : addr + (name << 32 ^ rkey) * 0x9e3779b97f4a7c15;
+	piece->span.start =
+		native ? (uintptr_t)native : addr + (name << 32 ^ rkey) * 0x9e3779b97f4a7c15;
 	piece->span.end = piece->span.start + length;
 	if (piece->span.end <= piece->span.start)
 		return;

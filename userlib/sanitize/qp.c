@@ -7,25 +7,26 @@
 
 #include "sanitizer.h"
 
-static void attach(struct qp *qp, struct rnicpi_qp *own)
+static void attach(struct qp *qp, struct rnicpi_qp *native)
 {
-	qp->own = own;
-	qp->qpn = own->qpn;
-	qp->type = own->type;
-	qp->device = &own->context->attr;
-	qp->send_cq = RECORD(cq, own->send_cq);
-	qp->recv_cq = RECORD(cq, own->recv_cq);
-	qp->srq = own->srq ? RECORD(srq, own->srq) : NULL;
+	qp->native = native;
+	qp->qpn = native->qpn;
+	qp->type = native->type;
+	qp->device = &native->context->attr;
+	qp->send_cq = RECORD(cq, native->send_cq);
+	qp->recv_cq = RECORD(cq, native->recv_cq);
+	qp->srq = native->srq ? RECORD(srq, native->srq) : NULL;
 	TAILQ_INIT(&qp->sends);
 	TAILQ_INIT(&qp->receives);
-	object_of(own->cookie)->record = qp;
+	object_of(native->cookie)->record = qp;
 	LIST_INSERT_HEAD(&all_qps, qp, link);
 	qp->send_cq->qps++;
 	qp->recv_cq->qps++;
 	if (!qp->srq)
 		return;
 	qp->srq->qps++;
-	if (!qp->srq->smallest_cq || own->recv_cq->entries < qp->srq->smallest_cq->own->entries)
+	if (!qp->srq->smallest_cq ||
+	    native->recv_cq->entries < qp->srq->smallest_cq->native->entries)
 		qp->srq->smallest_cq = qp->recv_cq;
 }
 
@@ -33,37 +34,37 @@ static void attach(struct qp *qp, struct rnicpi_qp *own)
 struct rnicpi_qp *checked_create_qp(struct rnicpi_pd *pd, const struct rnicpi_qp_init *init)
 {
 	struct rnicpi_qp_init prompt = *init;
-	struct rnicpi_qp *own;
+	struct rnicpi_qp *native;
 	struct qp *qp;
 
 	prompt.flags |= RNICPI_QP_PROMPT;
-	own = UNWATCHED(rnicpi_create_qp(pd, &prompt));
-	if (!own)
+	native = UNWATCHED(rnicpi_create_qp(pd, &prompt));
+	if (!native)
 		return NULL;
-	own->cap.max_send_wr = init->cap.max_send_wr;
-	own->cap.max_send_sge = init->cap.max_send_sge;
-	own->cap.max_inline = init->cap.max_inline;
-	if (!own->srq) {
-		own->cap.max_recv_wr = init->cap.max_recv_wr;
-		own->cap.max_recv_sge = init->cap.max_recv_sge;
+	native->cap.max_send_wr = init->cap.max_send_wr;
+	native->cap.max_send_sge = init->cap.max_send_sge;
+	native->cap.max_inline = init->cap.max_inline;
+	if (!native->srq) {
+		native->cap.max_recv_wr = init->cap.max_recv_wr;
+		native->cap.max_recv_sge = init->cap.max_recv_sge;
 	}
-	own->sq.max_sge = own->cap.max_send_sge;
-	own->rq.max_sge = own->cap.max_recv_sge;
+	native->sq.max_sge = native->cap.max_send_sge;
+	native->rq.max_sge = native->cap.max_recv_sge;
 
 	qp = must_have(calloc(1, sizeof(*qp)));
 	qp->signals_all = init->flags & RNICPI_QP_SIGNAL_ALL;
 	enter();
-	attach(qp, own);
+	attach(qp, native);
 	leave();
-	return own;
+	return native;
 }
 
-int checked_query_qp(struct rnicpi_qp *own, struct rnicpi_qp_info *info)
+int checked_query_qp(struct rnicpi_qp *native, struct rnicpi_qp_info *info)
 {
-	int error = rnicpi_query_qp(own, info);
+	int error = rnicpi_query_qp(native, info);
 
 	if (!error)
-		info->cap = own->cap;
+		info->cap = native->cap;
 	return error;
 }
 
@@ -95,7 +96,7 @@ static int enter_reset(struct qp *qp, const struct rnicpi_qp_attr *attr, uint32_
 	enter();
 	begin_end(qp, "its QP was reset");
 	leave();
-	error = rnicpi_modify_qp(qp->own, attr, mask);
+	error = rnicpi_modify_qp(qp->native, attr, mask);
 	enter();
 	if (!error) {
 		drop_requests(qp);
@@ -107,9 +108,9 @@ static int enter_reset(struct qp *qp, const struct rnicpi_qp_attr *attr, uint32_
 	return error;
 }
 
-int checked_modify_qp(struct rnicpi_qp *own, const struct rnicpi_qp_attr *attr, uint32_t mask)
+int checked_modify_qp(struct rnicpi_qp *native, const struct rnicpi_qp_attr *attr, uint32_t mask)
 {
-	struct qp *qp = RECORD(qp, own);
+	struct qp *qp = RECORD(qp, native);
 	struct place *place;
 	int error;
 
@@ -120,7 +121,7 @@ int checked_modify_qp(struct rnicpi_qp *own, const struct rnicpi_qp_attr *attr, 
 	if (qp_state(qp) == RNICPI_QPS_SQE)
 		release(qp);
 	leave();
-	error = rnicpi_modify_qp(own, attr, mask);
+	error = rnicpi_modify_qp(native, attr, mask);
 	if (error)
 		return error;
 	place = mask & RNICPI_QP_MAX_RD_ATOMIC ? here() : NULL;
@@ -153,17 +154,17 @@ void forget_qp(struct qp *qp)
 	free(qp);
 }
 
-int checked_destroy_qp(struct rnicpi_qp *own)
+int checked_destroy_qp(struct rnicpi_qp *native)
 {
-	struct qp *qp = RECORD(qp, own);
+	struct qp *qp = RECORD(qp, native);
 	struct place *place = here();
 	int error;
 
 	enter();
-	settle_events(own->cookie, &(struct rnicpi_async_event){ .qp = own }, place);
+	settle_events(native->cookie, &(struct rnicpi_async_event){ .qp = native }, place);
 	begin_end(qp, "its QP was destroyed");
 	leave();
-	error = UNWATCHED(rnicpi_destroy_qp(own));
+	error = UNWATCHED(rnicpi_destroy_qp(native));
 	enter();
 	if (error)
 		qp->ending = false;

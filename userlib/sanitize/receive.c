@@ -36,18 +36,18 @@ static void free_receive(struct request *request, uint32_t start, uint32_t end)
 }
 
 /* As on an adapter, a receive keeps its slot until its completion is polled. */
-int checked_post_recv(struct rnicpi_qp *own, const struct rnicpi_recv_wr *wr)
+int checked_post_recv(struct rnicpi_qp *native, const struct rnicpi_recv_wr *wr)
 {
-	struct qp *qp = RECORD(qp, own);
+	struct qp *qp = RECORD(qp, native);
 	struct place *place = here();
 	struct request *request;
 	struct rnicpi_recv_wr copy;
 	int error;
 
-	if (own->srq || wr->num_sge > own->rq.max_sge)
-		return rnicpi_post_recv(own, wr, NULL);
+	if (native->srq || wr->num_sge > native->rq.max_sge)
+		return rnicpi_post_recv(native, wr, NULL);
 	enter();
-	if (qp->posted >= own->cap.max_recv_wr && qp_state(qp) != RNICPI_QPS_RESET) {
+	if (qp->posted >= native->cap.max_recv_wr && qp_state(qp) != RNICPI_QPS_RESET) {
 		leave();
 		return rnicpi_slow_refuse(RNICPI_REFUSED_RECV_FULL);
 	}
@@ -56,8 +56,8 @@ int checked_post_recv(struct rnicpi_qp *own, const struct rnicpi_recv_wr *wr)
 	TAILQ_INSERT_TAIL(&qp->receives, request, link);
 	qp->posted++;
 	qp->recv_cq->receives++;
-	copy = track_receive(request, wr, own->context);
-	error = rnicpi_post_recv(own, &copy, NULL);
+	copy = track_receive(request, wr, native->context);
+	error = rnicpi_post_recv(native, &copy, NULL);
 	if (error)
 		free_receive(request, 0, 0);
 	else
@@ -67,19 +67,19 @@ int checked_post_recv(struct rnicpi_qp *own, const struct rnicpi_recv_wr *wr)
 }
 
 /* The ring tells how full it is, since a QP that goes can take a receive with it. */
-int checked_post_srq_recv(struct rnicpi_srq *own, const struct rnicpi_recv_wr *wr)
+int checked_post_srq_recv(struct rnicpi_srq *native, const struct rnicpi_recv_wr *wr)
 {
-	struct srq *srq = RECORD(srq, own);
+	struct srq *srq = RECORD(srq, native);
 	struct place *place = here();
 	struct request *request;
 	struct rnicpi_recv_wr copy;
 	int error;
 
-	if (wr->num_sge > own->queue.max_sge)
-		return rnicpi_post_srq_recv(own, wr, NULL);
+	if (wr->num_sge > native->queue.max_sge)
+		return rnicpi_post_srq_recv(native, wr, NULL);
 	enter();
-	if (own->queue.tail - __atomic_load_n(&own->queue.ring->head, __ATOMIC_RELAXED) >=
-	    own->max_wr) {
+	if (native->queue.tail - __atomic_load_n(&native->queue.ring->head, __ATOMIC_RELAXED) >=
+	    native->max_wr) {
 		leave();
 		return rnicpi_slow_refuse(RNICPI_REFUSED_RECV_FULL);
 	}
@@ -87,8 +87,8 @@ int checked_post_srq_recv(struct rnicpi_srq *own, const struct rnicpi_recv_wr *w
 	request->srq = srq;
 	TAILQ_INSERT_TAIL(&srq->receives, request, link);
 	srq->posted++;
-	copy = track_receive(request, wr, own->pd->context);
-	error = rnicpi_post_srq_recv(own, &copy, NULL);
+	copy = track_receive(request, wr, native->pd->context);
+	error = rnicpi_post_srq_recv(native, &copy, NULL);
 	if (error)
 		free_receive(request, 0, 0);
 	else if (srq->smallest_cq)

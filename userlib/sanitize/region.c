@@ -44,7 +44,7 @@ struct region *find_region(uint32_t device, uint32_t key)
 /* Returns NULL unless all of the range is registered. */
 char *region_address(const struct region *region, uint64_t iova, uint32_t length)
 {
-	const struct rnicpi_mr *mr = region ? region->own : NULL;
+	const struct rnicpi_mr *mr = region ? region->native : NULL;
 
 	if (!mr || iova - mr->iova > mr->length || length > mr->length - (iova - mr->iova))
 		return NULL;
@@ -59,7 +59,7 @@ bool region_is_stale(struct region *region, const char *addr, uint32_t length, b
 	if (!surely && region->checks >= FIRST_CHECKS && now - region->checked_ns < REST_NS &&
 	    region->checked_epoch == epoch)
 		return false;
-	stale = rnicpi_check_mr(region->own, addr, length) == ESTALE;
+	stale = rnicpi_check_mr(region->native, addr, length) == ESTALE;
 	region->checks = stale ? 0 : region->checks + 1;
 	region->checked_ns = now;
 	region->checked_epoch = epoch;
@@ -93,7 +93,7 @@ static void confirm_pieces(struct region *region)
 static void keep(struct region *region, struct place *place)
 {
 	withdraw_pieces(region, "deregistered", place);
-	region->own = NULL;
+	region->native = NULL;
 	region->deregistered_at = place;
 	TAILQ_REMOVE(&registered, region, link);
 	TAILQ_INSERT_TAIL(&kept, region, link);
@@ -120,14 +120,14 @@ struct rnicpi_mr *checked_reg_mr_iova(struct rnicpi_pd *pd, void *addr, size_t l
 	enter();
 	region = find_region(pd->context->attr.index, mr->lkey);
 	/* The parent of a fork() may have deregistered it. */
-	if (region && region->own)
+	if (region && region->native)
 		keep(region, place);
 	if (region)
 		free_kept(region);
 	region = must_have(calloc(1, sizeof(*region)));
 	region->device = pd->context->attr.index;
 	region->key = mr->lkey;
-	region->own = mr;
+	region->native = mr;
 	take_rights(region, access);
 	region->registered_at = place;
 	must_have(tsearch(region, &regions, compare));
@@ -188,7 +188,7 @@ void forget_regions(const struct rnicpi_context *context, struct place *place)
 {
 	for (struct region *region = TAILQ_FIRST(&registered), *next; region; region = next) {
 		next = TAILQ_NEXT(region, link);
-		if (region->own->pd->context == context)
+		if (region->native->pd->context == context)
 			keep(region, place);
 	}
 }

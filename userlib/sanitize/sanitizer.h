@@ -61,7 +61,7 @@ LIST_HEAD(piece_list, piece);
 struct region {
 	uint32_t device;
 	uint32_t key;
-	struct rnicpi_mr *own; /* NULL once it is deregistered */
+	struct rnicpi_mr *native; /* NULL once it is deregistered */
 	bool writable;
 	bool open_to_peers; /* for writing */
 	bool inherited; /* by fork() */
@@ -121,7 +121,7 @@ struct request {
 TAILQ_HEAD(request_list, request);
 
 struct cq {
-	struct rnicpi_cq *own;
+	struct rnicpi_cq *native;
 	uint32_t sends; /* signalled ones whose completions have not been polled */
 	uint32_t receives;
 	uint32_t qps;
@@ -130,7 +130,7 @@ struct cq {
 };
 
 struct srq {
-	struct rnicpi_srq *own;
+	struct rnicpi_srq *native;
 	struct request_list receives;
 	uint32_t posted;
 	uint32_t qps;
@@ -140,7 +140,7 @@ struct srq {
 };
 
 struct qp {
-	struct rnicpi_qp *own; /* may be gone while it is @ending */
+	struct rnicpi_qp *native; /* may be gone while it is @ending */
 	const struct rnicpi_device_attr *device;
 	struct cq *send_cq;
 	struct cq *recv_cq;
@@ -204,11 +204,11 @@ static inline struct object *object_of(uint64_t cookie)
 	return (struct object *)(uintptr_t)cookie - 1;
 }
 
-#define RECORD(type, own) ((struct type *)object_of((own)->cookie)->record)
+#define RECORD(type, native) ((struct type *)object_of((native)->cookie)->record)
 
 static inline uint32_t qp_state(const struct qp *qp)
 {
-	return __atomic_load_n(&qp->own->sq.ring->state, __ATOMIC_RELAXED);
+	return __atomic_load_n(&qp->native->sq.ring->state, __ATOMIC_RELAXED);
 }
 
 static inline bool request_is(const struct request *request, uint32_t opcodes)

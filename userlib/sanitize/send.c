@@ -24,7 +24,7 @@ static void track_send(struct request *request, const struct rnicpi_send_wqe *wq
 		length = sizeof(uint64_t);
 	else if (!(wqe->flags & RNICPI_SEND_INLINE))
 		length = track_buffers(request, (const struct rnicpi_sge *)(wqe + 1), wqe->count,
-				       request->qp->own->context);
+				       request->qp->native->context);
 	if (request_is(request, WRS_WRITE | WRS_ANSWERED))
 		track_target(request, add_piece(request), wqe->rdma.rkey, wqe->rdma.remote_addr,
 			     length);
@@ -32,11 +32,11 @@ static void track_send(struct request *request, const struct rnicpi_send_wqe *wq
 
 static struct request *add_send(struct qp *qp, uint32_t index, struct place *place)
 {
-	const struct rnicpi_send_wqe *wqe = rnicpi_fast_entry(&qp->own->sq, index);
+	const struct rnicpi_send_wqe *wqe = rnicpi_fast_entry(&qp->native->sq, index);
 	struct request *request =
 		new_request(place, wqe->flags & RNICPI_SEND_INLINE ? 1 : wqe->count + 1);
 	/* In ERR a QP takes any opcode, and then the operands are not written. */
-	bool supported = rnicpi_fast_has_opcode(qp->own->opcodes, wqe->opcode);
+	bool supported = rnicpi_fast_has_opcode(qp->native->opcodes, wqe->opcode);
 
 	request->qp = qp;
 	request->index = index;
@@ -68,26 +68,26 @@ static struct request *add_send(struct qp *qp, uint32_t index, struct place *pla
 /* In ERR every request makes a completion. */
 static void check_signalling(const struct qp *qp, const struct request *last)
 {
-	const struct rnicpi_qp *own = qp->own;
+	const struct rnicpi_qp *native = qp->native;
 
-	if (!qp->signalled && own->sq.tail - own->sq.head == own->cap.max_send_wr &&
+	if (!qp->signalled && native->sq.tail - native->sq.head == native->cap.max_send_wr &&
 	    qp_state(qp) == RNICPI_QPS_RTS)
 		report(FINDING(NOTHING_SIGNALLED, ERROR, .request = last),
 		       "All %u slots of the send queue hold unsignalled requests, so none will ever come free.",
-		       own->cap.max_send_wr);
+		       native->cap.max_send_wr);
 }
 
-__attribute__((flatten)) int publish(struct rnicpi_qp *own, uint32_t tail)
+__attribute__((flatten)) int publish(struct rnicpi_qp *native, uint32_t tail)
 {
-	struct qp *qp = RECORD(qp, own);
+	struct qp *qp = RECORD(qp, native);
 	struct request *first = NULL, *last = NULL;
 	struct place *place = here();
 	int error = 0;
 
 	enter();
 	start_timer();
-	for (; own->sq.tail != tail; own->sq.tail++) {
-		last = add_send(qp, own->sq.tail, place);
+	for (; native->sq.tail != tail; native->sq.tail++) {
+		last = add_send(qp, native->sq.tail, place);
 		first = first ?: last;
 	}
 	if (last) {
@@ -95,7 +95,7 @@ __attribute__((flatten)) int publish(struct rnicpi_qp *own, uint32_t tail)
 		error = hold(qp, first);
 	}
 	leave();
-	rnicpi_fast_unlock(&own->sq);
+	rnicpi_fast_unlock(&native->sq);
 	return error;
 }
 

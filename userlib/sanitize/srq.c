@@ -6,42 +6,42 @@
 
 struct rnicpi_srq *checked_create_srq(struct rnicpi_pd *pd, const struct rnicpi_srq_init *init)
 {
-	struct rnicpi_srq *own = UNWATCHED(rnicpi_create_srq(pd, init));
+	struct rnicpi_srq *native = UNWATCHED(rnicpi_create_srq(pd, init));
 	struct srq *srq;
 
-	if (!own)
+	if (!native)
 		return NULL;
-	own->max_wr = init->max_wr;
-	own->max_sge = init->max_sge;
-	own->queue.max_sge = init->max_sge;
+	native->max_wr = init->max_wr;
+	native->max_sge = init->max_sge;
+	native->queue.max_sge = init->max_sge;
 	srq = must_have(calloc(1, sizeof(*srq)));
-	srq->own = own;
+	srq->native = native;
 	TAILQ_INIT(&srq->receives);
-	object_of(own->cookie)->record = srq;
+	object_of(native->cookie)->record = srq;
 	enter();
 	LIST_INSERT_HEAD(&all_srqs, srq, link);
 	leave();
-	return own;
+	return native;
 }
 
-int checked_resize_srq(struct rnicpi_srq *own, uint32_t max_wr)
+int checked_resize_srq(struct rnicpi_srq *native, uint32_t max_wr)
 {
-	uint32_t before = own->max_wr;
+	uint32_t before = native->max_wr;
 	int error;
 
 	enter();
-	error = rnicpi_resize_srq(own, max_wr);
-	own->max_wr = error ? before : max_wr;
+	error = rnicpi_resize_srq(native, max_wr);
+	native->max_wr = error ? before : max_wr;
 	leave();
 	return error;
 }
 
-int checked_query_srq(struct rnicpi_srq *own, struct rnicpi_srq_attr *attr)
+int checked_query_srq(struct rnicpi_srq *native, struct rnicpi_srq_attr *attr)
 {
-	int error = rnicpi_query_srq(own, attr);
+	int error = rnicpi_query_srq(native, attr);
 
-	attr->max_wr = own->max_wr;
-	attr->max_sge = own->max_sge;
+	attr->max_wr = native->max_wr;
+	attr->max_sge = native->max_sge;
 	return error;
 }
 
@@ -53,18 +53,18 @@ void forget_srq(struct srq *srq)
 	free(srq);
 }
 
-int checked_destroy_srq(struct rnicpi_srq *own)
+int checked_destroy_srq(struct rnicpi_srq *native)
 {
-	struct srq *srq = RECORD(srq, own);
+	struct srq *srq = RECORD(srq, native);
 	struct place *place = here();
 	int error;
 
 	enter();
 	if (!srq->qps)
-		settle_events(own->cookie, &(struct rnicpi_async_event){ .srq = own }, place);
+		settle_events(native->cookie, &(struct rnicpi_async_event){ .srq = native }, place);
 	LIST_REMOVE(srq, link);
 	leave();
-	error = UNWATCHED(rnicpi_destroy_srq(own));
+	error = UNWATCHED(rnicpi_destroy_srq(native));
 	enter();
 	if (error)
 		LIST_INSERT_HEAD(&all_srqs, srq, link);

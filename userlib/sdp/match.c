@@ -26,14 +26,14 @@ void sdp_config_set_program(struct sdp_config *config, const char *program)
 
 static bool covers_address(const struct sdp_rule *rule, const struct in6_addr *address)
 {
-	const uint8_t *own = rule->address.s6_addr, *other = address->s6_addr;
+	const uint8_t *wanted = rule->address.s6_addr, *other = address->s6_addr;
 	unsigned int bytes = rule->prefix / CHAR_BIT, bits = rule->prefix % CHAR_BIT;
 
 	if (rule->any_address)
 		return true;
 	return IN6_IS_ADDR_V4MAPPED(&rule->address) == IN6_IS_ADDR_V4MAPPED(address) &&
-	       !memcmp(own, other, bytes) &&
-	       (!bits || !((own[bytes] ^ other[bytes]) >> (CHAR_BIT - bits)));
+	       !memcmp(wanted, other, bytes) &&
+	       (!bits || !((wanted[bytes] ^ other[bytes]) >> (CHAR_BIT - bits)));
 }
 
 /* @match gets the first rule that holds, or NULL. */

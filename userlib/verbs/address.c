@@ -58,7 +58,7 @@ static int check_own_source(struct ibv_context *context, const struct rnicpi_ah_
 {
 	union ibv_gid gid;
 
-	return rnicpi_query_gid(own_context(context), av->port, av->sgid_index,
+	return rnicpi_query_gid(native_context(context), av->port, av->sgid_index,
 				(struct rnicpi_gid *)&gid) ?: is_empty_gid(&gid) ? ENODATA : 0;
 }
 
@@ -73,7 +73,7 @@ int resolve_av(struct ibv_context *context, struct rnicpi_ah_attr *av)
 							  check_own_source(context, av);
 	if (error || !port_can(context, RNICPI_PORT_CAP_IP))
 		return error;
-	return rnicpi_resolve_av(own_context(context), av, RESOLVE_MS);
+	return rnicpi_resolve_av(native_context(context), av, RESOLVE_MS);
 }
 
 EXPORT struct ibv_ah *ibv_create_ah(struct ibv_pd *pd, struct ibv_ah_attr *attr)
@@ -87,10 +87,10 @@ EXPORT struct ibv_ah *ibv_create_ah(struct ibv_pd *pd, struct ibv_ah_attr *attr)
 	ah = result(resolve_av(pd->context, &av)) ? NULL : NEW(ah, pd->context, create_ah);
 	if (!ah)
 		return NULL;
-	ah->own = rnicpi_create_ah(OWN(pd, pd), &av);
-	if (!ah->own)
+	ah->native = rnicpi_create_ah(NATIVE(pd, pd), &av);
+	if (!ah->native)
 		return abandon(ah);
-	ah->ibv = (struct ibv_ah){ .context = pd->context, .pd = pd, .handle = ah->own->handle };
+	ah->ibv = (struct ibv_ah){ .context = pd->context, .pd = pd, .handle = ah->native->handle };
 	return &ah->ibv;
 }
 
@@ -98,7 +98,7 @@ EXPORT int ibv_destroy_ah(struct ibv_ah *ah)
 {
 	if (!is_ours(ah->context))
 		return NEXT(ibv_destroy_ah)(ah);
-	return finish(ah, fails(destroy_ah) ?: rnicpi_destroy_ah(OWN(ah, ah)));
+	return finish(ah, fails(destroy_ah) ?: rnicpi_destroy_ah(NATIVE(ah, ah)));
 }
 
 static bool is_ipv4(const union ibv_gid *gid)

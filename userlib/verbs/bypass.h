@@ -25,7 +25,7 @@
 #define ARRAY_SIZE(array) (sizeof(array) / sizeof(*(array)))
 
 struct bypass_context {
-	struct rnicpi_context *own;
+	struct rnicpi_context *native;
 	struct device_list *list; /* or NULL */
 	uint64_t port_caps; /* of its first port */
 	bool has_linux_gids;
@@ -34,27 +34,27 @@ struct bypass_context {
 
 struct bypass_pd {
 	struct ibv_pd ibv;
-	struct rnicpi_pd *own;
+	struct rnicpi_pd *native;
 };
 
 struct bypass_mr {
 	struct ibv_mr ibv;
-	struct rnicpi_mr *own;
+	struct rnicpi_mr *native;
 };
 
 struct bypass_mw {
 	struct ibv_mw ibv;
-	struct rnicpi_mw *own;
+	struct rnicpi_mw *native;
 };
 
 struct bypass_ah {
 	struct ibv_ah ibv;
-	struct rnicpi_ah *own;
+	struct rnicpi_ah *native;
 };
 
 struct bypass_comp_channel {
 	struct ibv_comp_channel ibv;
-	struct rnicpi_channel *own;
+	struct rnicpi_channel *native;
 };
 
 struct bypass_cq {
@@ -62,7 +62,7 @@ struct bypass_cq {
 		struct ibv_cq ibv;
 		struct ibv_cq_ex ex;
 	};
-	struct rnicpi_cq *own;
+	struct rnicpi_cq *native;
 	pthread_mutex_t poll_lock; /* the rest, from start_poll to end_poll */
 	struct rnicpi_wc current;
 	int64_t wall_offset; /* the largest that it has used */
@@ -70,7 +70,7 @@ struct bypass_cq {
 
 struct bypass_srq {
 	struct ibv_srq ibv;
-	struct rnicpi_srq *own;
+	struct rnicpi_srq *native;
 };
 
 /* What has been written to the send queue since wr_start, which holds that queue's lock. */
@@ -88,7 +88,7 @@ struct bypass_qp {
 		struct ibv_qp_ex ex;
 	};
 	void (*newer_ops[8])(struct ibv_qp_ex *ex); /* where newer headers have more builders */
-	struct rnicpi_qp *own;
+	struct rnicpi_qp *native;
 	struct bypass_batch batch;
 	uint8_t sgid_index; /* as the program gave it */
 };
@@ -98,16 +98,16 @@ struct bypass_qp {
 	(fails(verb) ? NULL : new_object(bypass_context(context), sizeof(struct bypass_##type)))
 
 /* Gives the librnicpi object behind a program's. */
-#define OWN(type, object) (((const struct bypass_##type *)live(object, #type))->own)
+#define NATIVE(type, object) (((const struct bypass_##type *)live(object, #type))->native)
 
 static inline struct bypass_context *bypass_context(struct ibv_context *context)
 {
 	return (void *)((char *)context - offsetof(struct bypass_context, verbs.context));
 }
 
-static inline struct rnicpi_context *own_context(struct ibv_context *context)
+static inline struct rnicpi_context *native_context(struct ibv_context *context)
 {
-	return OWN(context, bypass_context(context));
+	return NATIVE(context, bypass_context(context));
 }
 
 static inline bool port_can(struct ibv_context *context, enum rnicpi_port_cap cap)
@@ -149,7 +149,7 @@ void set_qp_ops(struct verbs_context *verbs);
 void set_post_ops(struct verbs_context *verbs);
 
 /* device_list.c */
-bool find_own_device(struct ibv_device *device, struct rnicpi_device_attr *attr);
+bool find_native_device(struct ibv_device *device, struct rnicpi_device_attr *attr);
 struct device_list *hold_list_of(const struct ibv_device *device);
 void release_list(struct device_list *list);
 

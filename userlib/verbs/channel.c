@@ -11,10 +11,10 @@ EXPORT struct ibv_comp_channel *ibv_create_comp_channel(struct ibv_context *cont
 	channel = NEW(comp_channel, context, create_comp_channel);
 	if (!channel)
 		return NULL;
-	channel->own = rnicpi_create_channel(own_context(context));
-	if (!channel->own)
+	channel->native = rnicpi_create_channel(native_context(context));
+	if (!channel->native)
 		return abandon(channel);
-	channel->ibv = (struct ibv_comp_channel){ .context = context, .fd = channel->own->fd };
+	channel->ibv = (struct ibv_comp_channel){ .context = context, .fd = channel->native->fd };
 	return &channel->ibv;
 }
 
@@ -23,19 +23,19 @@ EXPORT int ibv_destroy_comp_channel(struct ibv_comp_channel *channel)
 	if (!is_ours(channel->context))
 		return NEXT(ibv_destroy_comp_channel)(channel);
 	return finish(channel, fails(destroy_comp_channel) ?:
-			       rnicpi_destroy_channel(OWN(comp_channel, channel)));
+			       rnicpi_destroy_channel(NATIVE(comp_channel, channel)));
 }
 
 EXPORT int ibv_get_cq_event(struct ibv_comp_channel *channel, struct ibv_cq **cq, void **cq_context)
 {
-	struct rnicpi_cq *own;
+	struct rnicpi_cq *native;
 	int error;
 
 	if (!is_ours(channel->context))
 		return NEXT(ibv_get_cq_event)(channel, cq, cq_context);
-	error = fails(get_cq_event) ?: rnicpi_get_cq_event(OWN(comp_channel, channel), &own);
+	error = fails(get_cq_event) ?: rnicpi_get_cq_event(NATIVE(comp_channel, channel), &native);
 	if (!error) {
-		*cq = (struct ibv_cq *)(uintptr_t)own->cookie;
+		*cq = (struct ibv_cq *)(uintptr_t)native->cookie;
 		*cq_context = (*cq)->cq_context;
 	}
 	return minus_one_if(error);
@@ -44,7 +44,7 @@ EXPORT int ibv_get_cq_event(struct ibv_comp_channel *channel, struct ibv_cq **cq
 EXPORT void ibv_ack_cq_events(struct ibv_cq *cq, unsigned int count)
 {
 	if (is_ours(cq->context))
-		rnicpi_ack_cq_events(OWN(cq, cq), count);
+		rnicpi_ack_cq_events(NATIVE(cq, cq), count);
 	else
 		NEXT(ibv_ack_cq_events)(cq, count);
 }

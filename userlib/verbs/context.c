@@ -15,16 +15,16 @@ EXPORT struct ibv_context *ibv_open_device(struct ibv_device *device)
 	struct bypass_context *context;
 	struct verbs_context *verbs;
 
-	if (!find_own_device(device, &attr))
+	if (!find_native_device(device, &attr))
 		return NEXT(ibv_open_device)(device);
 	context = fails(open_device) ? NULL : new_object(NULL, sizeof(*context));
 	if (!context)
 		return NULL;
-	context->own = rnicpi_open(attr.name);
-	if (!context->own)
+	context->native = rnicpi_open(attr.name);
+	if (!context->native)
 		return abandon(context);
 
-	rnicpi_query_port(context->own, 1, &port);
+	rnicpi_query_port(context->native, 1, &port);
 	context->port_caps = port.caps;
 	context->has_linux_gids =
 		port.caps & RNICPI_PORT_CAP_IP && !access(device->ibdev_path, F_OK);
@@ -34,8 +34,8 @@ EXPORT struct ibv_context *ibv_open_device(struct ibv_device *device)
 	verbs->_ABI_placeholder3 = (uintptr_t)verbs;
 	verbs->context.abi_compat = __VERBS_ABI_IS_EXTENDED;
 	verbs->context.device = device;
-	verbs->context.cmd_fd = context->own->fd;
-	verbs->context.async_fd = context->own->fd;
+	verbs->context.cmd_fd = context->native->fd;
+	verbs->context.async_fd = context->native->fd;
 	verbs->context.num_comp_vectors = (int)sysconf(_SC_NPROCESSORS_ONLN);
 	pthread_mutex_init(&verbs->context.mutex, NULL);
 	set_query_ops(verbs);
@@ -52,7 +52,7 @@ EXPORT int ibv_close_device(struct ibv_context *ibv)
 
 	if (!is_ours(ibv))
 		return NEXT(ibv_close_device)(ibv);
-	rnicpi_close(own_context(ibv));
+	rnicpi_close(native_context(ibv));
 	if (context->list)
 		release_list(context->list);
 	return finish(context, 0);
@@ -65,50 +65,50 @@ static void *object_of(uint64_t cookie)
 
 EXPORT int ibv_get_async_event(struct ibv_context *context, struct ibv_async_event *event)
 {
-	struct rnicpi_async_event own;
+	struct rnicpi_async_event native;
 	int error;
 
 	if (!is_ours(context))
 		return NEXT(ibv_get_async_event)(context, event);
-	error = fails(get_async_event) ?: rnicpi_get_async_event(own_context(context), &own);
+	error = fails(get_async_event) ?: rnicpi_get_async_event(native_context(context), &native);
 	if (error)
 		return minus_one_if(error);
-	*event = (struct ibv_async_event){ .event_type = own.type };
-	if (own.cq)
-		event->element.cq = object_of(own.cq->cookie);
-	else if (own.srq)
-		event->element.srq = object_of(own.srq->cookie);
-	else if (own.qp)
-		event->element.qp = object_of(own.qp->cookie);
+	*event = (struct ibv_async_event){ .event_type = native.type };
+	if (native.cq)
+		event->element.cq = object_of(native.cq->cookie);
+	else if (native.srq)
+		event->element.srq = object_of(native.srq->cookie);
+	else if (native.qp)
+		event->element.qp = object_of(native.qp->cookie);
 	else
-		event->element.port_num = (int)own.port;
+		event->element.port_num = (int)native.port;
 	return 0;
 }
 
 EXPORT void ibv_ack_async_event(struct ibv_async_event *event)
 {
-	struct rnicpi_async_event own = {};
+	struct rnicpi_async_event native = {};
 
 	switch (event->event_type) {
 	case IBV_EVENT_CQ_ERR:
 		if (is_ours(event->element.cq->context))
-			own.cq = OWN(cq, event->element.cq);
+			native.cq = NATIVE(cq, event->element.cq);
 		break;
 	case IBV_EVENT_SRQ_ERR:
 	case IBV_EVENT_SRQ_LIMIT_REACHED:
 		if (is_ours(event->element.srq->context))
-			own.srq = OWN(srq, event->element.srq);
+			native.srq = NATIVE(srq, event->element.srq);
 		break;
 	case IBV_EVENT_QP_FATAL ... IBV_EVENT_PATH_MIG_ERR:
 	case IBV_EVENT_QP_LAST_WQE_REACHED:
 		if (is_ours(event->element.qp->context))
-			own.qp = OWN(qp, event->element.qp);
+			native.qp = NATIVE(qp, event->element.qp);
 		break;
 	default:
 		break;
 	}
-	if (own.cq || own.srq || own.qp)
-		rnicpi_ack_async_event(&own);
+	if (native.cq || native.srq || native.qp)
+		rnicpi_ack_async_event(&native);
 	else
 		NEXT(ibv_ack_async_event)(event);
 }

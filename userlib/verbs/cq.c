@@ -30,16 +30,16 @@ static struct ibv_cq_ex *create_cq_ex(struct ibv_context *context, struct ibv_cq
 	cq = NEW(cq, context, create_cq);
 	if (!cq)
 		return NULL;
-	init.channel = attr->channel ? OWN(comp_channel, attr->channel) : NULL;
+	init.channel = attr->channel ? NATIVE(comp_channel, attr->channel) : NULL;
 	init.cookie = (uintptr_t)cq;
-	cq->own = rnicpi_create_cq(own_context(context), &init);
-	if (!cq->own)
+	cq->native = rnicpi_create_cq(native_context(context), &init);
+	if (!cq->native)
 		return abandon(cq);
 	cq->ibv.context = context;
 	cq->ibv.channel = attr->channel;
 	cq->ibv.cq_context = attr->cq_context;
-	cq->ibv.handle = cq->own->handle;
-	cq->ibv.cqe = (int)cq->own->entries;
+	cq->ibv.handle = cq->native->handle;
+	cq->ibv.cqe = (int)cq->native->entries;
 	cq->wall_offset = INT64_MIN;
 	pthread_mutex_init(&cq->poll_lock, NULL);
 	set_cq_ex_ops(&cq->ex);
@@ -67,8 +67,8 @@ EXPORT int ibv_resize_cq(struct ibv_cq *cq, int entries)
 
 	if (!is_ours(cq->context))
 		return NEXT(ibv_resize_cq)(cq, entries);
-	error = fails(resize_cq) ?: rnicpi_resize_cq(OWN(cq, cq), entries);
-	cq->cqe = (int)OWN(cq, cq)->entries;
+	error = fails(resize_cq) ?: rnicpi_resize_cq(NATIVE(cq, cq), entries);
+	cq->cqe = (int)NATIVE(cq, cq)->entries;
 	return result(error);
 }
 
@@ -76,29 +76,29 @@ EXPORT int ibv_destroy_cq(struct ibv_cq *cq)
 {
 	if (!is_ours(cq->context))
 		return NEXT(ibv_destroy_cq)(cq);
-	return finish(cq, fails(destroy_cq) ?: rnicpi_destroy_cq(OWN(cq, cq)));
+	return finish(cq, fails(destroy_cq) ?: rnicpi_destroy_cq(NATIVE(cq, cq)));
 }
 
-static void convert(struct ibv_wc *wc, const struct rnicpi_wc *own)
+static void convert(struct ibv_wc *wc, const struct rnicpi_wc *native)
 {
-	wc->wr_id = own->wr_id;
-	wc->status = own->status;
-	wc->opcode = own->opcode;
-	wc->vendor_err = own->vendor_err;
-	wc->byte_len = own->byte_len;
-	wc->imm_data = own->imm_data;
-	wc->qp_num = own->qpn;
-	wc->src_qp = own->src_qpn;
-	wc->wc_flags = own->flags;
-	wc->pkey_index = own->pkey_index;
-	wc->slid = own->slid;
-	wc->sl = own->sl;
-	wc->dlid_path_bits = own->dlid_path_bits;
+	wc->wr_id = native->wr_id;
+	wc->status = native->status;
+	wc->opcode = native->opcode;
+	wc->vendor_err = native->vendor_err;
+	wc->byte_len = native->byte_len;
+	wc->imm_data = native->imm_data;
+	wc->qp_num = native->qpn;
+	wc->src_qp = native->src_qpn;
+	wc->wc_flags = native->flags;
+	wc->pkey_index = native->pkey_index;
+	wc->slid = native->slid;
+	wc->sl = native->sl;
+	wc->dlid_path_bits = native->dlid_path_bits;
 }
 
 static __attribute__((noinline)) int take_completions(struct ibv_cq *cq, int max, struct ibv_wc *wc)
 {
-	struct rnicpi_wc own[POLL_BATCH];
+	struct rnicpi_wc native[POLL_BATCH];
 	int done = 0, count;
 
 	if (fails(poll_cq))
@@ -106,9 +106,9 @@ static __attribute__((noinline)) int take_completions(struct ibv_cq *cq, int max
 	do {
 		int room = max - done < POLL_BATCH ? max - done : POLL_BATCH;
 
-		count = rnicpi_poll_cq(OWN(cq, cq), room, own);
+		count = rnicpi_poll_cq(NATIVE(cq, cq), room, native);
 		for (int i = 0; i < count; i++)
-			convert(&wc[done++], &own[i]);
+			convert(&wc[done++], &native[i]);
 	} while (count == POLL_BATCH);
 	return done ?: count;
 }
@@ -116,7 +116,7 @@ static __attribute__((noinline)) int take_completions(struct ibv_cq *cq, int max
 /* A program spins here, so an empty CQ must cost no stack frame. */
 static int poll_cq(struct ibv_cq *cq, int max, struct ibv_wc *wc)
 {
-	if (max >= 0 && rnicpi_fast_cq_is_idle(&OWN(cq, cq)->queue))
+	if (max >= 0 && rnicpi_fast_cq_is_idle(&NATIVE(cq, cq)->queue))
 		return 0;
 	return take_completions(cq, max, wc);
 }
@@ -124,12 +124,12 @@ static int poll_cq(struct ibv_cq *cq, int max, struct ibv_wc *wc)
 /* With no channel nobody can hear the event, but libibverbs allows the call. */
 static int req_notify_cq(struct ibv_cq *cq, int solicited_only)
 {
-	struct rnicpi_cq *own = OWN(cq, cq);
+	struct rnicpi_cq *native = NATIVE(cq, cq);
 	int error = fails(req_notify_cq);
 
 	if (error || !cq->channel)
 		return error;
-	return result(rnicpi_arm_cq(own, solicited_only ? RNICPI_ARM_SOLICITED : RNICPI_ARM_ALL,
+	return result(rnicpi_arm_cq(native, solicited_only ? RNICPI_ARM_SOLICITED : RNICPI_ARM_ALL,
 				    NULL));
 }
 

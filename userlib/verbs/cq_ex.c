@@ -12,7 +12,7 @@ static struct bypass_cq *cq_of(struct ibv_cq_ex *ex)
 static int next_poll(struct ibv_cq_ex *ex)
 {
 	struct bypass_cq *cq = cq_of(ex);
-	int count = rnicpi_poll_cq(cq->own, 1, &cq->current);
+	int count = rnicpi_poll_cq(cq->native, 1, &cq->current);
 
 	if (count <= 0)
 		return count ? -count : ENOENT;
@@ -30,7 +30,7 @@ static int start_poll(struct ibv_cq_ex *ex, struct ibv_poll_cq_attr *attr)
 {
 	int error = attr && attr->comp_mask ? EINVAL : fails(poll_cq);
 
-	if (error || rnicpi_fast_cq_is_idle(&OWN(cq, ex)->queue))
+	if (error || rnicpi_fast_cq_is_idle(&NATIVE(cq, ex)->queue))
 		return error ?: ENOENT;
 	pthread_mutex_lock(&cq_of(ex)->poll_lock);
 	error = next_poll(ex);

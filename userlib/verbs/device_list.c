@@ -93,7 +93,7 @@ static bool is_same(struct ibv_device *device, const struct rnicpi_device_attr *
 	       be64toh(ibv_get_device_guid(device)) == attr->node_guid;
 }
 
-bool find_own_device(struct ibv_device *device, struct rnicpi_device_attr *attr)
+bool find_native_device(struct ibv_device *device, struct rnicpi_device_attr *attr)
 {
 	for (uint32_t index = 0; !rnicpi_next_device(index, attr); index = attr->index + 1)
 		if (is_same(device, attr))

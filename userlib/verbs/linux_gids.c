@@ -52,22 +52,22 @@ static void explain(struct ibv_context *context, uint32_t index, const union ibv
 	struct rnicpi_port_attr attr = {};
 	char text[INET6_ADDRSTRLEN];
 
-	rnicpi_query_port(own_context(context), 1, &attr);
+	rnicpi_query_port(native_context(context), 1, &attr);
 	fprintf(stderr, "rnicpi: GID %u of %s is %s, which is not an address of %s\n", index,
 		context->device->name, inet_ntop(AF_INET6, gid, text, sizeof(text)), attr.netdev);
 }
 
 int source_from_linux(struct ibv_context *context, struct rnicpi_ah_attr *av)
 {
-	struct rnicpi_gid own;
+	struct rnicpi_gid native;
 	union ibv_gid gid;
 	int error;
 
 	error = read_linux_gid(context, av->port, av->sgid_index, &gid);
 	if (error || is_empty_gid(&gid))
 		return error ?: ENODATA;
-	for (uint32_t i = 0; !rnicpi_query_gid(own_context(context), 1, i, &own); i++) {
-		if (!memcmp(&own, &gid, sizeof(gid))) {
+	for (uint32_t i = 0; !rnicpi_query_gid(native_context(context), 1, i, &native); i++) {
+		if (!memcmp(&native, &gid, sizeof(gid))) {
 			av->sgid_index = i;
 			return 0;
 		}

@@ -28,10 +28,10 @@ EXPORT struct ibv_pd *ibv_alloc_pd(struct ibv_context *context)
 	pd = NEW(pd, context, alloc_pd);
 	if (!pd)
 		return NULL;
-	pd->own = rnicpi_alloc_pd(own_context(context));
-	if (!pd->own)
+	pd->native = rnicpi_alloc_pd(native_context(context));
+	if (!pd->native)
 		return abandon(pd);
-	pd->ibv = (struct ibv_pd){ .context = context, .handle = pd->own->handle };
+	pd->ibv = (struct ibv_pd){ .context = context, .handle = pd->native->handle };
 	return &pd->ibv;
 }
 
@@ -39,10 +39,10 @@ EXPORT int ibv_dealloc_pd(struct ibv_pd *pd)
 {
 	if (!is_ours(pd->context))
 		return NEXT(ibv_dealloc_pd)(pd);
-	return finish(pd, fails(dealloc_pd) ?: rnicpi_dealloc_pd(OWN(pd, pd)));
+	return finish(pd, fails(dealloc_pd) ?: rnicpi_dealloc_pd(NATIVE(pd, pd)));
 }
 
-static uint32_t own_access(unsigned int access)
+static uint32_t native_access(unsigned int access)
 {
 	return access & (HINTS_TAKEN | ~HINTS);
 }
@@ -52,11 +52,11 @@ static void describe_mr(struct bypass_mr *mr, struct ibv_pd *pd)
 	mr->ibv = (struct ibv_mr){
 		.context = pd->context,
 		.pd = pd,
-		.addr = mr->own->addr,
-		.length = mr->own->length,
-		.handle = mr->own->handle,
-		.lkey = mr->own->lkey,
-		.rkey = mr->own->rkey,
+		.addr = mr->native->addr,
+		.length = mr->native->length,
+		.handle = mr->native->handle,
+		.lkey = mr->native->lkey,
+		.rkey = mr->native->rkey,
 	};
 }
 
@@ -70,8 +70,8 @@ static int pinning_error(int error)
 	return error;
 }
 
-struct ibv_mr *reg_own_mr(struct ibv_pd *pd, void *addr, size_t length, uint64_t iova,
-			  unsigned int access)
+struct ibv_mr *reg_native_mr(struct ibv_pd *pd, void *addr, size_t length, uint64_t iova,
+			     unsigned int access)
 {
 	struct bypass_mr *mr;
 
@@ -81,8 +81,8 @@ struct ibv_mr *reg_own_mr(struct ibv_pd *pd, void *addr, size_t length, uint64_t
 	mr = NEW(mr, pd->context, reg_mr);
 	if (!mr)
 		return NULL;
-	mr->own = rnicpi_reg_mr_iova(OWN(pd, pd), addr, length, iova, own_access(access));
-	if (!mr->own) {
+	mr->native = rnicpi_reg_mr_iova(NATIVE(pd, pd), addr, length, iova, native_access(access));
+	if (!mr->native) {
 		errno = pinning_error(errno);
 		return abandon(mr);
 	}
@@ -94,7 +94,7 @@ EXPORT struct ibv_mr *(ibv_reg_mr)(struct ibv_pd *pd, void *addr, size_t length,
 {
 	if (!is_ours(pd->context))
 		return NEXT(ibv_reg_mr)(pd, addr, length, access);
-	return reg_own_mr(pd, addr, length, (uintptr_t)addr, access);
+	return reg_native_mr(pd, addr, length, (uintptr_t)addr, access);
 }
 
 EXPORT struct ibv_mr *(ibv_reg_mr_iova)(struct ibv_pd *pd, void *addr, size_t length, uint64_t iova,
@@ -102,7 +102,7 @@ EXPORT struct ibv_mr *(ibv_reg_mr_iova)(struct ibv_pd *pd, void *addr, size_t le
 {
 	if (!is_ours(pd->context))
 		return NEXT(ibv_reg_mr_iova)(pd, addr, length, iova, access);
-	return reg_own_mr(pd, addr, length, iova, access);
+	return reg_native_mr(pd, addr, length, iova, access);
 }
 
 EXPORT struct ibv_mr *ibv_reg_mr_iova2(struct ibv_pd *pd, void *addr, size_t length, uint64_t iova,
@@ -110,7 +110,7 @@ EXPORT struct ibv_mr *ibv_reg_mr_iova2(struct ibv_pd *pd, void *addr, size_t len
 {
 	if (!is_ours(pd->context))
 		return NEXT(ibv_reg_mr_iova2)(pd, addr, length, iova, access);
-	return reg_own_mr(pd, addr, length, iova, access);
+	return reg_native_mr(pd, addr, length, iova, access);
 }
 
 static bool is_sound_change(int flags, const void *addr, size_t length, int access)
@@ -133,8 +133,8 @@ EXPORT int ibv_rereg_mr(struct ibv_mr *mr, int flags, struct ibv_pd *pd, void *a
 		pd = mr->pd;
 	if (pd && pd->context == mr->context && is_sound_change(flags, addr, length, access))
 		error = fails(rereg_mr) ?:
-			rnicpi_rereg_mr(OWN(mr, mr), flags, OWN(pd, pd), addr, length,
-					(uintptr_t)addr, own_access(access));
+			rnicpi_rereg_mr(NATIVE(mr, mr), flags, NATIVE(pd, pd), addr, length,
+					(uintptr_t)addr, native_access(access));
 	if (result(pinning_error(error)))
 		return IBV_REREG_MR_ERR_INPUT;
 	describe_mr((struct bypass_mr *)mr, pd);
@@ -145,7 +145,7 @@ EXPORT int ibv_dereg_mr(struct ibv_mr *mr)
 {
 	if (!is_ours(mr->context))
 		return NEXT(ibv_dereg_mr)(mr);
-	return finish(mr, fails(dereg_mr) ?: rnicpi_dereg_mr(OWN(mr, mr)));
+	return finish(mr, fails(dereg_mr) ?: rnicpi_dereg_mr(NATIVE(mr, mr)));
 }
 
 static struct ibv_mw *alloc_mw(struct ibv_pd *pd, enum ibv_mw_type type)
@@ -154,14 +154,14 @@ static struct ibv_mw *alloc_mw(struct ibv_pd *pd, enum ibv_mw_type type)
 
 	if (!mw)
 		return NULL;
-	mw->own = rnicpi_alloc_mw(OWN(pd, pd), type);
-	if (!mw->own)
+	mw->native = rnicpi_alloc_mw(NATIVE(pd, pd), type);
+	if (!mw->native)
 		return abandon(mw);
 	mw->ibv = (struct ibv_mw){
 		.context = pd->context,
 		.pd = pd,
-		.rkey = mw->own->rkey,
-		.handle = mw->own->handle,
+		.rkey = mw->native->rkey,
+		.handle = mw->native->handle,
 		.type = type,
 	};
 	return &mw->ibv;
@@ -187,7 +187,7 @@ static int bind_mw(struct ibv_qp *qp, struct ibv_mw *mw, struct ibv_mw_bind *bin
 
 static int dealloc_mw(struct ibv_mw *mw)
 {
-	return finish(mw, fails(dealloc_mw) ?: rnicpi_dealloc_mw(OWN(mw, mw)));
+	return finish(mw, fails(dealloc_mw) ?: rnicpi_dealloc_mw(NATIVE(mw, mw)));
 }
 
 void set_memory_ops(struct verbs_context *verbs)

@@ -128,9 +128,9 @@ EXPORT void *ibv_reg_mr_ex(struct pd_or_qp *pd, struct mr_request *request)
 	if (!(request->given & HAS_ADDR) ||
 	    (request->given & HAS_BUFFER && !lies_in_buffer(pd, request)))
 		return no_object(EINVAL);
-	return reg_own_mr((struct ibv_pd *)pd, request->addr, request->length,
-			  request->given & HAS_IOVA ? request->iova : (uintptr_t)request->addr,
-			  request->access);
+	return reg_native_mr((struct ibv_pd *)pd, request->addr, request->length,
+			     request->given & HAS_IOVA ? request->iova : (uintptr_t)request->addr,
+			     request->access);
 }
 
 EXPORT void *ibv_reg_buf_mr(struct pd_or_qp *pd, struct buffer *buffer, void *addr, size_t length,

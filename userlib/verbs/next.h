@@ -26,8 +26,8 @@ static inline void *no_object(int error)
 }
 
 /* memory.c */
-struct ibv_mr *reg_own_mr(struct ibv_pd *pd, void *addr, size_t length, uint64_t iova,
-			  unsigned int access);
+struct ibv_mr *reg_native_mr(struct ibv_pd *pd, void *addr, size_t length, uint64_t iova,
+			     unsigned int access);
 
 /* next.c */
 void *next_symbol(void **cache, const char *name);

@@ -69,13 +69,13 @@ static int check_init(struct ibv_context *context, const struct ibv_qp_init_attr
 	return 0;
 }
 
-static struct rnicpi_qp *create_own(struct bypass_qp *qp, const struct ibv_qp_init_attr_ex *attr)
+static struct rnicpi_qp *create_native(struct bypass_qp *qp, const struct ibv_qp_init_attr_ex *attr)
 {
 	const struct ibv_qp_cap *cap = &attr->cap;
 	const struct rnicpi_qp_init init = {
-		.send_cq = OWN(cq, attr->send_cq),
-		.recv_cq = OWN(cq, attr->recv_cq),
-		.srq = attr->srq ? OWN(srq, attr->srq) : NULL,
+		.send_cq = NATIVE(cq, attr->send_cq),
+		.recv_cq = NATIVE(cq, attr->recv_cq),
+		.srq = attr->srq ? NATIVE(srq, attr->srq) : NULL,
 		.cookie = (uintptr_t)qp,
 		.cap = { cap->max_send_wr, cap->max_recv_wr, cap->max_send_sge, cap->max_recv_sge,
 			 cap->max_inline_data },
@@ -83,13 +83,13 @@ static struct rnicpi_qp *create_own(struct bypass_qp *qp, const struct ibv_qp_in
 		.flags = attr->sq_sig_all ? RNICPI_QP_SIGNAL_ALL : 0,
 	};
 
-	return rnicpi_create_qp(OWN(pd, attr->pd), &init);
+	return rnicpi_create_qp(NATIVE(pd, attr->pd), &init);
 }
 
-static uint64_t send_ops(const struct rnicpi_qp *own)
+static uint64_t send_ops(const struct rnicpi_qp *native)
 {
-	return (own->opcodes & FLAGS_BY_OPCODE) |
-	       (own->opcodes & 1U << RNICPI_WR_ATOMIC_WRITE ? IBV_QP_EX_WITH_ATOMIC_WRITE : 0);
+	return (native->opcodes & FLAGS_BY_OPCODE) |
+	       (native->opcodes & 1U << RNICPI_WR_ATOMIC_WRITE ? IBV_QP_EX_WITH_ATOMIC_WRITE : 0);
 }
 
 static struct ibv_qp *create_qp_ex(struct ibv_context *context, struct ibv_qp_init_attr_ex *attr)
@@ -99,11 +99,11 @@ static struct ibv_qp *create_qp_ex(struct ibv_context *context, struct ibv_qp_in
 
 	if (!qp)
 		return NULL;
-	qp->own = create_own(qp, attr);
-	if (!qp->own)
+	qp->native = create_native(qp, attr);
+	if (!qp->native)
 		return abandon(qp);
-	if (extended && attr->send_ops_flags & ~send_ops(qp->own)) {
-		rnicpi_destroy_qp(qp->own);
+	if (extended && attr->send_ops_flags & ~send_ops(qp->native)) {
+		rnicpi_destroy_qp(qp->native);
 		errno = EOPNOTSUPP;
 		return abandon(qp);
 	}
@@ -113,12 +113,12 @@ static struct ibv_qp *create_qp_ex(struct ibv_context *context, struct ibv_qp_in
 	qp->ibv.send_cq = attr->send_cq;
 	qp->ibv.recv_cq = attr->recv_cq;
 	qp->ibv.srq = attr->srq;
-	qp->ibv.handle = qp->own->handle;
-	qp->ibv.qp_num = qp->own->qpn;
+	qp->ibv.handle = qp->native->handle;
+	qp->ibv.qp_num = qp->native->qpn;
 	qp->ibv.qp_type = attr->qp_type;
 	if (extended)
 		set_wr_ops(&qp->ex);
-	attr->cap = cap_to_ibv(&qp->own->cap);
+	attr->cap = cap_to_ibv(&qp->native->cap);
 	return &qp->ibv;
 }
 
@@ -157,7 +157,7 @@ EXPORT int ibv_destroy_qp(struct ibv_qp *qp)
 {
 	if (!is_ours(qp->context))
 		return NEXT(ibv_destroy_qp)(qp);
-	return finish(qp, fails(destroy_qp) ?: rnicpi_destroy_qp(OWN(qp, qp)));
+	return finish(qp, fails(destroy_qp) ?: rnicpi_destroy_qp(NATIVE(qp, qp)));
 }
 
 /* A value that does not fit becomes one that is refused. */
@@ -209,22 +209,22 @@ static int check_modify(struct ibv_context *context, const struct ibv_qp_attr *a
 
 EXPORT int ibv_modify_qp(struct ibv_qp *qp, struct ibv_qp_attr *attr, int mask)
 {
-	struct rnicpi_qp_attr own;
+	struct rnicpi_qp_attr native;
 	int error;
 
 	if (!is_ours(qp->context))
 		return NEXT(ibv_modify_qp)(qp, attr, mask);
-	own = attr_from_ibv(attr);
+	native = attr_from_ibv(attr);
 	/* Once a QP is connected, Linux takes a new address to name its port too. */
 	if (mask & IBV_QP_AV && !(mask & IBV_QP_PORT) &&
 	    !(mask & IBV_QP_STATE && attr->qp_state == IBV_QPS_RTR)) {
 		mask |= IBV_QP_PORT;
-		own.port = own.av.port;
+		native.port = native.av.port;
 	}
 	error = fails(modify_qp) ?: check_modify(qp->context, attr, mask) ?:
-		(mask & IBV_QP_AV ? resolve_av(qp->context, &own.av) : 0) ?:
-		(mask & IBV_QP_ALT_PATH ? resolve_av(qp->context, &own.alt_av) : 0) ?:
-		rnicpi_modify_qp(OWN(qp, qp), &own, mask);
+		(mask & IBV_QP_AV ? resolve_av(qp->context, &native.av) : 0) ?:
+		(mask & IBV_QP_ALT_PATH ? resolve_av(qp->context, &native.alt_av) : 0) ?:
+		rnicpi_modify_qp(NATIVE(qp, qp), &native, mask);
 	if (!error && mask & IBV_QP_AV)
 		((struct bypass_qp *)qp)->sgid_index = attr->ah_attr.grh.sgid_index;
 	if (!error && mask & IBV_QP_STATE)
@@ -232,33 +232,33 @@ EXPORT int ibv_modify_qp(struct ibv_qp *qp, struct ibv_qp_attr *attr, int mask)
 	return result(error);
 }
 
-static struct ibv_qp_attr attr_to_ibv(const struct rnicpi_qp_attr *own)
+static struct ibv_qp_attr attr_to_ibv(const struct rnicpi_qp_attr *native)
 {
 	return (struct ibv_qp_attr){
-		.qp_state = own->state,
-		.cur_qp_state = own->state,
-		.path_mtu = __builtin_ffs((int)own->path_mtu / 256),
-		.qkey = own->qkey,
-		.rq_psn = own->rq_psn,
-		.sq_psn = own->sq_psn,
-		.dest_qp_num = own->dest_qpn,
-		.qp_access_flags = own->access,
-		.ah_attr = av_to_ibv(&own->av),
-		.alt_ah_attr = av_to_ibv(&own->alt_av),
-		.path_mig_state = own->path_mig_state,
-		.alt_pkey_index = own->alt_pkey_index,
-		.alt_port_num = own->alt_av.port,
-		.alt_timeout = own->alt_timeout,
-		.pkey_index = own->pkey_index,
-		.en_sqd_async_notify = own->notify_drained,
-		.sq_draining = own->draining,
-		.max_rd_atomic = own->max_rd_atomic,
-		.max_dest_rd_atomic = own->max_dest_rd_atomic,
-		.min_rnr_timer = own->min_rnr_timer,
-		.port_num = own->port,
-		.timeout = own->timeout,
-		.retry_cnt = own->retry_cnt,
-		.rnr_retry = own->rnr_retry,
+		.qp_state = native->state,
+		.cur_qp_state = native->state,
+		.path_mtu = __builtin_ffs((int)native->path_mtu / 256),
+		.qkey = native->qkey,
+		.rq_psn = native->rq_psn,
+		.sq_psn = native->sq_psn,
+		.dest_qp_num = native->dest_qpn,
+		.qp_access_flags = native->access,
+		.ah_attr = av_to_ibv(&native->av),
+		.alt_ah_attr = av_to_ibv(&native->alt_av),
+		.path_mig_state = native->path_mig_state,
+		.alt_pkey_index = native->alt_pkey_index,
+		.alt_port_num = native->alt_av.port,
+		.alt_timeout = native->alt_timeout,
+		.pkey_index = native->pkey_index,
+		.en_sqd_async_notify = native->notify_drained,
+		.sq_draining = native->draining,
+		.max_rd_atomic = native->max_rd_atomic,
+		.max_dest_rd_atomic = native->max_dest_rd_atomic,
+		.min_rnr_timer = native->min_rnr_timer,
+		.port_num = native->port,
+		.timeout = native->timeout,
+		.retry_cnt = native->retry_cnt,
+		.rnr_retry = native->rnr_retry,
 	};
 }
 
@@ -273,7 +273,7 @@ EXPORT int ibv_query_qp(struct ibv_qp *qp, struct ibv_qp_attr *attr, int mask,
 	if (!is_ours(qp->context))
 		return NEXT(ibv_query_qp)(qp, attr, mask, init);
 	error = mask & IBV_QP_RATE_LIMIT ? EOPNOTSUPP :
-					   fails(query_qp) ?: rnicpi_query_qp(OWN(qp, qp), &info);
+		fails(query_qp) ?: rnicpi_query_qp(NATIVE(qp, qp), &info);
 	if (error)
 		return result(error);
 	all = attr_to_ibv(&info.attr);
@@ -306,7 +306,7 @@ EXPORT int ibv_attach_mcast(struct ibv_qp *qp, const union ibv_gid *gid, uint16_
 	if (!is_ours(qp->context))
 		return NEXT(ibv_attach_mcast)(qp, gid, lid);
 	return result(fails(attach_mcast) ?:
-		      rnicpi_attach_mcast(OWN(qp, qp), (const struct rnicpi_gid *)gid, lid));
+		      rnicpi_attach_mcast(NATIVE(qp, qp), (const struct rnicpi_gid *)gid, lid));
 }
 
 EXPORT int ibv_detach_mcast(struct ibv_qp *qp, const union ibv_gid *gid, uint16_t lid)
@@ -316,7 +316,7 @@ EXPORT int ibv_detach_mcast(struct ibv_qp *qp, const union ibv_gid *gid, uint16_
 	if (!is_ours(qp->context))
 		return NEXT(ibv_detach_mcast)(qp, gid, lid);
 	error = fails(detach_mcast) ?:
-		rnicpi_detach_mcast(OWN(qp, qp), (const struct rnicpi_gid *)gid, lid);
+		rnicpi_detach_mcast(NATIVE(qp, qp), (const struct rnicpi_gid *)gid, lid);
 	return result(error == ENOENT ? EINVAL : error);
 }
 

@@ -21,23 +21,23 @@ SAME(RNICPI_LINK_ETHERNET, IBV_LINK_LAYER_ETHERNET);
 
 static int query_device(struct ibv_context *context, struct ibv_device_attr *attr)
 {
-	const struct rnicpi_device_attr *own = &own_context(context)->attr;
+	const struct rnicpi_device_attr *native = &native_context(context)->attr;
 	struct rnicpi_port_attr port;
-	int error = fails(query_device) ?: rnicpi_query_port(own_context(context), 1, &port);
+	int error = fails(query_device) ?: rnicpi_query_port(native_context(context), 1, &port);
 
 	if (error)
 		return result(error);
 	*attr = (struct ibv_device_attr){
 		.fw_ver = "0.0.0",
-		.node_guid = htobe64(own->node_guid),
-		.sys_image_guid = htobe64(own->system_guid),
+		.node_guid = htobe64(native->node_guid),
+		.sys_image_guid = htobe64(native->system_guid),
 		.page_size_cap = sysconf(_SC_PAGESIZE),
-		.max_sge = (int)own->max_sge,
-		.max_mw = (int)own->max_mw,
-		.phys_port_cnt = own->num_ports,
+		.max_sge = (int)native->max_sge,
+		.max_mw = (int)native->max_mw,
+		.phys_port_cnt = native->num_ports,
 	};
-	describe_device(attr, own, &port);
-	if (own->max_mw)
+	describe_device(attr, native, &port);
+	if (native->max_mw)
 		attr->device_cap_flags |= IBV_DEVICE_MEM_WINDOW | IBV_DEVICE_MEM_WINDOW_TYPE_2B;
 	return 0;
 }
@@ -65,7 +65,7 @@ static int query_device_ex(struct ibv_context *context,
 
 	if (input && input->comp_mask)
 		return result(EINVAL);
-	if (own_context(context)->attr.caps & RNICPI_DEVICE_CAP_TIMESTAMP) {
+	if (native_context(context)->attr.caps & RNICPI_DEVICE_CAP_TIMESTAMP) {
 		all.completion_timestamp_mask = UINT64_MAX;
 		all.hca_core_clock = CLOCK_KHZ;
 	}
@@ -91,22 +91,23 @@ static int query_rt_values(struct ibv_context *context, struct ibv_values_ex *va
 static int query_port(struct ibv_context *context, uint8_t number, struct ibv_port_attr *attr,
 		      size_t size)
 {
-	struct rnicpi_port_attr own;
+	struct rnicpi_port_attr native;
 	struct ibv_port_attr all;
-	int error = fails(query_port) ?: rnicpi_query_port(own_context(context), number, &own);
+	int error =
+		fails(query_port) ?: rnicpi_query_port(native_context(context), number, &native);
 
 	if (error)
 		return result(error);
 	all = (struct ibv_port_attr){
-		.gid_tbl_len = (int)own.gid_table_len,
+		.gid_tbl_len = (int)native.gid_table_len,
 		/* Both count InfiniBand and Ethernet alike, and libibverbs has no others. */
-		.link_layer = own.link_layer <= RNICPI_LINK_ETHERNET ? own.link_layer :
+		.link_layer = native.link_layer <= RNICPI_LINK_ETHERNET ? native.link_layer :
 								       IBV_LINK_LAYER_UNSPECIFIED,
 	};
-	describe_port(&all, &own);
-	if (has_ip_gids(&own))
+	describe_port(&all, &native);
+	if (has_ip_gids(&native))
 		all.port_cap_flags |= IBV_PORT_IP_BASED_GIDS;
-	if (own.caps & RNICPI_PORT_CAP_OWN_CM && bypass_context(context)->has_linux_gids)
+	if (native.caps & RNICPI_PORT_CAP_OWN_CM && bypass_context(context)->has_linux_gids)
 		all.gid_tbl_len = 1;
 	copy_sized(attr, size, &all, sizeof(all));
 	return 0;

@@ -23,17 +23,17 @@ static inline enum rnicpi_refusal put_send(const struct rnicpi_qp *qp,
 }
 
 /* Another device's objects become none, and so are refused. */
-static inline const struct rnicpi_ah *own_ah(const struct ibv_ah *ah)
+static inline const struct rnicpi_ah *native_ah(const struct ibv_ah *ah)
 {
-	return ah && is_ours(ah->context) ? OWN(ah, ah) : NULL;
+	return ah && is_ours(ah->context) ? NATIVE(ah, ah) : NULL;
 }
 
 static inline void set_bind(struct rnicpi_send_wr *wr, const struct ibv_mw *mw, uint32_t rkey,
 			    const struct ibv_mw_bind_info *info)
 {
 	wr->num_sge = 0;
-	wr->bind.mw = mw && is_ours(mw->context) ? OWN(mw, mw) : NULL;
-	wr->bind.mr = info->mr && is_ours(info->mr->context) ? OWN(mr, info->mr) : NULL;
+	wr->bind.mw = mw && is_ours(mw->context) ? NATIVE(mw, mw) : NULL;
+	wr->bind.mr = info->mr && is_ours(info->mr->context) ? NATIVE(mr, info->mr) : NULL;
 	wr->bind.addr = info->addr;
 	wr->bind.length = info->length;
 	wr->bind.rkey = rkey;

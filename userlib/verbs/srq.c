@@ -16,29 +16,29 @@ EXPORT struct ibv_srq *ibv_create_srq(struct ibv_pd *pd, struct ibv_srq_init_att
 	if (!srq)
 		return NULL;
 	init.cookie = (uintptr_t)srq;
-	srq->own = rnicpi_create_srq(OWN(pd, pd), &init);
-	if (!srq->own)
+	srq->native = rnicpi_create_srq(NATIVE(pd, pd), &init);
+	if (!srq->native)
 		return abandon(srq);
 	srq->ibv.context = pd->context;
 	srq->ibv.srq_context = attr->srq_context;
 	srq->ibv.pd = pd;
-	srq->ibv.handle = srq->own->handle;
-	attr->attr.max_wr = srq->own->max_wr;
-	attr->attr.max_sge = srq->own->max_sge;
+	srq->ibv.handle = srq->native->handle;
+	attr->attr.max_wr = srq->native->max_wr;
+	attr->attr.max_sge = srq->native->max_sge;
 	return &srq->ibv;
 }
 
 /* Both or neither. A resize is checked against the armed limit, so that is lowered first. */
-static int resize_and_arm(struct rnicpi_srq *own, uint32_t max_wr, uint32_t limit)
+static int resize_and_arm(struct rnicpi_srq *native, uint32_t max_wr, uint32_t limit)
 {
 	struct rnicpi_srq_attr before;
-	int error = limit > max_wr ? EINVAL : rnicpi_query_srq(own, &before);
+	int error = limit > max_wr ? EINVAL : rnicpi_query_srq(native, &before);
 
 	if (error)
 		return error;
-	rnicpi_arm_srq(own, limit < before.limit ? limit : before.limit);
-	error = rnicpi_resize_srq(own, max_wr);
-	rnicpi_arm_srq(own, error ? before.limit : limit);
+	rnicpi_arm_srq(native, limit < before.limit ? limit : before.limit);
+	error = rnicpi_resize_srq(native, max_wr);
+	rnicpi_arm_srq(native, error ? before.limit : limit);
 	return error;
 }
 
@@ -52,11 +52,11 @@ EXPORT int ibv_modify_srq(struct ibv_srq *srq, struct ibv_srq_attr *attr, int ma
 	case 0:
 		return 0;
 	case IBV_SRQ_LIMIT:
-		return result(rnicpi_arm_srq(OWN(srq, srq), attr->srq_limit));
+		return result(rnicpi_arm_srq(NATIVE(srq, srq), attr->srq_limit));
 	case IBV_SRQ_MAX_WR:
-		return result(rnicpi_resize_srq(OWN(srq, srq), attr->max_wr));
+		return result(rnicpi_resize_srq(NATIVE(srq, srq), attr->max_wr));
 	case IBV_SRQ_MAX_WR | IBV_SRQ_LIMIT:
-		return result(resize_and_arm(OWN(srq, srq), attr->max_wr, attr->srq_limit));
+		return result(resize_and_arm(NATIVE(srq, srq), attr->max_wr, attr->srq_limit));
 	default:
 		return result(EOPNOTSUPP);
 	}
@@ -64,14 +64,14 @@ EXPORT int ibv_modify_srq(struct ibv_srq *srq, struct ibv_srq_attr *attr, int ma
 
 EXPORT int ibv_query_srq(struct ibv_srq *srq, struct ibv_srq_attr *attr)
 {
-	struct rnicpi_srq_attr own;
+	struct rnicpi_srq_attr native;
 	int error;
 
 	if (!is_ours(srq->context))
 		return NEXT(ibv_query_srq)(srq, attr);
-	error = fails(query_srq) ?: rnicpi_query_srq(OWN(srq, srq), &own);
+	error = fails(query_srq) ?: rnicpi_query_srq(NATIVE(srq, srq), &native);
 	if (!error)
-		*attr = (struct ibv_srq_attr){ own.max_wr, own.max_sge, own.limit };
+		*attr = (struct ibv_srq_attr){ native.max_wr, native.max_sge, native.limit };
 	return result(error);
 }
 
@@ -79,5 +79,5 @@ EXPORT int ibv_destroy_srq(struct ibv_srq *srq)
 {
 	if (!is_ours(srq->context))
 		return NEXT(ibv_destroy_srq)(srq);
-	return finish(srq, fails(destroy_srq) ?: rnicpi_destroy_srq(OWN(srq, srq)));
+	return finish(srq, fails(destroy_srq) ?: rnicpi_destroy_srq(NATIVE(srq, srq)));
 }

@@ -19,7 +19,7 @@ static int query_gid(struct ibv_context *context, uint32_t port, uint32_t index,
 {
 	if (bypass_context(context)->has_linux_gids)
 		return read_linux_gid(context, port, index, gid);
-	return rnicpi_query_gid(own_context(context), port, index, (struct rnicpi_gid *)gid);
+	return rnicpi_query_gid(native_context(context), port, index, (struct rnicpi_gid *)gid);
 }
 
 EXPORT int ibv_query_gid(struct ibv_context *context, uint8_t port, int index, union ibv_gid *gid)
@@ -76,7 +76,7 @@ EXPORT ssize_t _ibv_query_gid_table(struct ibv_context *context, struct ibv_gid_
 		return NEXT(_ibv_query_gid_table)(context, entries, room, flags, size);
 	if (flags || size != sizeof(entry))
 		return -result(EINVAL);
-	for (uint32_t port = 1; port <= own_context(context)->attr.num_ports; port++) {
+	for (uint32_t port = 1; port <= native_context(context)->attr.num_ports; port++) {
 		int error = 0;
 
 		/* An index beyond the table is invalid. */
@@ -95,14 +95,15 @@ EXPORT ssize_t _ibv_query_gid_table(struct ibv_context *context, struct ibv_gid_
 
 EXPORT int ibv_query_pkey(struct ibv_context *context, uint8_t port, int index, __be16 *pkey)
 {
-	uint16_t own;
+	uint16_t native;
 	int error;
 
 	if (!is_ours(context))
 		return NEXT(ibv_query_pkey)(context, port, index, pkey);
-	error = fails(query_pkey) ?: rnicpi_query_pkey(own_context(context), port, index, &own);
+	error = fails(query_pkey) ?:
+		rnicpi_query_pkey(native_context(context), port, index, &native);
 	if (!error)
-		*pkey = htobe16(own);
+		*pkey = htobe16(native);
 	return minus_one_if(error);
 }
 

@@ -30,7 +30,7 @@ static void write_entry(struct bypass_qp *qp, const void *pieces, size_t count)
 	batch->wr.sg_list = pieces;
 	batch->wr.num_sge = count < UINT32_MAX ? count : UINT32_MAX;
 	if (batch->open)
-		refusal = put_send(qp->own, &batch->wr, batch->tail);
+		refusal = put_send(qp->native, &batch->wr, batch->tail);
 	batch->refusal = refusal == RNICPI_REFUSED_AH ? RNICPI_ACCEPTED : refusal;
 	batch->written = true;
 }
@@ -44,11 +44,11 @@ static void close_request(struct bypass_qp *qp)
 	if (!batch->written)
 		write_entry(qp, NULL, 0);
 	/* In ERR any opcode is taken, and another's operands are no address. */
-	if (!batch->refusal && qp->own->type == RNICPI_QP_UD &&
-	    rnicpi_fast_has_opcode(qp->own->opcodes, batch->wr.opcode)) {
-		void *entry = rnicpi_fast_entry(&qp->own->sq, batch->tail);
+	if (!batch->refusal && qp->native->type == RNICPI_QP_UD &&
+	    rnicpi_fast_has_opcode(qp->native->opcodes, batch->wr.opcode)) {
+		void *entry = rnicpi_fast_entry(&qp->native->sq, batch->tail);
 
-		batch->refusal = rnicpi_fast_put_target(qp->own, &batch->wr, entry);
+		batch->refusal = rnicpi_fast_put_target(qp->native, &batch->wr, entry);
 	}
 	batch->tail++;
 	batch->open = false;
@@ -83,15 +83,15 @@ static void wr_start(struct ibv_qp_ex *ex)
 {
 	struct bypass_qp *qp = qp_of(ex);
 
-	rnicpi_fast_lock(&OWN(qp, qp)->sq);
-	qp->batch.tail = qp->own->sq.tail;
+	rnicpi_fast_lock(&NATIVE(qp, qp)->sq);
+	qp->batch.tail = qp->native->sq.tail;
 	qp->batch.refusal = RNICPI_ACCEPTED;
 	qp->batch.open = false;
 }
 
 static void wr_abort(struct ibv_qp_ex *ex)
 {
-	rnicpi_fast_unlock(&qp_of(ex)->own->sq);
+	rnicpi_fast_unlock(&qp_of(ex)->native->sq);
 }
 
 static int wr_complete(struct ibv_qp_ex *ex)
@@ -104,7 +104,7 @@ static int wr_complete(struct ibv_qp_ex *ex)
 	refusal = qp->batch.refusal;
 	error = refusal ? rnicpi_slow_refuse(refusal) : fails(post_send);
 	if (!error)
-		return result(publish(qp->own, qp->batch.tail));
+		return result(publish(qp->native, qp->batch.tail));
 	wr_abort(ex);
 	return result(error);
 }
@@ -178,7 +178,7 @@ static void wr_set_ud_addr(struct ibv_qp_ex *ex, struct ibv_ah *ah, uint32_t qpn
 {
 	struct rnicpi_send_wr *wr = &qp_of(ex)->batch.wr;
 
-	wr->ud.ah = own_ah(ah);
+	wr->ud.ah = native_ah(ah);
 	wr->ud.qpn = qpn;
 	wr->ud.qkey = qkey;
 }
@@ -198,7 +198,7 @@ static void wr_set_inline_data_list(struct ibv_qp_ex *ex, size_t count,
 				    const struct ibv_data_buf *buffers)
 {
 	struct bypass_qp *qp = qp_of(ex);
-	char data[qp->own->cap.max_inline + 1];
+	char data[qp->native->cap.max_inline + 1];
 	struct rnicpi_sge whole = { .addr = (uintptr_t)data };
 
 	for (size_t i = 0; i < count; i++) {
@@ -240,7 +240,7 @@ void set_wr_ops(struct ibv_qp_ex *qp)
 	typeof(wr_newer) *newer = wr_newer;
 
 	/* All that follows the last builder that we know, whichever headers we were built with. */
-	for (char *op = (char *)(&qp->wr_atomic_write + 1); op < (char *)&qp_of(qp)->own;
+	for (char *op = (char *)(&qp->wr_atomic_write + 1); op < (char *)&qp_of(qp)->native;
 	     op += sizeof(newer))
 		memcpy(op, &newer, sizeof(newer));
 	qp->wr_start = wr_start;

@@ -21,7 +21,7 @@ static int __init sim_init(void)
 	err = sim_mgmt_init();
 	if (err)
 		goto no_mgmt;
-	err = sim_current_init();
+	err = sim_active_fabric_init();
 	if (err)
 		goto no_fabric;
 	err = rnicpi_register_kind(&sim_roce_kind);
@@ -33,7 +33,7 @@ static int __init sim_init(void)
 
 	rnicpi_unregister_kind(&sim_roce_kind);
 no_roce:
-	sim_current_exit();
+	sim_active_fabric_exit();
 no_fabric:
 	sim_mgmt_exit();
 no_mgmt:
@@ -47,7 +47,7 @@ static void __exit sim_exit(void)
 {
 	sim_netlink_exit();
 	rnicpi_unregister_kind(&sim_roce_kind);
-	sim_current_exit();
+	sim_active_fabric_exit();
 	sim_mgmt_exit();
 	sim_multicast_exit();
 	sim_deliveries_exit();

@@ -28,7 +28,7 @@ static void append(struct mpa_frame *mpa, const void *data, size_t size)
 
 static struct mpa_depths own_depths(const struct rnic_conn *conn)
 {
-	u16 ird = conn->terms.max_dest_rd_atomic, ord = conn->terms.max_rd_atomic;
+	u16 ird = conn->params.max_dest_rd_atomic, ord = conn->params.max_rd_atomic;
 
 	/* The stream starts with an empty READ, whether or not the program has any. */
 	if (conn->state == CONN_DIALING && !conn->by_service)
@@ -48,7 +48,7 @@ static int send_mpa_frame(struct rnic_conn *conn, const char *key, u8 flags)
 {
 	struct mpa_frame mpa = { .revision = conn->revision };
 	struct msghdr message = { .msg_flags = MSG_DONTWAIT | MSG_NOSIGNAL };
-	const struct rnicpi_cm_params *terms = &conn->terms;
+	const struct rnicpi_cm_params *params = &conn->params;
 	struct kvec whole = { &mpa };
 	int sent;
 
@@ -67,7 +67,7 @@ static int send_mpa_frame(struct rnic_conn *conn, const char *key, u8 flags)
 
 		append(&mpa, &header, sizeof(header));
 	}
-	append(&mpa, terms->private_data, terms->private_size);
+	append(&mpa, params->private_data, params->private_size);
 
 	whole.iov_len = MPA_FRAME_HEADER_SIZE + be16_to_cpu(mpa.private_size);
 	sent = kernel_sendmsg(conn->socket.sock, &message, &whole, 1, whole.iov_len);
@@ -110,46 +110,46 @@ struct mpa_params {
 	u32 size;
 };
 
-static bool take(struct mpa_params *params, void *field, size_t size)
+static bool take(struct mpa_params *parsed, void *field, size_t size)
 {
-	if (params->size < size)
+	if (parsed->size < size)
 		return false;
-	memcpy(field, params->data, size);
-	params->data += size;
-	params->size -= size;
+	memcpy(field, parsed->data, size);
+	parsed->data += size;
+	parsed->size -= size;
 	return true;
 }
 
-static bool read_params(const struct mpa_frame *mpa, bool has_header, struct mpa_params *params)
+static bool read_params(const struct mpa_frame *mpa, bool has_header, struct mpa_params *parsed)
 {
 	struct mpa_depths depths = {};
 
-	*params = (struct mpa_params){
+	*parsed = (struct mpa_params){
 		.enhanced = mpa->revision == 2 && mpa->flags & MPA_ENHANCED,
 		.data = mpa->private_data,
 		.size = be16_to_cpu(mpa->private_size),
 	};
-	if ((params->enhanced && !take(params, &depths, sizeof(depths))) ||
-	    (has_header && !take(params, &params->header, sizeof(params->header))))
+	if ((parsed->enhanced && !take(parsed, &depths, sizeof(depths))) ||
+	    (has_header && !take(parsed, &parsed->header, sizeof(parsed->header))))
 		return false;
-	params->ird = be16_to_cpu(depths.ird);
-	params->ord = be16_to_cpu(depths.ord);
+	parsed->ird = be16_to_cpu(depths.ird);
+	parsed->ord = be16_to_cpu(depths.ord);
 	return (mpa->revision == 1 || mpa->revision == 2) &&
-	       params->size <= RNICPI_CM_PRIVATE_SIZE;
+	       parsed->size <= RNICPI_CM_PRIVATE_SIZE;
 }
 
 /* Revision 1 exchanges no depths, and leaves it to the programs to agree. */
-static void tell_consumer(struct rnic_conn *conn, const struct mpa_params *params)
+static void tell_consumer(struct rnic_conn *conn, const struct mpa_params *parsed)
 {
 	struct rnicpi_cm_params *peer = &conn->end->peer;
 
-	*peer = (struct rnicpi_cm_params){ .private_size = params->size };
-	memcpy(peer->private_data, params->data, params->size);
-	if (params->enhanced && conn->peer_ord != MPA_NO_DEPTH) {
+	*peer = (struct rnicpi_cm_params){ .private_size = parsed->size };
+	memcpy(peer->private_data, parsed->data, parsed->size);
+	if (parsed->enhanced && conn->peer_ord != MPA_NO_DEPTH) {
 		peer->mask |= RNICPI_QP_MAX_RD_ATOMIC;
 		peer->max_rd_atomic = min_t(u16, conn->peer_ord, U8_MAX);
 	}
-	if (params->enhanced && conn->peer_ird != MPA_NO_DEPTH) {
+	if (parsed->enhanced && conn->peer_ird != MPA_NO_DEPTH) {
 		peer->mask |= RNICPI_QP_MAX_DEST_RD_ATOMIC;
 		peer->max_dest_rd_atomic = min_t(u16, conn->peer_ird, U8_MAX);
 	}
@@ -177,11 +177,11 @@ static void end_as_refused(struct rnic_conn *conn, enum rnicpi_cm_reject_reason 
 		       "the peer refused: nothing listens on that port");
 }
 
-static void take_reply(struct rnic_conn *conn, const struct mpa_params *params)
+static void take_reply(struct rnic_conn *conn, const struct mpa_params *parsed)
 {
-	struct rnicpi_cm_params *terms = &conn->terms, *peer = &conn->end->peer;
+	struct rnicpi_cm_params *params = &conn->params, *peer = &conn->end->peer;
 
-	tell_consumer(conn, params);
+	tell_consumer(conn, parsed);
 	if (conn->mpa.flags & MPA_REJECTED) {
 		end_as_refused(conn, RNICPI_CM_REJECT_CONSUMER);
 		return;
@@ -191,16 +191,16 @@ static void take_reply(struct rnic_conn *conn, const struct mpa_params *params)
 		return;
 	}
 	conn->crc |= !!(conn->mpa.flags & MPA_CRC);
-	if (!(params->ird & MPA_PEER_TO_PEER))
+	if (!(parsed->ird & MPA_PEER_TO_PEER))
 		conn->ready_by = 0;
 	if (peer->mask & RNICPI_QP_MAX_DEST_RD_ATOMIC)
-		terms->max_rd_atomic = min(terms->max_rd_atomic, peer->max_dest_rd_atomic);
+		params->max_rd_atomic = min(params->max_rd_atomic, peer->max_dest_rd_atomic);
 	if (peer->mask & RNICPI_QP_MAX_RD_ATOMIC)
-		terms->max_dest_rd_atomic = max(terms->max_dest_rd_atomic, peer->max_rd_atomic);
+		params->max_dest_rd_atomic = max(params->max_dest_rd_atomic, peer->max_rd_atomic);
 
-	if (terms->max_dest_rd_atomic > RNIC_MAX_RD_ATOMIC)
+	if (params->max_dest_rd_atomic > RNIC_MAX_RD_ATOMIC)
 		fail_with_terminate(conn, TERM_LOW_IRD, "the peer wants too many READs in flight");
-	else if (conn->ready_by & ~params->ord)
+	else if (conn->ready_by & ~parsed->ord)
 		fail_with_terminate(conn, TERM_NO_READY_MESSAGE,
 				    "the peer does not let an empty WRITE start the stream");
 	else if (rnic_qp_prepare(conn))
@@ -215,22 +215,22 @@ static void turn_away(struct rnic_conn *conn)
 	rnic_conn_close(conn, true);
 }
 
-static void take_request(struct rnic_conn *conn, const struct mpa_params *params)
+static void take_request(struct rnic_conn *conn, const struct mpa_params *parsed)
 {
 	struct rnicpi_cm_end *listener, *end = NULL;
 	struct rnicpi_cm_addr local, peer;
 	u64 service;
 
 	conn->revision = conn->mpa.revision;
-	conn->enhanced = params->enhanced;
+	conn->enhanced = parsed->enhanced;
 	conn->crc = READ_ONCE(crc) || conn->mpa.flags & MPA_CRC;
-	if (params->ird & MPA_PEER_TO_PEER)
-		conn->ready_by = params->ord & MPA_READY_BY_READ &&
-				 !(params->ord & MPA_READY_BY_WRITE) ?
+	if (parsed->ird & MPA_PEER_TO_PEER)
+		conn->ready_by = parsed->ord & MPA_READY_BY_READ &&
+				 !(parsed->ord & MPA_READY_BY_WRITE) ?
 				 MPA_READY_BY_READ : MPA_READY_BY_WRITE;
 
 	rnic_socket_names(conn->socket.sock, &local, &peer);
-	service = conn->by_service ? be64_to_cpu(params->header.service) :
+	service = conn->by_service ? be64_to_cpu(parsed->header.service) :
 				     RNICPI_CM_SPACE_TCP + local.port;
 	listener = rnic_find_listener(conn->device, service, &local);
 	if (!listener || rnic_goes_by_service(&listener->id) != conn->by_service) {
@@ -245,12 +245,12 @@ static void take_request(struct rnic_conn *conn, const struct mpa_params *params
 	}
 	local.port = listener->id.local.port;
 	if (conn->by_service)
-		peer.port = be16_to_cpu(params->header.source_port);
+		peer.port = be16_to_cpu(parsed->header.source_port);
 	end->id.local = local;
 	end->id.peer = peer;
 	end->id.qp_type = RNICPI_QP_RC;
 	rnic_conn_adopt(conn, end);
-	tell_consumer(conn, params);
+	tell_consumer(conn, parsed);
 	rnic_conn_enter(conn, CONN_REQUESTED, ANSWER_MS);
 }
 
@@ -270,14 +270,14 @@ static void redial_in(struct rnic_conn *conn, u32 ms)
 static void await_mpa_frame(struct rnic_conn *conn, bool is_request)
 {
 	int err = hear(conn, is_request ? MPA_REQUEST_KEY : MPA_REPLY_KEY);
-	struct mpa_params params;
+	struct mpa_params parsed;
 
-	if (!err && !read_params(&conn->mpa, is_request && conn->by_service, &params))
+	if (!err && !read_params(&conn->mpa, is_request && conn->by_service, &parsed))
 		err = -EPROTO;
 	if (!err) {
-		conn->peer_ird = params.ird & MPA_DEPTH_MASK;
-		conn->peer_ord = params.ord & MPA_DEPTH_MASK;
-		(is_request ? take_request : take_reply)(conn, &params);
+		conn->peer_ird = parsed.ird & MPA_DEPTH_MASK;
+		conn->peer_ord = parsed.ord & MPA_DEPTH_MASK;
+		(is_request ? take_request : take_reply)(conn, &parsed);
 	} else if (err == -EPROTO) {
 		rnic_count(conn->device, RNIC_BAD_HANDSHAKES, 1);
 		rnic_conn_fail(conn, err, "the peer does not speak MPA, or not rightly");
@@ -374,7 +374,7 @@ static struct socket *dial(struct rnicpi_cm_id *id, u16 own_port)
 	return ERR_PTR(err);
 }
 
-static int rnic_connect(struct rnicpi_cm_end *end, const struct rnicpi_cm_params *terms)
+static int rnic_connect(struct rnicpi_cm_end *end, const struct rnicpi_cm_params *params)
 {
 	struct rnicpi_cm_id *id = &end->id;
 	struct rnic_conn *conn;
@@ -389,7 +389,7 @@ static int rnic_connect(struct rnicpi_cm_end *end, const struct rnicpi_cm_params
 	if (IS_ERR(sock))
 		return rnicpi_cm_refuse(end, PTR_ERR(sock), "TCP cannot connect: %pe", sock);
 
-	conn = rnic_conn_create(rnic_device(id->device), sock, CONN_DIALING, terms->timeout_ms);
+	conn = rnic_conn_create(rnic_device(id->device), sock, CONN_DIALING, params->timeout_ms);
 	if (!conn || rnic_conn_make_buffers(conn, end->qp)) {
 		if (conn)
 			rnic_conn_close(conn, false);
@@ -398,26 +398,26 @@ static int rnic_connect(struct rnicpi_cm_end *end, const struct rnicpi_cm_params
 		return rnicpi_cm_refuse(end, -ENOMEM, "no memory for the connection");
 	}
 	rnic_conn_adopt(conn, end);
-	conn->terms = *terms;
+	conn->params = *params;
 	conn->by_service = rnic_goes_by_service(id);
 	conn->crc = READ_ONCE(crc);
 	choose_revision(conn, READ_ONCE(enhanced));
 	return 0;
 }
 
-static int rnic_accept(struct rnicpi_cm_end *end, const struct rnicpi_cm_params *terms)
+static int rnic_accept(struct rnicpi_cm_end *end, const struct rnicpi_cm_params *params)
 {
 	struct rnic_conn *conn = end->transport;
 	int err;
 
 	if (rnic_conn_make_buffers(conn, end->qp))
 		return rnicpi_cm_refuse(end, -ENOMEM, "no memory for the connection");
-	conn->terms = *terms;
+	conn->params = *params;
 	/* MPA_NO_DEPTH is above any of ours. */
 	if (conn->enhanced) {
-		conn->terms.max_rd_atomic = min_t(u16, terms->max_rd_atomic, conn->peer_ird);
-		conn->terms.max_dest_rd_atomic =
-			min_t(u16, terms->max_dest_rd_atomic, conn->peer_ord);
+		conn->params.max_rd_atomic = min_t(u16, params->max_rd_atomic, conn->peer_ird);
+		conn->params.max_dest_rd_atomic =
+			min_t(u16, params->max_dest_rd_atomic, conn->peer_ord);
 	}
 	err = rnic_qp_prepare(conn);
 	if (err)
@@ -429,11 +429,11 @@ static int rnic_accept(struct rnicpi_cm_end *end, const struct rnicpi_cm_params 
 	return 0;
 }
 
-static int rnic_reject(struct rnicpi_cm_end *end, const struct rnicpi_cm_params *terms)
+static int rnic_reject(struct rnicpi_cm_end *end, const struct rnicpi_cm_params *params)
 {
 	struct rnic_conn *conn = end->transport;
 
-	conn->terms = *terms;
+	conn->params = *params;
 	turn_away(conn);
 	return 0;
 }
@@ -448,7 +448,7 @@ static void rnic_release(struct rnicpi_cm_end *end)
 	struct rnic_conn *conn = end->transport;
 
 	if (conn && conn->state == CONN_REQUESTED) {
-		conn->terms.private_size = 0;
+		conn->params.private_size = 0;
 		turn_away(conn);
 	} else if (conn) {
 		rnic_conn_close(conn, conn->state == CONN_STREAMING);

@@ -207,13 +207,13 @@ void rnic_destroy_qp(struct rnicpi_qp *base)
 	rnicpi_soft_cleanup_qp(&qp->soft);
 }
 
-/* Takes the ID's QP to RTS, on the agreed terms. It stays quiet until rnic_qp_take(). */
+/* Takes the ID's QP to RTS, on the agreed parameters. It stays quiet until rnic_qp_take(). */
 int rnic_qp_prepare(struct rnic_conn *conn)
 {
 	const struct rnicpi_qp_attr attr = {
 		.state = RNICPI_QPS_RTS,
-		.max_rd_atomic = conn->terms.max_rd_atomic,
-		.max_dest_rd_atomic = conn->terms.max_dest_rd_atomic,
+		.max_rd_atomic = conn->params.max_rd_atomic,
+		.max_dest_rd_atomic = conn->params.max_dest_rd_atomic,
 	};
 	struct rnic_qp *qp = rnic_qp(conn->end->qp);
 	int err;

@@ -387,7 +387,7 @@ bool rnic_receive(struct rnicpi_soft_engine *engine, struct rnic_qp *qp, struct 
 		return true;
 	err = queue == DDP_QUEUE_SEND ? rnicpi_soft_take_recv(engine, &qp->soft, 0) : 0;
 	if (unlikely(err)) {
-		if (err == -EAGAIN && qp->conn->terms.rnr_retry)
+		if (err == -EAGAIN && qp->conn->params.rnr_retry)
 			return false;
 		if (err == -EAGAIN)
 			refuse(TERM_NO_BUFFER, "no receive posted");

@@ -106,7 +106,7 @@ struct rnic_conn {
 	bool streamed;
 	bool shut_down;
 
-	struct rnicpi_cm_params terms;
+	struct rnicpi_cm_params params;
 	struct mpa_frame mpa; /* the peer's */
 	u32 mpa_size; /* so far */
 	u8 revision;

@@ -34,7 +34,8 @@ bool rnicpi_cm_needs_interface(const struct rnicpi_cm_addr *addr)
 static bool is_multicast(const struct rnicpi_cm_addr *addr)
 {
 	if (addr->family == RNICPI_CM_IPV4)
-		return ipv4_is_multicast(rnicpi_cm_ipv4(addr)) || ipv4_is_lbcast(rnicpi_cm_ipv4(addr));
+		return ipv4_is_multicast(rnicpi_cm_ipv4(addr)) ||
+		       ipv4_is_lbcast(rnicpi_cm_ipv4(addr));
 	return addr->raw[0] == 0xff;
 }
 

@@ -7,7 +7,7 @@
 
 #include "cm.h"
 
-#define TERMS                                                                           \
+#define KNOWN_PARAMS                                                                           \
 	(RNICPI_QP_MAX_RD_ATOMIC | RNICPI_QP_MAX_DEST_RD_ATOMIC | RNICPI_QP_RETRY_CNT | \
 	 RNICPI_QP_RNR_RETRY | RNICPI_QP_TIMEOUT | RNICPI_QP_MIN_RNR_TIMER)
 #define DEFAULT_RNR_TIMER	12
@@ -245,57 +245,58 @@ int rnicpi_cm_attach_qpn(struct rnicpi_cm_id *id, u32 qpn)
 }
 EXPORT_SYMBOL_GPL(rnicpi_cm_attach_qpn);
 
-static int check_terms(struct cm_id *id, const struct rnicpi_cm_params *terms)
+static int check_params(struct cm_id *id, const struct rnicpi_cm_params *params)
 {
 	u32 rd_atomic = id->end.id.device->attr.max_rd_atomic;
 
-	if (terms->mask & ~TERMS)
-		return cm_refuse(id, -EOPNOTSUPP, "unknown terms %#x", terms->mask & ~TERMS);
-	if (memchr_inv(terms->reserved, 0, sizeof(terms->reserved)))
+	if (params->mask & ~KNOWN_PARAMS)
+		return cm_refuse(id, -EOPNOTSUPP, "unknown parameters %#x",
+				 params->mask & ~KNOWN_PARAMS);
+	if (memchr_inv(params->reserved, 0, sizeof(params->reserved)))
 		return cm_refuse(id, -EINVAL, "a reserved field is not zero");
-	if (terms->timeout_ms > RNICPI_CM_MAX_TIMEOUT_MS)
+	if (params->timeout_ms > RNICPI_CM_MAX_TIMEOUT_MS)
 		return cm_refuse(id, -EINVAL, "the time-out is longer than an hour");
-	if (terms->private_size > RNICPI_CM_PRIVATE_SIZE)
+	if (params->private_size > RNICPI_CM_PRIVATE_SIZE)
 		return cm_refuse(id, -EMSGSIZE, "the private data is longer than its array");
-	if (max(terms->max_rd_atomic, terms->max_dest_rd_atomic) > rd_atomic)
+	if (max(params->max_rd_atomic, params->max_dest_rd_atomic) > rd_atomic)
 		return cm_refuse(id, -EINVAL, "the device has at most %u READs in flight",
 				 rd_atomic);
-	if (max(terms->retry_cnt, terms->rnr_retry) > MAX_RETRIES)
+	if (max(params->retry_cnt, params->rnr_retry) > MAX_RETRIES)
 		return cm_refuse(id, -EINVAL, "a retry count is above 7");
-	if (max(terms->timeout, terms->min_rnr_timer) > MAX_TIMER_CODE)
+	if (max(params->timeout, params->min_rnr_timer) > MAX_TIMER_CODE)
 		return cm_refuse(id, -EINVAL, "a timer's code is above 31");
 	return 0;
 }
 
-static int fill_terms(struct cm_id *id, const struct rnicpi_cm_params *params,
-		      struct rnicpi_cm_params *terms)
+static int fill_params(struct cm_id *id, const struct rnicpi_cm_params *given,
+		       struct rnicpi_cm_params *params)
 {
 	u8 rd_atomic = min_t(u32, id->end.id.device->attr.max_rd_atomic, U8_MAX);
 
-	*terms = params ? *params : (struct rnicpi_cm_params){};
-	if (!terms->timeout_ms)
-		terms->timeout_ms = RNICPI_CM_DEFAULT_TIMEOUT_MS;
-	if (!(terms->mask & RNICPI_QP_MAX_RD_ATOMIC))
-		terms->max_rd_atomic = rd_atomic;
-	if (!(terms->mask & RNICPI_QP_MAX_DEST_RD_ATOMIC))
-		terms->max_dest_rd_atomic = rd_atomic;
-	if (!(terms->mask & RNICPI_QP_RETRY_CNT))
-		terms->retry_cnt = MAX_RETRIES;
-	if (!(terms->mask & RNICPI_QP_RNR_RETRY))
-		terms->rnr_retry = MAX_RETRIES;
-	if (!(terms->mask & RNICPI_QP_MIN_RNR_TIMER))
-		terms->min_rnr_timer = DEFAULT_RNR_TIMER;
-	return check_terms(id, terms);
+	*params = given ? *given : (struct rnicpi_cm_params){};
+	if (!params->timeout_ms)
+		params->timeout_ms = RNICPI_CM_DEFAULT_TIMEOUT_MS;
+	if (!(params->mask & RNICPI_QP_MAX_RD_ATOMIC))
+		params->max_rd_atomic = rd_atomic;
+	if (!(params->mask & RNICPI_QP_MAX_DEST_RD_ATOMIC))
+		params->max_dest_rd_atomic = rd_atomic;
+	if (!(params->mask & RNICPI_QP_RETRY_CNT))
+		params->retry_cnt = MAX_RETRIES;
+	if (!(params->mask & RNICPI_QP_RNR_RETRY))
+		params->rnr_retry = MAX_RETRIES;
+	if (!(params->mask & RNICPI_QP_MIN_RNR_TIMER))
+		params->min_rnr_timer = DEFAULT_RNR_TIMER;
+	return check_params(id, params);
 }
 
-static int start(struct cm_id *id, const struct rnicpi_cm_params *params, bool active)
+static int start(struct cm_id *id, const struct rnicpi_cm_params *given, bool active)
 {
 	enum rnicpi_cm_state from = active ? RNICPI_CM_RESOLVED : RNICPI_CM_REQUESTED;
-	struct rnicpi_cm_params terms;
+	struct rnicpi_cm_params params;
 	int err;
 
 	err = rnicpi_cm_expect(id, BIT(from), active ? "connect" : "accept") ?:
-	      fill_terms(id, params, &terms);
+	      fill_params(id, given, &params);
 	if (err)
 		return err;
 	/* Asking for a peer's datagram QP takes none here. */
@@ -303,7 +304,7 @@ static int start(struct cm_id *id, const struct rnicpi_cm_params *params, bool a
 		return cm_refuse(id, -EINVAL, "the ID has no QP");
 
 	cm_set_state(id, RNICPI_CM_CONNECTING);
-	err = (active ? id->port->ops->connect : id->port->ops->accept)(&id->end, &terms);
+	err = (active ? id->port->ops->connect : id->port->ops->accept)(&id->end, &params);
 	if (err)
 		cm_set_state(id, from);
 	return err;
@@ -312,7 +313,7 @@ static int start(struct cm_id *id, const struct rnicpi_cm_params *params, bool a
 /**
  * rnicpi_cm_connect() - ask the peer for a connection
  * @id: a resolved ID, with a QP unless it is for datagrams
- * @params: the terms, or NULL for the defaults
+ * @params: the parameters, or NULL for the defaults
  *
  * Return: 0, and then RNICPI_CM_EVENT_ESTABLISHED or RNICPI_CM_EVENT_FAILED will
  * come; -EMSGSIZE for too much private data; -EINVAL or -ENOMEM.
@@ -326,7 +327,7 @@ EXPORT_SYMBOL_GPL(rnicpi_cm_connect);
 /**
  * rnicpi_cm_accept() - agree to a request
  * @id: the request's ID, with a QP
- * @params: the terms, or NULL for the defaults
+ * @params: the parameters, or NULL for the defaults
  *
  * Return: as rnicpi_cm_connect(), or the error that has closed the request.
  */
@@ -336,13 +337,13 @@ int rnicpi_cm_accept(struct rnicpi_cm_id *id, const struct rnicpi_cm_params *par
 }
 EXPORT_SYMBOL_GPL(rnicpi_cm_accept);
 
-static int reject(struct cm_id *id, const struct rnicpi_cm_params *params)
+static int reject(struct cm_id *id, const struct rnicpi_cm_params *given)
 {
-	struct rnicpi_cm_params terms;
+	struct rnicpi_cm_params params;
 	int err;
 
 	err = rnicpi_cm_expect(id, BIT(RNICPI_CM_REQUESTED), "reject") ?:
-	      fill_terms(id, params, &terms) ?: id->port->ops->reject(&id->end, &terms);
+	      fill_params(id, given, &params) ?: id->port->ops->reject(&id->end, &params);
 	if (err)
 		return err;
 	rnicpi_cm_release(id);

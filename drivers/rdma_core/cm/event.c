@@ -55,7 +55,7 @@ void rnicpi_cm_raise(struct cm_id *id, enum rnicpi_cm_event_type type)
  * @port: likewise
  *
  * Before it unlocks, the transport fills in the new ID's addresses, its QP type
- * and the peer's terms.
+ * and the peer's parameters.
  *
  * Return: the new ID, or NULL if the backlog is full or there is no memory.
  */

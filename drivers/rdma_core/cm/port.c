@@ -180,15 +180,15 @@ struct rnicpi_cm_port *rnicpi_cm_port_toward(const u8 *gid)
 
 	list_for_each_entry(port, &rnicpi_cm_ports, node) {
 		struct rnicpi_port_attr attr = {};
-		struct rnicpi_gid own;
+		struct rnicpi_gid local;
 		int score = 1;
 
 		if (port->ops != &rnicpi_ib_cm_ops || cm_port_can(port, RNICPI_PORT_CAP_IP))
 			continue;
 		port->device->ops->query_port(port->device, port->number, &attr);
-		port->device->ops->query_gid(port->device, port->number, 0, &own);
-		if (gid && !memcmp(own.raw, gid, GID_PREFIX_SIZE))
-			score += memcmp(own.raw, gid, sizeof(own)) ? 2 : 1;
+		port->device->ops->query_gid(port->device, port->number, 0, &local);
+		if (gid && !memcmp(local.raw, gid, GID_PREFIX_SIZE))
+			score += memcmp(local.raw, gid, sizeof(local)) ? 2 : 1;
 		if (attr.state == RNICPI_PORT_ACTIVE && score > best_score) {
 			best = port;
 			best_score = score;

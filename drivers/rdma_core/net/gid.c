@@ -124,13 +124,13 @@ EXPORT_SYMBOL_GPL(rnicpi_net_gid_index);
  */
 void rnicpi_net_query_gid(struct rnicpi_device *device, u32 port, u32 index, struct rnicpi_gid *gid)
 {
-	struct rnicpi_net_port *own = device->net_port;
+	struct rnicpi_net_port *net_port = device->net_port;
 	unsigned int sequence;
 
 	do {
-		sequence = read_seqbegin(&own->lock);
-		*gid = own->gids[index];
-	} while (read_seqretry(&own->lock, sequence));
+		sequence = read_seqbegin(&net_port->lock);
+		*gid = net_port->gids[index];
+	} while (read_seqretry(&net_port->lock, sequence));
 }
 EXPORT_SYMBOL_GPL(rnicpi_net_query_gid);
 

@@ -85,7 +85,7 @@ static void query_done(void *cookie, int err, const struct rnicpi_mad_message *r
  * rnicpi_query_path() - ask the SA for paths
  * @device: the device
  * @port: counted from 1
- * @query: the question, which is not under way already
+ * @query: the query, which is not under way already
  * @gfp: GFP_ATOMIC where the caller cannot sleep
  *
  * Return: 0, and then the callback will run; -EOPNOTSUPP if there is no such

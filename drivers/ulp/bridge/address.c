@@ -7,7 +7,7 @@
 
 #include "bridge.h"
 
-static int find_own_gid(struct bridge_device *device, const union ib_gid *wanted)
+static int find_native_gid(struct bridge_device *device, const union ib_gid *wanted)
 {
 	struct rnicpi_gid gid;
 
@@ -24,7 +24,7 @@ static void explain_gid(struct bridge_device *device, u32 index, const union ib_
 
 	rnicpi_query_port(device->context, 1, &port);
 	pr_notice_ratelimited("rnicpi: GID %u of %s is %pI6c, which is not an address of %s\n",
-			      index, device->own->attr.name, gid->raw, port.netdev);
+			      index, device->native->attr.name, gid->raw, port.netdev);
 }
 
 /*
@@ -36,14 +36,14 @@ void bridge_check_first_gid(struct bridge_device *device)
 	union ib_gid gid;
 
 	if (rdma_protocol_roce(&device->ib, 1) && !rdma_query_gid(&device->ib, 1, 0, &gid) &&
-	    find_own_gid(device, &gid) < 0 && !atomic_xchg(&device->first_gid_explained, 1))
+	    find_native_gid(device, &gid) < 0 && !atomic_xchg(&device->first_gid_explained, 1))
 		explain_gid(device, 0, &gid);
 }
 
 static int find_source(struct bridge_device *device, struct rnicpi_ah_attr *av,
 		       const struct ib_gid_attr *source)
 {
-	int index = find_own_gid(device, &source->gid);
+	int index = find_native_gid(device, &source->gid);
 
 	if (index < 0) {
 		explain_gid(device, source->index, &source->gid);
@@ -105,26 +105,26 @@ static int create_ah(struct ib_ah *ib, struct rdma_ah_init_attr *init, struct ib
 
 	if (err)
 		return err;
-	ah->own = rnicpi_create_ah(bridge_of(pd, ib->pd)->own, &av, gfp);
-	return PTR_ERR_OR_ZERO(ah->own);
+	ah->native = rnicpi_create_ah(bridge_of(pd, ib->pd)->native, &av, gfp);
+	return PTR_ERR_OR_ZERO(ah->native);
 }
 
 static int query_ah(struct ib_ah *ib, struct rdma_ah_attr *attr)
 {
-	bridge_av_to_ib(ib->device, attr, &bridge_of(ah, ib)->own->attr, ib->sgid_attr);
+	bridge_av_to_ib(ib->device, attr, &bridge_of(ah, ib)->native->attr, ib->sgid_attr);
 	return 0;
 }
 
 static int destroy_ah(struct ib_ah *ib, u32 flags)
 {
-	rnicpi_destroy_ah(bridge_of(ah, ib)->own);
+	rnicpi_destroy_ah(bridge_of(ah, ib)->native);
 	return 0;
 }
 
 /* ib_core offers the addresses of all interfaces above the real one, and would pick by them. */
 static int add_gid(const struct ib_gid_attr *attr, void **context)
 {
-	struct net_device *netdev = rnicpi_get_netdev(bridge_of(device, attr->device)->own, 1);
+	struct net_device *netdev = rnicpi_get_netdev(bridge_of(device, attr->device)->native, 1);
 	bool is_ours = netdev && netdev == rcu_access_pointer(attr->ndev);
 
 	dev_put(netdev);

@@ -37,7 +37,7 @@ struct bridge_port {
 
 struct bridge_device {
 	struct ib_device ib;
-	struct rnicpi_device *own;
+	struct rnicpi_device *native;
 	struct rnicpi_context *context;
 	struct bridge_port *ports; /* from port 1 */
 	struct list_head ipoib_node;
@@ -52,29 +52,29 @@ struct bridge_device {
 
 struct bridge_context {
 	struct ib_ucontext ib;
-	struct rnicpi_context *own;
+	struct rnicpi_context *native;
 	struct mutex lock; /* spare_tags */
 	struct list_head spare_tags;
 };
 
 struct bridge_pd {
 	struct ib_pd ib;
-	struct rnicpi_pd *own;
+	struct rnicpi_pd *native;
 };
 
 struct bridge_mr {
 	struct ib_mr ib;
-	struct rnicpi_mr *own; /* NULL for the DMA key */
+	struct rnicpi_mr *native; /* NULL for the DMA key */
 };
 
 struct bridge_ah {
 	struct ib_ah ib;
-	struct rnicpi_ah *own;
+	struct rnicpi_ah *native;
 };
 
 struct bridge_cq {
 	struct ib_cq ib;
-	struct rnicpi_cq *own;
+	struct rnicpi_cq *native;
 	struct mutex resize_lock; /* uverbs lets two resizes run at once */
 	spinlock_t handler_lock; /* the next two, and calls of a kernel user's handler */
 	u32 kernel_qps;
@@ -88,7 +88,7 @@ struct bridge_cq {
 
 struct bridge_srq {
 	struct ib_srq ib;
-	struct rnicpi_srq *own;
+	struct rnicpi_srq *native;
 	struct mutex modify_lock; /* as for a CQ */
 };
 
@@ -97,10 +97,10 @@ struct bridge_mad_recv {
 	void *buffer;
 };
 
-/* QP 0 and QP 1 belong to our core, so those have no @own, and use the port's tap. */
+/* QP 0 and QP 1 belong to our core, so those have no @native, and use the port's tap. */
 struct bridge_qp {
 	struct ib_qp ib;
-	struct rnicpi_qp *own;
+	struct rnicpi_qp *native;
 	struct bridge_context *user; /* or NULL */
 	struct ib_qp *tag; /* what completions name; its real_qp is @ib */
 	struct bridge_port *port;
@@ -118,7 +118,7 @@ static inline struct bridge_port *bridge_port(struct ib_device *ib, u32 number)
 /* A device's ports are all alike. */
 static inline bool bridge_can(const struct bridge_device *device, enum rnicpi_port_cap cap)
 {
-	return rnicpi_port_can(device->own, 1, cap);
+	return rnicpi_port_can(device->native, 1, cap);
 }
 
 /* Returns NULL for a kernel user. */
@@ -129,7 +129,7 @@ static inline struct bridge_context *bridge_user(struct ib_udata *udata)
 
 static inline struct rnicpi_context *bridge_context(struct ib_device *ib, struct ib_udata *udata)
 {
-	return udata ? bridge_user(udata)->own : bridge_of(device, ib)->context;
+	return udata ? bridge_user(udata)->native : bridge_of(device, ib)->context;
 }
 
 /* Each file has its part of the ops. */
@@ -138,7 +138,7 @@ extern const struct ib_device_ops bridge_address_ops, bridge_counter_ops, bridge
 	bridge_query_ops, bridge_srq_ops;
 
 /* device.c */
-struct bridge_device *bridge_device_create(struct rnicpi_device *own, enum rdma_driver_id id);
+struct bridge_device *bridge_device_create(struct rnicpi_device *native, enum rdma_driver_id id);
 void bridge_device_destroy(struct bridge_device *device);
 
 /* ipoib.c */

@@ -43,9 +43,9 @@ void bridge_cq_remove_kernel_qp(struct ib_cq *ib)
 	spin_unlock_bh(&cq->handler_lock);
 }
 
-static void cq_signalled(struct rnicpi_cq *own)
+static void cq_signalled(struct rnicpi_cq *native)
 {
-	struct bridge_cq *cq = bridge_of(cq, (struct ib_cq *)(uintptr_t)own->cookie);
+	struct bridge_cq *cq = bridge_of(cq, (struct ib_cq *)(uintptr_t)native->cookie);
 
 	if (cq->ib.uobject) {
 		cq->ib.comp_handler(&cq->ib, cq->ib.cq_context);
@@ -71,10 +71,10 @@ static int create_cq(struct ib_cq *ib, const struct ib_cq_init_attr *attr,
 	mutex_init(&cq->resize_lock);
 	spin_lock_init(&cq->handler_lock);
 	spin_lock_init(&cq->mad_lock);
-	cq->own = rnicpi_create_cq(bridge_context(ib->device, compat_cq_udata(caller)), &init);
-	if (IS_ERR(cq->own))
-		return PTR_ERR(cq->own);
-	ib->cqe = cq->own->entries;
+	cq->native = rnicpi_create_cq(bridge_context(ib->device, compat_cq_udata(caller)), &init);
+	if (IS_ERR(cq->native))
+		return PTR_ERR(cq->native);
+	ib->cqe = cq->native->entries;
 	return 0;
 }
 
@@ -84,8 +84,8 @@ static int resize_cq(struct ib_cq *ib, compat_cq_size entries, struct ib_udata *
 	int err;
 
 	mutex_lock(&cq->resize_lock);
-	err = rnicpi_resize_cq(cq->own, entries);
-	ib->cqe = cq->own->entries;
+	err = rnicpi_resize_cq(cq->native, entries);
+	ib->cqe = cq->native->entries;
 	mutex_unlock(&cq->resize_lock);
 	return err;
 }
@@ -93,52 +93,52 @@ static int resize_cq(struct ib_cq *ib, compat_cq_size entries, struct ib_udata *
 static int destroy_cq(struct ib_cq *ib, struct ib_udata *udata)
 {
 	struct bridge_cq *cq = bridge_of(cq, ib);
-	int err = rnicpi_destroy_cq(cq->own);
+	int err = rnicpi_destroy_cq(cq->native);
 
 	if (!err)
 		kvfree(cq->mads.kfifo.data);
 	return err;
 }
 
-static void convert(struct ib_wc *wc, const struct rnicpi_wc *own, bool for_user)
+static void convert(struct ib_wc *wc, const struct rnicpi_wc *native, bool for_user)
 {
 	*wc = (struct ib_wc){
-		.wr_id = own->wr_id,
-		.status = own->status,
-		.opcode = own->opcode == RNICPI_WC_REG_MR ? IB_WC_REG_MR : own->opcode,
-		.vendor_err = own->vendor_err,
-		.byte_len = own->byte_len,
-		.qp = (struct ib_qp *)(uintptr_t)own->qp_cookie,
-		.ex.imm_data = own->imm_data,
-		.src_qp = own->src_qpn,
-		.slid = own->slid,
-		.wc_flags = own->flags,
-		.pkey_index = own->pkey_index,
-		.sl = own->sl,
-		.dlid_path_bits = own->dlid_path_bits,
-		.port_num = own->port,
+		.wr_id = native->wr_id,
+		.status = native->status,
+		.opcode = native->opcode == RNICPI_WC_REG_MR ? IB_WC_REG_MR : native->opcode,
+		.vendor_err = native->vendor_err,
+		.byte_len = native->byte_len,
+		.qp = (struct ib_qp *)(uintptr_t)native->qp_cookie,
+		.ex.imm_data = native->imm_data,
+		.src_qp = native->src_qpn,
+		.slid = native->slid,
+		.wc_flags = native->flags,
+		.pkey_index = native->pkey_index,
+		.sl = native->sl,
+		.dlid_path_bits = native->dlid_path_bits,
+		.port_num = native->port,
 	};
 	/* uverbs copies the flags as they are, but this one has another value in libibverbs. */
-	if (own->flags & RNICPI_WC_WITH_INV && !for_user)
+	if (native->flags & RNICPI_WC_WITH_INV && !for_user)
 		wc->wc_flags ^= RNICPI_WC_WITH_INV | IB_WC_WITH_INVALIDATE;
 }
 
 static int poll_cq(struct ib_cq *ib, int max, struct ib_wc *wc)
 {
 	struct bridge_cq *cq = bridge_of(cq, ib);
-	struct rnicpi_wc own[POLL_BATCH];
+	struct rnicpi_wc native[POLL_BATCH];
 	int done = 0;
 
 	if (READ_ONCE(cq->mad_qps) && max > 0)
 		done = kfifo_out_spinlocked(&cq->mads, wc, max, &cq->mad_lock);
 	while (done < max) {
-		int count = rnicpi_poll_cq(cq->own, min(max - done, POLL_BATCH), own);
+		int count = rnicpi_poll_cq(cq->native, min(max - done, POLL_BATCH), native);
 
 		/* uverbs polls one at a time, and an error would discard those that it has. */
 		if (count < 0)
 			return done ?: xchg(&cq->overflow_seen, true) ? count : 0;
 		for (int i = 0; i < count; i++)
-			convert(&wc[done++], &own[i], ib->uobject);
+			convert(&wc[done++], &native[i], ib->uobject);
 		if (count < POLL_BATCH)
 			break;
 	}
@@ -149,7 +149,7 @@ static int req_notify_cq(struct ib_cq *ib, enum ib_cq_notify_flags flags)
 {
 	bool solicited = (flags & IB_CQ_SOLICITED_MASK) == IB_CQ_SOLICITED;
 	struct bridge_cq *cq = bridge_of(cq, ib);
-	bool missed = rnicpi_arm_cq(cq->own, solicited ? RNICPI_ARM_SOLICITED : RNICPI_ARM_ALL);
+	bool missed = rnicpi_arm_cq(cq->native, solicited ? RNICPI_ARM_SOLICITED : RNICPI_ARM_ALL);
 	unsigned long irq_flags;
 
 	spin_lock_irqsave(&cq->mad_lock, irq_flags);

@@ -29,15 +29,15 @@ static int alloc_ucontext(struct ib_ucontext *ib, struct ib_udata *udata)
 	bridge_check_first_gid(bridge_of(device, ib->device));
 	mutex_init(&user->lock);
 	INIT_LIST_HEAD(&user->spare_tags);
-	user->own = rnicpi_open_context(bridge_of(device, ib->device)->own, &init);
-	return PTR_ERR_OR_ZERO(user->own);
+	user->native = rnicpi_open_context(bridge_of(device, ib->device)->native, &init);
+	return PTR_ERR_OR_ZERO(user->native);
 }
 
 static void dealloc_ucontext(struct ib_ucontext *ib)
 {
 	struct bridge_context *user = bridge_of(context, ib);
 
-	rnicpi_close_context(user->own);
+	rnicpi_close_context(user->native);
 	bridge_free_tags(user);
 }
 
@@ -68,11 +68,11 @@ static void describe(struct bridge_device *device, enum rdma_driver_id id)
 		ib_set_device_ops(ib, parts[i]);
 	ib->ops.driver_id = id;
 	ib->uverbs_cmd_mask |= DATA_PATH_COMMANDS;
-	ib->node_type = device->own->attr.node_type;
-	ib->node_guid = cpu_to_be64(device->own->attr.node_guid);
-	ib->phys_port_cnt = device->own->attr.num_ports;
+	ib->node_type = device->native->attr.node_type;
+	ib->node_guid = cpu_to_be64(device->native->attr.node_guid);
+	ib->phys_port_cnt = device->native->attr.num_ports;
 	ib->num_comp_vectors = num_possible_cpus();
-	strscpy(ib->node_desc, device->own->attr.name, sizeof(ib->node_desc));
+	strscpy(ib->node_desc, device->native->attr.name, sizeof(ib->node_desc));
 	if (bridge_can(device, RNICPI_PORT_CAP_GSI))
 		bridge_mad_describe(device);
 	if (bridge_can(device, RNICPI_PORT_CAP_OWN_CM)) {
@@ -84,7 +84,7 @@ static void describe(struct bridge_device *device, enum rdma_driver_id id)
 /* ib_core finds a VLAN's addresses only for a RoCE device on the interface below it. */
 static int set_netdev(struct bridge_device *device)
 {
-	struct net_device *netdev = rnicpi_get_netdev(device->own, 1), *theirs = netdev;
+	struct net_device *netdev = rnicpi_get_netdev(device->native, 1), *theirs = netdev;
 	int err;
 
 	if (!netdev)
@@ -100,7 +100,7 @@ static int set_netdev(struct bridge_device *device)
 static void device_free(struct bridge_device *device)
 {
 	bridge_iwarp_cleanup(device);
-	for (u32 i = 0; device->ports && i < device->own->attr.num_ports; i++) {
+	for (u32 i = 0; device->ports && i < device->native->attr.num_ports; i++) {
 		if (!IS_ERR_OR_NULL(device->ports[i].tap))
 			rnicpi_close_tap(device->ports[i].tap);
 		bridge_counters_free(&device->ports[i]);
@@ -118,13 +118,13 @@ static int device_open(struct bridge_device *device)
 		.event_handler = bridge_handle_event,
 		.data = device,
 	};
-	u32 count = device->own->attr.num_ports;
+	u32 count = device->native->attr.num_ports;
 	int err;
 
 	device->ports = kcalloc(count, sizeof(*device->ports), GFP_KERNEL);
 	if (!device->ports)
 		return -ENOMEM;
-	device->context = rnicpi_open_context(device->own, &init);
+	device->context = rnicpi_open_context(device->native, &init);
 	err = PTR_ERR_OR_ZERO(device->context);
 	for (u32 i = 0; !err && i < count; i++) {
 		struct bridge_port *port = &device->ports[i];
@@ -138,21 +138,22 @@ static int device_open(struct bridge_device *device)
 	return err;
 }
 
-struct bridge_device *bridge_device_create(struct rnicpi_device *own, enum rdma_driver_id id)
+struct bridge_device *bridge_device_create(struct rnicpi_device *native, enum rdma_driver_id id)
 {
 	struct bridge_device *device = ib_alloc_device(bridge_device, ib);
 	int err;
 
 	if (!device)
 		return ERR_PTR(-ENOMEM);
-	device->own = own;
+	device->native = native;
 	spin_lock_init(&device->event_lock);
 	bridge_iwarp_init(device);
 	err = device_open(device);
 	if (!err) {
 		describe(device, id);
 		/* With no DMA device, a DMA address is a kernel address. */
-		err = set_netdev(device) ?: ib_register_device(&device->ib, own->attr.name, NULL);
+		err = set_netdev(device) ?:
+		      ib_register_device(&device->ib, native->attr.name, NULL);
 	}
 	if (err) {
 		device_free(device);

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /*
  * Our IPoIB interfaces, for Linux's RDMA CM. It asks ib_core's clients which
- * interface a request is for, and it copies a multicast group's terms from the
+ * interface a request is for, and it copies a multicast group's parameters from the
  * broadcast group, which Linux's own SA client must therefore have joined.
  */
 #include <linux/inetdevice.h>

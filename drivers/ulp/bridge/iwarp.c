@@ -97,7 +97,7 @@ static struct rnicpi_cm_addr addr_from_ib(const struct sockaddr_storage *storage
 static int tell(struct iw_cm_id *iw, const struct link *link, enum iw_cm_event_type type,
 		const struct rnicpi_cm_event *event)
 {
-	u8 most = link->device->own->attr.max_rd_atomic;
+	u8 most = link->device->native->attr.max_rd_atomic;
 	const struct rnicpi_cm_params *peer = &event->peer;
 	struct iw_cm_event theirs = {
 		.event = type,
@@ -192,7 +192,7 @@ static struct rnicpi_cm_id *create_id(struct iw_cm_id *iw, u64 cookie)
 		.cookie = cookie,
 		.net = owner_of(iw)->route.addr.dev_addr.net,
 		.space = { .service_base = RNICPI_CM_SPACE_TCP, .own_ports = true },
-		.device = bridge_of(device, iw->device)->own,
+		.device = bridge_of(device, iw->device)->native,
 		.port = 1,
 	});
 }
@@ -223,16 +223,16 @@ static int destroy_listen(struct iw_cm_id *iw)
 }
 
 /* As on any iWARP adapter, a SEND that finds no receive ends the connection. */
-static int fill_terms(struct rnicpi_cm_params *terms, const void *data, size_t size)
+static int fill_params(struct rnicpi_cm_params *params, const void *data, size_t size)
 {
-	if (size > sizeof(terms->private_data))
+	if (size > sizeof(params->private_data))
 		return -EINVAL;
-	*terms = (struct rnicpi_cm_params){
+	*params = (struct rnicpi_cm_params){
 		.mask = RNICPI_QP_RNR_RETRY | RNICPI_QP_MAX_RD_ATOMIC |
 			RNICPI_QP_MAX_DEST_RD_ATOMIC,
 		.private_size = data ? size : 0,
 	};
-	memcpy(terms->private_data, data, terms->private_size);
+	memcpy(params->private_data, data, params->private_size);
 	return 0;
 }
 
@@ -254,21 +254,21 @@ static void claim_stand_in(struct bridge_device *device, u32 link)
 
 static int start(struct link *link, struct iw_cm_id *iw, const struct iw_cm_conn_param *param)
 {
-	u32 most = link->device->own->attr.max_rd_atomic;
+	u32 most = link->device->native->attr.max_rd_atomic;
 	struct ib_qp *kernel_qp = owner_of(iw)->qp;
-	struct rnicpi_cm_params terms;
+	struct rnicpi_cm_params params;
 	int err;
 
 	if (link->device->leaving)
 		return -ENODEV;
-	err = fill_terms(&terms, param->private_data, param->private_data_len) ?:
-	      kernel_qp ? rnicpi_cm_attach_qp(link->id, bridge_of(qp, kernel_qp)->own) :
+	err = fill_params(&params, param->private_data, param->private_data_len) ?:
+	      kernel_qp ? rnicpi_cm_attach_qp(link->id, bridge_of(qp, kernel_qp)->native) :
 			  rnicpi_cm_attach_qpn(link->id, param->qpn);
 	if (err)
 		return err;
-	terms.max_rd_atomic = min(param->ord, most);
-	terms.max_dest_rd_atomic = min(param->ird, most);
-	err = (link->active ? rnicpi_cm_connect : rnicpi_cm_accept)(link->id, &terms);
+	params.max_rd_atomic = min(param->ord, most);
+	params.max_dest_rd_atomic = min(param->ird, most);
+	err = (link->active ? rnicpi_cm_connect : rnicpi_cm_accept)(link->id, &params);
 	if (err)
 		return err;
 	claim_stand_in(link->device, link->number);
@@ -319,14 +319,14 @@ static int iw_accept(struct iw_cm_id *iw, struct iw_cm_conn_param *param)
 
 static int iw_reject(struct iw_cm_id *iw, const void *data, u8 size)
 {
-	struct rnicpi_cm_params terms;
+	struct rnicpi_cm_params params;
 	struct link *link;
 
 	mutex_lock(&links_lock);
 	link = xa_load(&links, xa_to_value(iw->provider_data));
 	if (link && !link->iw) {
-		if (!fill_terms(&terms, data, size))
-			rnicpi_cm_reject(link->id, &terms);
+		if (!fill_params(&params, data, size))
+			rnicpi_cm_reject(link->id, &params);
 		link_end(link);
 	}
 	mutex_unlock(&links_lock);

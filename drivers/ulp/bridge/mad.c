@@ -67,7 +67,7 @@ static void rewrite_as_ipv4(struct ib_grh *grh, const struct rnicpi_ah_attr *av)
 static void describe_ip_arrival(struct bridge_port *port, struct ib_wc *wc, struct ib_grh *grh,
 				const struct rnicpi_ah_attr *av)
 {
-	struct net_device *netdev = rnicpi_get_netdev(port->device->own, port->number);
+	struct net_device *netdev = rnicpi_get_netdev(port->device->native, port->number);
 
 	if (rnicpi_gid_is_ipv4(&av->dgid))
 		rewrite_as_ipv4(grh, av);
@@ -136,7 +136,7 @@ int bridge_mad_open(struct bridge_port *port)
 	};
 
 	spin_lock_init(&port->mad_lock);
-	port->tap = rnicpi_open_tap(port->device->own, &init);
+	port->tap = rnicpi_open_tap(port->device->native, &init);
 	return PTR_ERR_OR_ZERO(port->tap);
 }
 
@@ -226,7 +226,7 @@ int bridge_mad_send(struct bridge_qp *qp, const struct ib_send_wr *wr)
 	const struct ib_wc wc = { .wr_id = wr->wr_id, .opcode = IB_WC_SEND, .qp = &qp->ib };
 	const struct ib_ud_wr *ud = ud_wr(wr);
 	const struct rnicpi_mad_addr to = {
-		.av = bridge_of(ah, ud->ah)->own->attr,
+		.av = bridge_of(ah, ud->ah)->native->attr,
 		.qpn = qp->ib.qp_type == IB_QPT_GSI ? ud->remote_qpn : 0,
 		.qkey = ud->remote_qkey,
 		.pkey_index = ud->pkey_index,

@@ -13,29 +13,30 @@ MODULE_PARM_DESC(stock_verbs,
 		 "Give hfi1's driver ID, so that libibverbs works with no preload (default: Y)");
 
 /* As InfiniBand, RoCE or iWARP. */
-static bool is_known_to_linux(struct rnicpi_device *own, u32 port)
+static bool is_known_to_linux(struct rnicpi_device *native, u32 port)
 {
-	if (rnicpi_port_can(own, port, RNICPI_PORT_CAP_IP))
-		return rnicpi_port_can(own, port, RNICPI_PORT_CAP_IB_CM | RNICPI_PORT_CAP_OWN_CM);
-	return rnicpi_port_can(own, port, RNICPI_PORT_CAP_LID) &&
-	       rnicpi_port_can(own, port, RNICPI_PORT_CAP_SMI) &&
-	       rnicpi_port_can(own, port, RNICPI_PORT_CAP_GSI);
+	if (rnicpi_port_can(native, port, RNICPI_PORT_CAP_IP))
+		return rnicpi_port_can(native, port,
+				       RNICPI_PORT_CAP_IB_CM | RNICPI_PORT_CAP_OWN_CM);
+	return rnicpi_port_can(native, port, RNICPI_PORT_CAP_LID) &&
+	       rnicpi_port_can(native, port, RNICPI_PORT_CAP_SMI) &&
+	       rnicpi_port_can(native, port, RNICPI_PORT_CAP_GSI);
 }
 
-static void *add_device(struct rnicpi_device *own)
+static void *add_device(struct rnicpi_device *native)
 {
 	struct bridge_device *device;
 
-	for (u32 port = 1; port <= own->attr.num_ports; port++)
-		if (!is_known_to_linux(own, port))
+	for (u32 port = 1; port <= native->attr.num_ports; port++)
+		if (!is_known_to_linux(native, port))
 			return ERR_PTR(-EOPNOTSUPP);
-	device = bridge_device_create(own, stock_verbs ? RDMA_DRIVER_HFI1 : RDMA_DRIVER_UNKNOWN);
+	device = bridge_device_create(native, stock_verbs ? RDMA_DRIVER_HFI1 : RDMA_DRIVER_UNKNOWN);
 	if (IS_ERR(device))
-		pr_err("rnicpi_bridge: cannot register %s: %pe\n", own->attr.name, device);
+		pr_err("rnicpi_bridge: cannot register %s: %pe\n", native->attr.name, device);
 	return device;
 }
 
-static void remove_device(struct rnicpi_device *own, void *device)
+static void remove_device(struct rnicpi_device *native, void *device)
 {
 	bridge_device_destroy(device);
 }

@@ -15,30 +15,30 @@ static int alloc_pd(struct ib_pd *ib, struct ib_udata *udata)
 {
 	struct bridge_pd *pd = bridge_of(pd, ib);
 
-	pd->own = rnicpi_alloc_pd(bridge_context(ib->device, udata));
-	return PTR_ERR_OR_ZERO(pd->own);
+	pd->native = rnicpi_alloc_pd(bridge_context(ib->device, udata));
+	return PTR_ERR_OR_ZERO(pd->native);
 }
 
 static int dealloc_pd(struct ib_pd *ib, struct ib_udata *udata)
 {
-	return rnicpi_dealloc_pd(bridge_of(pd, ib)->own);
+	return rnicpi_dealloc_pd(bridge_of(pd, ib)->native);
 }
 
-/* Takes over @own, which may be an ERR_PTR(). */
-static struct ib_mr *wrap_mr(struct rnicpi_mr *own)
+/* Takes over @native, which may be an ERR_PTR(). */
+static struct ib_mr *wrap_mr(struct rnicpi_mr *native)
 {
 	struct bridge_mr *mr;
 
-	if (IS_ERR(own))
-		return ERR_CAST(own);
+	if (IS_ERR(native))
+		return ERR_CAST(native);
 	mr = kzalloc(sizeof(*mr), GFP_KERNEL_ACCOUNT);
 	if (!mr) {
-		rnicpi_dereg_mr(own);
+		rnicpi_dereg_mr(native);
 		return ERR_PTR(-ENOMEM);
 	}
-	mr->own = own;
-	mr->ib.lkey = own->lkey;
-	mr->ib.rkey = own->rkey;
+	mr->native = native;
+	mr->ib.lkey = native->lkey;
+	mr->ib.rkey = native->rkey;
 	return &mr->ib;
 }
 
@@ -52,7 +52,7 @@ static struct ib_mr *get_dma_mr(struct ib_pd *pd, int access)
 	mr = kzalloc(sizeof(*mr), GFP_KERNEL);
 	if (!mr)
 		return ERR_PTR(-ENOMEM);
-	mr->ib.lkey = rnicpi_dma_lkey(bridge_of(pd, pd)->own);
+	mr->ib.lkey = rnicpi_dma_lkey(bridge_of(pd, pd)->native);
 	return &mr->ib;
 }
 
@@ -63,7 +63,7 @@ static struct ib_mr *reg_user_mr(struct ib_pd *pd, u64 start, u64 length, u64 io
 		return ERR_PTR(-EOPNOTSUPP);
 	if (!can_do_mlock())
 		return ERR_PTR(-EPERM);
-	return wrap_mr(rnicpi_reg_user_mr(bridge_of(pd, pd)->own, u64_to_user_ptr(start), length,
+	return wrap_mr(rnicpi_reg_user_mr(bridge_of(pd, pd)->native, u64_to_user_ptr(start), length,
 					  iova, access & ~HINTS));
 }
 
@@ -71,18 +71,18 @@ static struct ib_mr *alloc_mr(struct ib_pd *pd, enum ib_mr_type type, u32 max_pa
 {
 	if (type != IB_MR_TYPE_MEM_REG)
 		return ERR_PTR(-EOPNOTSUPP);
-	return wrap_mr(rnicpi_alloc_mr(bridge_of(pd, pd)->own, max_pages));
+	return wrap_mr(rnicpi_alloc_mr(bridge_of(pd, pd)->native, max_pages));
 }
 
 static int map_mr_sg(struct ib_mr *ib, struct scatterlist *sg, int nents, unsigned int *offset)
 {
-	struct rnicpi_mr *own = bridge_of(mr, ib)->own;
+	struct rnicpi_mr *native = bridge_of(mr, ib)->native;
 	unsigned int skipped = offset ? *offset : 0;
-	int mapped = rnicpi_map_mr_dma_sg(own, sg, max(nents, 0), offset, ib->page_size);
+	int mapped = rnicpi_map_mr_dma_sg(native, sg, max(nents, 0), offset, ib->page_size);
 
 	if (mapped >= 0) {
 		ib->iova = sg_dma_address(sg) + skipped;
-		ib->length = own->attr.mem->length;
+		ib->length = native->attr.mem->length;
 	}
 	return mapped;
 }
@@ -90,7 +90,7 @@ static int map_mr_sg(struct ib_mr *ib, struct scatterlist *sg, int nents, unsign
 static int dereg_mr(struct ib_mr *ib, struct ib_udata *udata)
 {
 	struct bridge_mr *mr = bridge_of(mr, ib);
-	int err = mr->own ? rnicpi_dereg_mr(mr->own) : 0;
+	int err = mr->native ? rnicpi_dereg_mr(mr->native) : 0;
 
 	if (!err)
 		kfree(mr);

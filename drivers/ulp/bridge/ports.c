@@ -43,12 +43,12 @@ void bridge_addr_to_ib(struct sockaddr_storage *storage, const struct rnicpi_cm_
 			      addr->family == RNICPI_CM_IPV4 ? AF_INET : AF_INET6);
 }
 
-static void to_linux(struct sockaddr_storage *storage, const struct rnicpi_cm_reservation *own)
+static void to_linux(struct sockaddr_storage *storage, const struct rnicpi_cm_reservation *native)
 {
 	struct sockaddr_ib *gid = (struct sockaddr_ib *)storage;
-	struct rnicpi_cm_addr addr = own->addr;
+	struct rnicpi_cm_addr addr = native->addr;
 
-	if (own->widened)
+	if (native->widened)
 		memset(addr.raw, 0, sizeof(addr.raw));
 	if (addr.family != RNICPI_CM_GID) {
 		bridge_addr_to_ib(storage, &addr);
@@ -56,7 +56,7 @@ static void to_linux(struct sockaddr_storage *storage, const struct rnicpi_cm_re
 	}
 	gid->sib_family = AF_IB;
 	gid->sib_pkey = cpu_to_be16(addr.pkey ?: IB_DEFAULT_PKEY_FULL);
-	gid->sib_sid = cpu_to_be64(own->service_base + addr.port);
+	gid->sib_sid = cpu_to_be64(native->service_base + addr.port);
 	gid->sib_sid_mask = cpu_to_be64(U64_MAX);
 	memcpy(&gid->sib_addr, addr.raw, sizeof(addr.raw));
 }
@@ -64,133 +64,133 @@ static void to_linux(struct sockaddr_storage *storage, const struct rnicpi_cm_re
 /* The removal waits until the ID is destroyed, which its handler cannot do under our lock. */
 static int handle_event(struct rdma_cm_id *id, struct rdma_cm_event *event)
 {
-	struct rnicpi_cm_reservation *own = id->context;
+	struct rnicpi_cm_reservation *native = id->context;
 
 	if (event->event == RDMA_CM_EVENT_DEVICE_REMOVAL) {
-		WRITE_ONCE(own->lost, true);
+		WRITE_ONCE(native->lost, true);
 		queue_work(system_dfl_wq, &lost_work);
 	}
 	return 0;
 }
 
-static int bind_id(struct rnicpi_cm_reservation *own)
+static int bind_id(struct rnicpi_cm_reservation *native)
 {
 	struct sockaddr_storage storage = {};
 	const struct cred *cred;
 	struct rdma_cm_id *id;
 	int err;
 
-	id = rdma_create_id(own->net, handle_event, own, own->service_base >> SPACE_SHIFT,
+	id = rdma_create_id(native->net, handle_event, native, native->service_base >> SPACE_SHIFT,
 			    IB_QPT_RC);
 	if (IS_ERR(id))
 		return PTR_ERR(id);
-	to_linux(&storage, own);
+	to_linux(&storage, native);
 	cred = override_creds(privileged);
-	err = rdma_set_afonly(id, own->addr.family != RNICPI_CM_ANY) ?:
+	err = rdma_set_afonly(id, native->addr.family != RNICPI_CM_ANY) ?:
 	      rdma_bind_addr(id, (struct sockaddr *)&storage);
 	revert_creds(cred);
 	if (err)
 		rdma_destroy_id(id);
 	else
-		own->id = id;
+		native->id = id;
 	/* That is Linux's word for a clash with a wildcard. */
 	return err == -EADDRNOTAVAIL ? -EADDRINUSE : err;
 }
 
 /* Linux takes a loopback address for a wildcard. */
-static bool stands_for_wildcard(const struct rnicpi_cm_reservation *own)
+static bool stands_for_wildcard(const struct rnicpi_cm_reservation *native)
 {
-	return own->widened || rnicpi_cm_is_loopback(&own->addr);
+	return native->widened || rnicpi_cm_is_loopback(&native->addr);
 }
 
-/* Whether @other is what Linux refuses @own for, and keeps out all that @own would have to. */
+/* Whether Linux refuses @native because of @other, and @other keeps out all that it would. */
 static bool covers(const struct rnicpi_cm_reservation *other,
-		   const struct rnicpi_cm_reservation *own)
+		   const struct rnicpi_cm_reservation *native)
 {
-	if (!other->id || !net_eq(other->net, own->net) ||
-	    other->service_base != own->service_base || other->addr.port != own->addr.port)
+	if (!other->id || !net_eq(other->net, native->net) ||
+	    other->service_base != native->service_base || other->addr.port != native->addr.port)
 		return false;
-	if (other->addr.family != own->addr.family)
+	if (other->addr.family != native->addr.family)
 		return other->addr.family == RNICPI_CM_ANY;
 	return rnicpi_cm_is_wildcard(&other->addr) || stands_for_wildcard(other) ||
-	       stands_for_wildcard(own) ||
-	       !memcmp(other->addr.raw, own->addr.raw, sizeof(own->addr.raw));
+	       stands_for_wildcard(native) ||
+	       !memcmp(other->addr.raw, native->addr.raw, sizeof(native->addr.raw));
 }
 
-static int hold(struct rnicpi_cm_reservation *own)
+static int hold(struct rnicpi_cm_reservation *native)
 {
 	struct rnicpi_cm_reservation *other;
 	int err;
 
-	own->widened = false;
-	err = bind_id(own);
+	native->widened = false;
+	err = bind_id(native);
 	if (err && err != -EADDRINUSE && err != -ENOMEM) {
-		own->widened = true;
-		err = bind_id(own);
+		native->widened = true;
+		err = bind_id(native);
 	}
 	if (err == -EADDRINUSE)
-		hash_for_each_possible(reservations, other, node, own->addr.port)
-			if (covers(other, own))
+		hash_for_each_possible(reservations, other, node, native->addr.port)
+			if (covers(other, native))
 				return 0;
 	return err;
 }
 
 /* Those that it covered then need IDs of their own. */
-static void let_go(struct rnicpi_cm_reservation *own)
+static void let_go(struct rnicpi_cm_reservation *native)
 {
 	struct rnicpi_cm_reservation *other;
 
-	if (!own->id)
+	if (!native->id)
 		return;
-	rdma_destroy_id(own->id);
-	own->id = NULL;
-	WRITE_ONCE(own->lost, false);
-	hash_for_each_possible(reservations, other, node, own->addr.port)
-		if (!other->id && other->addr.port == own->addr.port)
+	rdma_destroy_id(native->id);
+	native->id = NULL;
+	WRITE_ONCE(native->lost, false);
+	hash_for_each_possible(reservations, other, node, native->addr.port)
+		if (!other->id && other->addr.port == native->addr.port)
 			hold(other);
 }
 
 static void replace_lost(struct work_struct *work)
 {
-	struct rnicpi_cm_reservation *own;
+	struct rnicpi_cm_reservation *native;
 	u32 bucket;
 
 	mutex_lock(&lock);
-	hash_for_each(reservations, bucket, own, node)
-		if (READ_ONCE(own->lost))
-			let_go(own);
+	hash_for_each(reservations, bucket, native, node)
+		if (READ_ONCE(native->lost))
+			let_go(native);
 	mutex_unlock(&lock);
 }
 
 static struct rnicpi_cm_reservation *reserve(struct net *net, u64 service_base,
 					     const struct rnicpi_cm_addr *addr)
 {
-	struct rnicpi_cm_reservation *own = kzalloc(sizeof(*own), GFP_KERNEL_ACCOUNT);
+	struct rnicpi_cm_reservation *native = kzalloc(sizeof(*native), GFP_KERNEL_ACCOUNT);
 	int err;
 
-	if (!own)
+	if (!native)
 		return ERR_PTR(-ENOMEM);
-	own->net = net;
-	own->service_base = service_base;
-	own->addr = *addr;
+	native->net = net;
+	native->service_base = service_base;
+	native->addr = *addr;
 	mutex_lock(&lock);
-	err = hold(own);
+	err = hold(native);
 	if (!err)
-		hash_add(reservations, &own->node, addr->port);
+		hash_add(reservations, &native->node, addr->port);
 	mutex_unlock(&lock);
 	if (!err)
-		return own;
-	kfree(own);
+		return native;
+	kfree(native);
 	return ERR_PTR(err);
 }
 
-static void release(struct rnicpi_cm_reservation *own)
+static void release(struct rnicpi_cm_reservation *native)
 {
 	mutex_lock(&lock);
-	hash_del(&own->node);
-	let_go(own);
+	hash_del(&native->node);
+	let_go(native);
 	mutex_unlock(&lock);
-	kfree(own);
+	kfree(native);
 }
 
 static const struct rnicpi_cm_port_table table = { .reserve = reserve, .release = release };

@@ -14,36 +14,36 @@ BRIDGE_SAME(RNICPI_WR_SEND_INV, IB_WR_SEND_WITH_INV);
 BRIDGE_SAME(RNICPI_SEND_FENCE, IB_SEND_FENCE);
 BRIDGE_SAME(RNICPI_SEND_INLINE, IB_SEND_INLINE);
 
-static int convert_connected(struct rnicpi_send_wr *own, const struct ib_send_wr *wr)
+static int convert_connected(struct rnicpi_send_wr *native, const struct ib_send_wr *wr)
 {
 	switch (wr->opcode) {
 	case IB_WR_RDMA_READ_WITH_INV:
-		own->opcode = RNICPI_WR_READ;
-		own->invalidate_sink = true;
+		native->opcode = RNICPI_WR_READ;
+		native->invalidate_sink = true;
 		fallthrough;
 	case IB_WR_RDMA_WRITE:
 	case IB_WR_RDMA_WRITE_WITH_IMM:
 	case IB_WR_RDMA_READ:
-		own->rdma.remote_addr = rdma_wr(wr)->remote_addr;
-		own->rdma.rkey = rdma_wr(wr)->rkey;
+		native->rdma.remote_addr = rdma_wr(wr)->remote_addr;
+		native->rdma.rkey = rdma_wr(wr)->rkey;
 		return 0;
 	case IB_WR_ATOMIC_CMP_AND_SWP:
 	case IB_WR_ATOMIC_FETCH_AND_ADD:
-		own->rdma.remote_addr = atomic_wr(wr)->remote_addr;
-		own->rdma.compare_add = atomic_wr(wr)->compare_add;
-		own->rdma.swap = atomic_wr(wr)->swap;
-		own->rdma.rkey = atomic_wr(wr)->rkey;
+		native->rdma.remote_addr = atomic_wr(wr)->remote_addr;
+		native->rdma.compare_add = atomic_wr(wr)->compare_add;
+		native->rdma.swap = atomic_wr(wr)->swap;
+		native->rdma.rkey = atomic_wr(wr)->rkey;
 		return 0;
 	case IB_WR_REG_MR:
-		own->opcode = RNICPI_WR_REG_MR;
-		own->reg.mr = bridge_of(mr, reg_wr(wr)->mr)->own;
-		own->reg.iova = reg_wr(wr)->mr->iova;
-		own->reg.key = reg_wr(wr)->key;
-		own->reg.access = reg_wr(wr)->access & ~IB_ACCESS_OPTIONAL;
+		native->opcode = RNICPI_WR_REG_MR;
+		native->reg.mr = bridge_of(mr, reg_wr(wr)->mr)->native;
+		native->reg.iova = reg_wr(wr)->mr->iova;
+		native->reg.key = reg_wr(wr)->key;
+		native->reg.access = reg_wr(wr)->access & ~IB_ACCESS_OPTIONAL;
 		fallthrough;
 	case IB_WR_LOCAL_INV:
 		/* Callers leave these unset. */
-		own->num_sge = 0;
+		native->num_sge = 0;
 		return 0;
 	case IB_WR_SEND:
 	case IB_WR_SEND_WITH_IMM:
@@ -55,13 +55,13 @@ static int convert_connected(struct rnicpi_send_wr *own, const struct ib_send_wr
 }
 
 /* A drain's request is a WRITE with no address, even on a datagram QP. */
-static void convert_datagram(struct rnicpi_send_wr *own, const struct ib_send_wr *wr)
+static void convert_datagram(struct rnicpi_send_wr *native, const struct ib_send_wr *wr)
 {
 	if (wr->opcode != IB_WR_SEND && wr->opcode != IB_WR_SEND_WITH_IMM)
 		return;
-	own->ud.ah = ud_wr(wr)->ah ? bridge_of(ah, ud_wr(wr)->ah)->own : NULL;
-	own->ud.qpn = ud_wr(wr)->remote_qpn;
-	own->ud.qkey = ud_wr(wr)->remote_qkey;
+	native->ud.ah = ud_wr(wr)->ah ? bridge_of(ah, ud_wr(wr)->ah)->native : NULL;
+	native->ud.qpn = ud_wr(wr)->remote_qpn;
+	native->ud.qkey = ud_wr(wr)->remote_qkey;
 }
 
 /* A program's inline data is at user addresses, and a post takes a lock. */
@@ -80,12 +80,12 @@ static noinline int post_user_inline(struct bridge_qp *qp, const struct rnicpi_s
 	}
 	copy.sg_list = &whole;
 	copy.num_sge = 1;
-	return rnicpi_post_send(qp->own, &copy, NULL);
+	return rnicpi_post_send(qp->native, &copy, NULL);
 }
 
 static int post_one(struct bridge_qp *qp, const struct ib_send_wr *wr)
 {
-	struct rnicpi_send_wr own = {
+	struct rnicpi_send_wr native = {
 		.sg_list = (const struct rnicpi_sge *)wr->sg_list,
 		.wr_id = wr->wr_id,
 		.num_sge = wr->num_sge,
@@ -95,15 +95,15 @@ static int post_one(struct bridge_qp *qp, const struct ib_send_wr *wr)
 		.will_kick = qp->user,
 	};
 
-	if (!qp->own)
+	if (!qp->native)
 		return bridge_mad_send(qp, wr);
 	if (qp->ib.qp_type == IB_QPT_UD)
-		convert_datagram(&own, wr);
-	else if (convert_connected(&own, wr))
+		convert_datagram(&native, wr);
+	else if (convert_connected(&native, wr))
 		return -EINVAL;
-	if (qp->user && own.flags & RNICPI_SEND_INLINE)
-		return post_user_inline(qp, &own);
-	return rnicpi_post_send(qp->own, &own, NULL);
+	if (qp->user && native.flags & RNICPI_SEND_INLINE)
+		return post_user_inline(qp, &native);
+	return rnicpi_post_send(qp->native, &native, NULL);
 }
 
 static int post_send(struct ib_qp *ib, const struct ib_send_wr *wr,
@@ -121,7 +121,7 @@ static int post_send(struct ib_qp *ib, const struct ib_send_wr *wr,
 	}
 	/* Only a program's post is sure to be in process context, with no lock held. */
 	if (qp->user)
-		rnicpi_kick(qp->own);
+		rnicpi_kick(qp->native);
 	return err;
 }
 
@@ -140,8 +140,9 @@ static int post_recv(struct ib_qp *ib, const struct ib_recv_wr *wr,
 	struct bridge_qp *qp = bridge_of(qp, ib);
 
 	for (; wr; wr = wr->next) {
-		struct rnicpi_recv_wr own = convert_recv(wr);
-		int err = qp->own ? rnicpi_post_recv(qp->own, &own, NULL) : bridge_mad_recv(qp, wr);
+		struct rnicpi_recv_wr native = convert_recv(wr);
+		int err = qp->native ? rnicpi_post_recv(qp->native, &native, NULL) :
+				       bridge_mad_recv(qp, wr);
 
 		if (err) {
 			*bad_wr = wr;
@@ -155,8 +156,8 @@ static int post_srq_recv(struct ib_srq *ib, const struct ib_recv_wr *wr,
 			 const struct ib_recv_wr **bad_wr)
 {
 	for (; wr; wr = wr->next) {
-		struct rnicpi_recv_wr own = convert_recv(wr);
-		int err = rnicpi_post_srq_recv(bridge_of(srq, ib)->own, &own, NULL);
+		struct rnicpi_recv_wr native = convert_recv(wr);
+		int err = rnicpi_post_srq_recv(bridge_of(srq, ib)->native, &native, NULL);
 
 		if (err) {
 			*bad_wr = wr;

@@ -60,12 +60,12 @@ static struct ib_qp_cap cap_to_ib(const struct rnicpi_qp_cap *cap)
 	};
 }
 
-static int create_own(struct bridge_qp *qp, struct ib_qp_init_attr *attr)
+static int create_native(struct bridge_qp *qp, struct ib_qp_init_attr *attr)
 {
 	const struct rnicpi_qp_init init = {
-		.send_cq = bridge_of(cq, attr->send_cq)->own,
-		.recv_cq = bridge_of(cq, attr->recv_cq)->own,
-		.srq = attr->srq ? bridge_of(srq, attr->srq)->own : NULL,
+		.send_cq = bridge_of(cq, attr->send_cq)->native,
+		.recv_cq = bridge_of(cq, attr->recv_cq)->native,
+		.srq = attr->srq ? bridge_of(srq, attr->srq)->native : NULL,
 		.cookie = (uintptr_t)qp->tag,
 		.cap.max_send_wr = attr->cap.max_send_wr,
 		.cap.max_recv_wr = attr->cap.max_recv_wr,
@@ -77,12 +77,12 @@ static int create_own(struct bridge_qp *qp, struct ib_qp_init_attr *attr)
 	};
 	u32 rdma_contexts = attr->cap.max_rdma_ctxs;
 
-	qp->own = rnicpi_create_qp(bridge_of(pd, qp->ib.pd)->own, &init);
-	if (IS_ERR(qp->own))
-		return PTR_ERR(qp->own);
-	qp->ib.qp_num = qp->own->qpn;
-	qp->tag->qp_num = qp->own->qpn;
-	attr->cap = cap_to_ib(&qp->own->cap);
+	qp->native = rnicpi_create_qp(bridge_of(pd, qp->ib.pd)->native, &init);
+	if (IS_ERR(qp->native))
+		return PTR_ERR(qp->native);
+	qp->ib.qp_num = qp->native->qpn;
+	qp->tag->qp_num = qp->native->qpn;
+	attr->cap = cap_to_ib(&qp->native->cap);
 	attr->cap.max_rdma_ctxs = rdma_contexts;
 	if (!qp->user) {
 		bridge_cq_add_kernel_qp(attr->send_cq);
@@ -109,7 +109,7 @@ static int create_qp(struct ib_qp *ib, struct ib_qp_init_attr *attr, struct ib_u
 	if (!qp->tag)
 		return -ENOMEM;
 	qp->tag->real_qp = ib;
-	err = create_own(qp, attr);
+	err = create_native(qp, attr);
 	if (err)
 		return_tag(qp);
 	return err;
@@ -120,11 +120,11 @@ static int destroy_qp(struct ib_qp *ib, struct ib_udata *udata)
 	struct bridge_qp *qp = bridge_of(qp, ib);
 	int err;
 
-	if (!qp->own) {
+	if (!qp->native) {
 		bridge_mad_destroy_qp(qp);
 		return 0;
 	}
-	err = rnicpi_destroy_qp(qp->own);
+	err = rnicpi_destroy_qp(qp->native);
 	if (err)
 		return err;
 	if (!qp->user) {
@@ -138,7 +138,7 @@ static int destroy_qp(struct ib_qp *ib, struct ib_udata *udata)
 static int modify_qp(struct ib_qp *ib, struct ib_qp_attr *attr, int mask, struct ib_udata *udata)
 {
 	struct bridge_qp *qp = bridge_of(qp, ib);
-	struct rnicpi_qp_attr own = {
+	struct rnicpi_qp_attr native = {
 		.qkey = attr->qkey,
 		.rq_psn = attr->rq_psn,
 		.sq_psn = attr->sq_psn,
@@ -165,41 +165,41 @@ static int modify_qp(struct ib_qp *ib, struct ib_qp_attr *attr, int mask, struct
 		return bridge_iwarp_disconnect(ib);
 	if (mask & IB_QP_CAP)
 		return -EINVAL;
-	if (!qp->own) {
+	if (!qp->native) {
 		if (mask & IB_QP_STATE)
 			WRITE_ONCE(qp->mad_state, attr->qp_state);
 		return 0;
 	}
-	return (mask & IB_QP_AV ? bridge_av_from_ib(ib->device, &own.av, &attr->ah_attr) : 0) ?:
+	return (mask & IB_QP_AV ? bridge_av_from_ib(ib->device, &native.av, &attr->ah_attr) : 0) ?:
 	       (mask & IB_QP_ALT_PATH ?
-		bridge_av_from_ib(ib->device, &own.alt_av, &attr->alt_ah_attr) : 0) ?:
-	       rnicpi_modify_qp(qp->own, &own, mask);
+		bridge_av_from_ib(ib->device, &native.alt_av, &attr->alt_ah_attr) : 0) ?:
+	       rnicpi_modify_qp(qp->native, &native, mask);
 }
 
-static void attr_to_ib(struct ib_qp_attr *attr, const struct rnicpi_qp_attr *own)
+static void attr_to_ib(struct ib_qp_attr *attr, const struct rnicpi_qp_attr *native)
 {
-	attr->qp_state = own->state;
-	attr->cur_qp_state = own->state;
-	attr->path_mtu = own->path_mtu ? ib_mtu_int_to_enum(own->path_mtu) : 0;
-	attr->qkey = own->qkey;
-	attr->rq_psn = own->rq_psn;
-	attr->sq_psn = own->sq_psn;
-	attr->dest_qp_num = own->dest_qpn;
-	attr->qp_access_flags = own->access;
-	attr->pkey_index = own->pkey_index;
-	attr->en_sqd_async_notify = own->notify_drained;
-	attr->sq_draining = own->draining;
-	attr->max_rd_atomic = own->max_rd_atomic;
-	attr->max_dest_rd_atomic = own->max_dest_rd_atomic;
-	attr->min_rnr_timer = own->min_rnr_timer;
-	attr->port_num = own->port;
-	attr->timeout = own->timeout;
-	attr->alt_pkey_index = own->alt_pkey_index;
-	attr->alt_port_num = own->alt_av.port;
-	attr->alt_timeout = own->alt_timeout;
-	attr->path_mig_state = own->path_mig_state;
-	attr->retry_cnt = own->retry_cnt;
-	attr->rnr_retry = own->rnr_retry;
+	attr->qp_state = native->state;
+	attr->cur_qp_state = native->state;
+	attr->path_mtu = native->path_mtu ? ib_mtu_int_to_enum(native->path_mtu) : 0;
+	attr->qkey = native->qkey;
+	attr->rq_psn = native->rq_psn;
+	attr->sq_psn = native->sq_psn;
+	attr->dest_qp_num = native->dest_qpn;
+	attr->qp_access_flags = native->access;
+	attr->pkey_index = native->pkey_index;
+	attr->en_sqd_async_notify = native->notify_drained;
+	attr->sq_draining = native->draining;
+	attr->max_rd_atomic = native->max_rd_atomic;
+	attr->max_dest_rd_atomic = native->max_dest_rd_atomic;
+	attr->min_rnr_timer = native->min_rnr_timer;
+	attr->port_num = native->port;
+	attr->timeout = native->timeout;
+	attr->alt_pkey_index = native->alt_pkey_index;
+	attr->alt_port_num = native->alt_av.port;
+	attr->alt_timeout = native->alt_timeout;
+	attr->path_mig_state = native->path_mig_state;
+	attr->retry_cnt = native->retry_cnt;
+	attr->rnr_retry = native->rnr_retry;
 }
 
 static int query_qp(struct ib_qp *ib, struct ib_qp_attr *attr, int mask,
@@ -208,8 +208,8 @@ static int query_qp(struct ib_qp *ib, struct ib_qp_attr *attr, int mask,
 	struct bridge_qp *qp = bridge_of(qp, ib);
 	struct rnicpi_qp_info info = { .attr.state = qp->mad_state, .attr.port = ib->port };
 
-	if (qp->own)
-		rnicpi_query_qp(qp->own, &info);
+	if (qp->native)
+		rnicpi_query_qp(qp->native, &info);
 	memset(attr, 0, sizeof(*attr));
 	attr_to_ib(attr, &info.attr);
 	bridge_av_to_ib(ib->device, &attr->ah_attr, &info.attr.av,
@@ -233,7 +233,7 @@ static int query_qp(struct ib_qp *ib, struct ib_qp_attr *attr, int mask,
 /* ib_core lets only a UD QP get this far. */
 static int attach_mcast(struct ib_qp *ib, union ib_gid *gid, u16 lid)
 {
-	return rnicpi_attach_mcast(bridge_of(qp, ib)->own, (struct rnicpi_gid *)gid, lid);
+	return rnicpi_attach_mcast(bridge_of(qp, ib)->native, (struct rnicpi_gid *)gid, lid);
 }
 
 /*
@@ -243,7 +243,7 @@ static int attach_mcast(struct ib_qp *ib, union ib_gid *gid, u16 lid)
 static int detach_mcast(struct ib_qp *ib, union ib_gid *gid, u16 lid)
 {
 	struct bridge_qp *qp = bridge_of(qp, ib);
-	int err = rnicpi_detach_mcast(qp->own, (struct rnicpi_gid *)gid, lid);
+	int err = rnicpi_detach_mcast(qp->native, (struct rnicpi_gid *)gid, lid);
 
 	return qp->user && err == -ENOENT ? 0 : err;
 }

@@ -16,59 +16,60 @@ BRIDGE_SAME(RNICPI_PHYS_LINK_UP, IB_PORT_PHYS_STATE_LINK_UP);
 static int query_device(struct ib_device *ib, struct ib_device_attr *attr, struct ib_udata *udata)
 {
 	struct bridge_device *device = bridge_of(device, ib);
-	const struct rnicpi_device_attr *own = &device->own->attr;
+	const struct rnicpi_device_attr *native = &device->native->attr;
 	struct rnicpi_port_attr port;
 
 	rnicpi_query_port(device->context, 1, &port);
-	describe_device(attr, own, &port);
-	attr->sys_image_guid = cpu_to_be64(own->system_guid);
+	describe_device(attr, native, &port);
+	attr->sys_image_guid = cpu_to_be64(native->system_guid);
 	attr->page_size_cap = GENMASK(PAGE_SHIFT, ilog2(SZ_4K));
-	attr->max_send_sge = own->max_sge;
-	attr->max_recv_sge = own->max_sge;
-	attr->max_fast_reg_page_list_len = own->max_fast_reg_pages;
+	attr->max_send_sge = native->max_sge;
+	attr->max_recv_sge = native->max_sge;
+	attr->max_fast_reg_page_list_len = native->max_fast_reg_pages;
 	return 0;
 }
 
 /* To Linux, an iWARP port has one GID, which is its MAC address. */
-static u32 gid_table_len(const struct rnicpi_port_attr *own)
+static u32 gid_table_len(const struct rnicpi_port_attr *native)
 {
-	return own->caps & RNICPI_PORT_CAP_OWN_CM ? 1 : own->gid_table_len;
+	return native->caps & RNICPI_PORT_CAP_OWN_CM ? 1 : native->gid_table_len;
 }
 
 static int query_port(struct ib_device *ib, u32 number, struct ib_port_attr *attr)
 {
 	struct rnicpi_context *context = bridge_of(device, ib)->context;
-	struct rnicpi_port_attr own;
+	struct rnicpi_port_attr native;
 	union ib_gid gid;
 	int err;
 
-	err = rnicpi_query_port(context, number, &own) ?:
+	err = rnicpi_query_port(context, number, &native) ?:
 	      rnicpi_query_gid(context, number, 0, (struct rnicpi_gid *)&gid);
 	if (err)
 		return err;
-	describe_port(attr, &own);
-	attr->gid_tbl_len = gid_table_len(&own);
-	attr->ip_gids = has_ip_gids(&own);
-	if (!(own.caps & RNICPI_PORT_CAP_IP))
+	describe_port(attr, &native);
+	attr->gid_tbl_len = gid_table_len(&native);
+	attr->ip_gids = has_ip_gids(&native);
+	if (!(native.caps & RNICPI_PORT_CAP_IP))
 		attr->subnet_prefix = be64_to_cpu(gid.global.subnet_prefix);
 	return 0;
 }
 
 static int get_port_immutable(struct ib_device *ib, u32 number, struct ib_port_immutable *fixed)
 {
-	struct rnicpi_port_attr own;
-	int err = rnicpi_query_port(bridge_of(device, ib)->context, number, &own);
+	struct rnicpi_port_attr native;
+	int err = rnicpi_query_port(bridge_of(device, ib)->context, number, &native);
 
 	if (err)
 		return err;
-	fixed->gid_tbl_len = gid_table_len(&own);
-	fixed->pkey_tbl_len = own.pkey_table_len;
-	if (own.caps & RNICPI_PORT_CAP_OWN_CM) {
+	fixed->gid_tbl_len = gid_table_len(&native);
+	fixed->pkey_tbl_len = native.pkey_table_len;
+	if (native.caps & RNICPI_PORT_CAP_OWN_CM) {
 		fixed->core_cap_flags = RDMA_CORE_PORT_IWARP;
 		return 0;
 	}
-	fixed->core_cap_flags = own.caps & RNICPI_PORT_CAP_IP ? RDMA_CORE_PORT_IBA_ROCE_UDP_ENCAP :
-								RDMA_CORE_PORT_IBA_IB;
+	fixed->core_cap_flags = native.caps & RNICPI_PORT_CAP_IP ?
+					RDMA_CORE_PORT_IBA_ROCE_UDP_ENCAP :
+					RDMA_CORE_PORT_IBA_IB;
 	fixed->max_mad_size = IB_MGMT_MAD_SIZE;
 	return 0;
 }
@@ -83,7 +84,7 @@ static enum rdma_link_layer get_link_layer(struct ib_device *ib, u32 port)
 static int query_gid(struct ib_device *ib, u32 port, int index, union ib_gid *gid)
 {
 	struct bridge_device *device = bridge_of(device, ib);
-	struct net_device *netdev = rnicpi_get_netdev(device->own, port);
+	struct net_device *netdev = rnicpi_get_netdev(device->native, port);
 
 	if (!netdev)
 		return rnicpi_query_gid(device->context, port, index, (struct rnicpi_gid *)gid);

@@ -16,26 +16,26 @@ static int create_srq(struct ib_srq *ib, struct ib_srq_init_attr *attr, struct i
 	if (attr->srq_type != IB_SRQT_BASIC)
 		return -EOPNOTSUPP;
 	mutex_init(&srq->modify_lock);
-	srq->own = rnicpi_create_srq(bridge_of(pd, ib->pd)->own, &init);
-	if (IS_ERR(srq->own))
-		return PTR_ERR(srq->own);
-	attr->attr.max_wr = srq->own->max_wr;
-	attr->attr.max_sge = srq->own->max_sge;
+	srq->native = rnicpi_create_srq(bridge_of(pd, ib->pd)->native, &init);
+	if (IS_ERR(srq->native))
+		return PTR_ERR(srq->native);
+	attr->attr.max_wr = srq->native->max_wr;
+	attr->attr.max_sge = srq->native->max_sge;
 	return 0;
 }
 
 /* Both or neither. A resize is checked against the armed limit, so that is lifted first. */
-static int resize_and_arm(struct rnicpi_srq *own, u32 max_wr, u32 limit)
+static int resize_and_arm(struct rnicpi_srq *native, u32 max_wr, u32 limit)
 {
 	struct rnicpi_srq_attr before;
 	int err;
 
 	if (limit > max_wr)
 		return -EINVAL;
-	rnicpi_query_srq(own, &before);
-	rnicpi_arm_srq(own, min(limit, before.limit));
-	err = rnicpi_resize_srq(own, max_wr);
-	rnicpi_arm_srq(own, err ? before.limit : limit);
+	rnicpi_query_srq(native, &before);
+	rnicpi_arm_srq(native, min(limit, before.limit));
+	err = rnicpi_resize_srq(native, max_wr);
+	rnicpi_arm_srq(native, err ? before.limit : limit);
 	return err;
 }
 
@@ -47,31 +47,31 @@ static int modify_srq(struct ib_srq *ib, struct ib_srq_attr *attr, enum ib_srq_a
 
 	mutex_lock(&srq->modify_lock);
 	if (mask == IB_SRQ_LIMIT)
-		err = rnicpi_arm_srq(srq->own, attr->srq_limit);
+		err = rnicpi_arm_srq(srq->native, attr->srq_limit);
 	else if (mask == IB_SRQ_MAX_WR)
-		err = rnicpi_resize_srq(srq->own, attr->max_wr);
+		err = rnicpi_resize_srq(srq->native, attr->max_wr);
 	else if (mask == (IB_SRQ_MAX_WR | IB_SRQ_LIMIT))
-		err = resize_and_arm(srq->own, attr->max_wr, attr->srq_limit);
+		err = resize_and_arm(srq->native, attr->max_wr, attr->srq_limit);
 	if (!err && mask & IB_SRQ_MAX_WR)
-		attr->max_wr = srq->own->max_wr;
+		attr->max_wr = srq->native->max_wr;
 	mutex_unlock(&srq->modify_lock);
 	return err;
 }
 
 static int query_srq(struct ib_srq *ib, struct ib_srq_attr *attr)
 {
-	struct rnicpi_srq_attr own;
+	struct rnicpi_srq_attr native;
 
-	rnicpi_query_srq(bridge_of(srq, ib)->own, &own);
-	attr->max_wr = own.max_wr;
-	attr->max_sge = own.max_sge;
-	attr->srq_limit = own.limit;
+	rnicpi_query_srq(bridge_of(srq, ib)->native, &native);
+	attr->max_wr = native.max_wr;
+	attr->max_sge = native.max_sge;
+	attr->srq_limit = native.limit;
 	return 0;
 }
 
 static int destroy_srq(struct ib_srq *ib, struct ib_udata *udata)
 {
-	return rnicpi_destroy_srq(bridge_of(srq, ib)->own);
+	return rnicpi_destroy_srq(bridge_of(srq, ib)->native);
 }
 
 const struct ib_device_ops bridge_srq_ops = {

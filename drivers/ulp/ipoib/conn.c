@@ -75,7 +75,7 @@ bool ipoib_want_conn(struct ipoib_peer *peer)
 	return true;
 }
 
-/* Gives a connection its QP, and fills in our terms. */
+/* Gives a connection its QP, and fills in our parameters. */
 int ipoib_equip_conn(struct ipoib_conn *conn, u32 send_depth, struct rnicpi_cm_params *params)
 {
 	struct ipoib_link *link = conn->link;
@@ -166,21 +166,21 @@ struct rnicpi_cm_id *ipoib_bind_id(struct ipoib_link *link, u64 service, void *c
 				   void (*handler)(struct rnicpi_cm_id *id,
 						   const struct rnicpi_cm_event *event))
 {
-	struct rnicpi_cm_addr own = { .family = RNICPI_CM_GID, .port = service };
+	struct rnicpi_cm_addr local = { .family = RNICPI_CM_GID, .port = service };
 	const struct rnicpi_cm_init init = {
 		.handler = handler,
 		.cookie = (uintptr_t)cookie,
 		/* GIDs belong to no namespace, and an ID would keep the interface's alive. */
 		.net = &init_net,
-		.space = { .service_base = service - own.port, .flags = RNICPI_CM_BARE },
+		.space = { .service_base = service - local.port, .flags = RNICPI_CM_BARE },
 	};
 	struct rnicpi_cm_id *id = rnicpi_cm_create(&init);
 
 	if (IS_ERR(id))
 		return NULL;
-	own.pkey = link->pkey;
-	memcpy(own.raw, &link->gid, sizeof(own.raw));
-	if (!rnicpi_cm_bind(id, &own))
+	local.pkey = link->pkey;
+	memcpy(local.raw, &link->gid, sizeof(local.raw));
+	if (!rnicpi_cm_bind(id, &local))
 		return id;
 	rnicpi_cm_destroy(id);
 	return NULL;

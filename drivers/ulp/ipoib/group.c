@@ -24,7 +24,7 @@
 #define MAX_SENT_TO	4096
 
 /* What a group has of the broadcast group's, or is made with. */
-#define TERMS                                                                              \
+#define GROUP_COMPONENTS                                                                   \
 	(RNICPI_MEMBER_QKEY | RNICPI_MEMBER_PKEY | RNICPI_MEMBER_SL |                      \
 	 RNICPI_MEMBER_FLOW_LABEL | RNICPI_MEMBER_TRAFFIC_CLASS | RNICPI_MEMBER_HOP_LIMIT | \
 	 RNICPI_MEMBER_MTU_SELECTOR | RNICPI_MEMBER_MTU)
@@ -207,19 +207,19 @@ static void membership_changed(void *data, int err, const struct rnicpi_member_r
 }
 
 /* The new membership comes before the old one goes, so that the SA sees no gap. */
-static void join(struct ipoib_group *group, const struct rnicpi_member_record *terms,
+static void join(struct ipoib_group *group, const struct rnicpi_member_record *group_attr,
 		 u64 components, u8 join_state)
 {
 	struct ipoib_link *link = group->dest.link;
 	struct rnicpi_join_init init = {
 		.record = {
 			.mgid = group->dest.addr.gid,
-			.qkey = terms->qkey,
-			.mtu = EXACTLY(terms->mtu),
-			.traffic_class = terms->traffic_class,
+			.qkey = group_attr->qkey,
+			.mtu = EXACTLY(group_attr->mtu),
+			.traffic_class = group_attr->traffic_class,
 			.pkey = cpu_to_be16(link->pkey),
-			.rate = EXACTLY(terms->rate),
-			.sl_flow_hops = terms->sl_flow_hops,
+			.rate = EXACTLY(group_attr->rate),
+			.sl_flow_hops = group_attr->sl_flow_hops,
 			.scope_state = join_state,
 		},
 		.components = components,
@@ -314,7 +314,7 @@ void ipoib_update_broadcast(struct ipoib_link *link)
 	if (!due)
 		return;
 	link->creates_broadcast = create;
-	join(group, &usual, create ? TERMS : RNICPI_MEMBER_PKEY, RNICPI_JOIN_FULL);
+	join(group, &usual, create ? GROUP_COMPONENTS : RNICPI_MEMBER_PKEY, RNICPI_JOIN_FULL);
 }
 
 static void read_list(struct ipoib_link *link)
@@ -360,7 +360,7 @@ static void update_group(struct ipoib_group *group, struct list_head *doomed)
 {
 	struct ipoib_link *link = group->dest.link;
 	/* Subnets need not agree on rates, so a group that spans them may have any. */
-	u64 terms = TERMS | (link->scope > IPOIB_SUBNET_SCOPE ? 0 : RATE);
+	u64 components = GROUP_COMPONENTS | (link->scope > IPOIB_SUBNET_SCOPE ? 0 : RATE);
 	bool due, over;
 	u8 join_state;
 	u16 lid;
@@ -379,9 +379,9 @@ static void update_group(struct ipoib_group *group, struct list_head *doomed)
 		return;
 	attach(group, lid);
 	if (join_state == RNICPI_JOIN_SEND_ONLY)
-		terms = RNICPI_MEMBER_PKEY;
+		components = RNICPI_MEMBER_PKEY;
 	if (due)
-		join(group, &link->terms, terms, join_state);
+		join(group, &link->group_attr, components, join_state);
 }
 
 void ipoib_update_groups(struct ipoib_link *link)

@@ -218,7 +218,7 @@ struct ipoib_link {
 	unsigned long news;
 	bool running;
 	/* The work writes these while the link is not ready. */
-	struct rnicpi_member_record terms; /* the broadcast group's */
+	struct rnicpi_member_record group_attr; /* the broadcast group's */
 	struct rnicpi_gid gid;
 	u32 lid;
 	int pkey_index;

@@ -143,9 +143,9 @@ static int create_verbs(struct ipoib_link *link)
 static void set_addresses(struct ipoib_link *link)
 {
 	struct ipoib_addr *all = &link->broadcast_addr;
-	const struct ipoib_addr own = own_addr(link);
+	const struct ipoib_addr local = own_addr(link);
 
-	dev_addr_set(link->netdev, (const u8 *)&own);
+	dev_addr_set(link->netdev, (const u8 *)&local);
 	put_unaligned_be24(RNICPI_MULTICAST_QPN, all->qpn);
 	all->gid.raw[0] = 0xff;
 	all->gid.raw[1] = TRANSIENT_GROUP | link->scope;

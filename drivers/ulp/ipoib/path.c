@@ -60,7 +60,7 @@ static void ask(struct ipoib_peer *peer)
 	const struct rnicpi_path_record record = {
 		.dgid = peer->dest.addr.gid,
 		.sgid = link->gid,
-		.traffic_class = link->terms.traffic_class,
+		.traffic_class = link->group_attr.traffic_class,
 		.pkey = cpu_to_be16(link->pkey),
 	};
 

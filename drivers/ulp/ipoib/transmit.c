@@ -201,7 +201,7 @@ bool ipoib_post(struct ipoib_sender *sender, struct sk_buff *skb, struct ipoib_d
 	if (is_datagram) {
 		wr.ud.ah = dest->ah;
 		wr.ud.qpn = ipoib_qpn(&dest->addr);
-		wr.ud.qkey = be32_to_cpu(link->terms.qkey);
+		wr.ud.qkey = be32_to_cpu(link->group_attr.qkey);
 	}
 	if (rnicpi_post_send(sender->qp, &wr, &bad_wr))
 		goto full;

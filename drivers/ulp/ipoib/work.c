@@ -56,7 +56,7 @@ static int move_qp(struct ipoib_link *link, enum rnicpi_qp_state state, u32 mask
 		.state = state,
 		.port = link->port,
 		.pkey_index = link->pkey_index,
-		.qkey = be32_to_cpu(link->terms.qkey),
+		.qkey = be32_to_cpu(link->group_attr.qkey),
 	};
 
 	return rnicpi_modify_qp(link->datagrams.qp, &attr, RNICPI_QP_STATE | mask);
@@ -85,7 +85,7 @@ static void stop_traffic(struct ipoib_link *link)
 
 static void start_traffic(struct ipoib_link *link)
 {
-	u32 mtu_code = clamp(link->terms.mtu & RNICPI_SA_CODE_MASK, IB_MTU_256, IB_MTU_4096);
+	u32 mtu_code = clamp(link->group_attr.mtu & RNICPI_SA_CODE_MASK, IB_MTU_256, IB_MTU_4096);
 	int err;
 
 	err = move_qp(link, RNICPI_QPS_INIT,
@@ -106,7 +106,7 @@ static void start_traffic(struct ipoib_link *link)
 
 /* What the link's traffic depends on. */
 struct footing {
-	struct rnicpi_member_record terms;
+	struct rnicpi_member_record group_attr;
 	struct rnicpi_gid gid;
 	u32 lid;
 	int pkey_index;
@@ -127,7 +127,7 @@ static void survey(struct ipoib_link *link, struct footing *now)
 		return;
 	now->lid = attr.lid;
 	spin_lock_bh(&link->lock);
-	now->terms = link->broadcast->record;
+	now->group_attr = link->broadcast->record;
 	now->usable = link->ready ? !link->broadcast->refused : link->broadcast->joined;
 	spin_unlock_bh(&link->lock);
 }
@@ -136,10 +136,11 @@ static bool still_stands(const struct ipoib_link *link, const struct footing *no
 {
 	return now->usable && !READ_ONCE(link->datagrams.failed) && now->lid == link->lid &&
 	       now->pkey_index == link->pkey_index && ipoib_same_gid(&now->gid, &link->gid) &&
-	       now->terms.qkey == link->terms.qkey && now->terms.mtu == link->terms.mtu &&
-	       now->terms.rate == link->terms.rate &&
-	       now->terms.sl_flow_hops == link->terms.sl_flow_hops &&
-	       now->terms.traffic_class == link->terms.traffic_class;
+	       now->group_attr.qkey == link->group_attr.qkey &&
+	       now->group_attr.mtu == link->group_attr.mtu &&
+	       now->group_attr.rate == link->group_attr.rate &&
+	       now->group_attr.sl_flow_hops == link->group_attr.sl_flow_hops &&
+	       now->group_attr.traffic_class == link->group_attr.traffic_class;
 }
 
 static void follow_port(struct ipoib_link *link)
@@ -159,7 +160,7 @@ static void follow_port(struct ipoib_link *link)
 		ipoib_doubt_paths(link);
 		spin_unlock_bh(&link->lock);
 	} else if (!link->ready && now.usable) {
-		link->terms = now.terms;
+		link->group_attr = now.group_attr;
 		link->gid = now.gid;
 		link->lid = now.lid;
 		link->pkey_index = now.pkey_index;

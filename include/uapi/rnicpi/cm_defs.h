@@ -59,7 +59,7 @@ struct rnicpi_cm_addr {
 };
 
 /**
- * struct rnicpi_cm_params - one side's terms; all zero gives the defaults
+ * struct rnicpi_cm_params - one side's parameters; all zero gives the defaults
  * @timeout_ms: for the whole exchange, retries included, or 0. A peer that asks
  *	for time gets more.
  * @mask: which of the six QP attributes below count, &enum rnicpi_qp_attr_mask
@@ -141,7 +141,7 @@ enum rnicpi_cm_reject_reason {
  * @error: a positive errno, or 0
  * @reject_reason: &enum rnicpi_cm_reject_reason, with ECONNREFUSED
  * @reserved: zero
- * @peer: the peer's terms and private data, in a request, in the active side's
+ * @peer: the peer's parameters and private data, in a request, in the active side's
  *	RNICPI_CM_EVENT_ESTABLISHED, and with ECONNREFUSED
  * @why: the error in words
  */

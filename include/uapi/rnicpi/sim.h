@@ -225,7 +225,7 @@ enum rnicpi_sim_cmd {
  * @RNICPI_SIM_ATTR_METRIC: u32: routers on the way, this one included
  * @RNICPI_SIM_ATTR_CLASSES: u32: bit n if the way carries the traffic classes from 32 n on
  * @RNICPI_SIM_ATTR_GROUP_RECORD: nest: a PORT; the GID of a group there; WANTED; and REASON
- *	if the group has other terms beyond the router
+ *	if the group has other parameters beyond the router
  * @RNICPI_SIM_ATTR_WANTED: flag: the router passes the group's packets to that port
  */
 enum rnicpi_sim_attr {

@@ -111,7 +111,7 @@ static _Noreturn void be_peer(struct perf_side *side, int socket, pid_t initiato
 static void be_initiator(struct perf_side *side, int socket, struct perf_result *result)
 {
 	uint16_t port = set_up_initiator(side, socket);
-	struct tally own, peers;
+	struct tally local, peers;
 
 	if (side->settings->test->kind == PERF_CHURN) {
 		perf_churn(side, port, result);
@@ -122,11 +122,11 @@ static void be_initiator(struct perf_side *side, int socket, struct perf_result 
 	perf_prepare_receives(side);
 	meet(socket);
 	perf_initiate(side, result);
-	own = finish(side, socket);
+	local = finish(side, socket);
 	hear(socket, &peers, sizeof(peers));
-	result->syscalls = own.syscalls;
+	result->syscalls = local.syscalls;
 	result->peer_syscalls = peers.syscalls;
-	result->verified_bytes = own.verified_bytes + peers.verified_bytes;
+	result->verified_bytes = local.verified_bytes + peers.verified_bytes;
 	perf_report(side->settings, result);
 	sleep_seconds(side->settings->linger);
 }

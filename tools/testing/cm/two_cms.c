@@ -199,7 +199,7 @@ static void give_qp(struct ours *ours)
 	CHECK_OK(rnicpi_cm_attach_qp(ours->cm, ours->id, ours->ep.qp));
 }
 
-static void we_call(struct ours *ours, const struct rnicpi_cm_params *terms)
+static void we_call(struct ours *ours, const struct rnicpi_cm_params *params)
 {
 	struct rnicpi_cm_addr addr;
 
@@ -209,7 +209,7 @@ static void we_call(struct ours *ours, const struct rnicpi_cm_params *terms)
 	CHECK_OK(rnicpi_cm_resolve(ours->cm, ours->id, &addr, PATIENCE_MS));
 	we_see(ours, RNICPI_CM_EVENT_RESOLVED);
 	give_qp(ours);
-	CHECK_OK(rnicpi_cm_connect(ours->cm, ours->id, terms));
+	CHECK_OK(rnicpi_cm_connect(ours->cm, ours->id, params));
 }
 
 /* The request gets a channel of its own. */

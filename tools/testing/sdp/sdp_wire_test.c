@@ -63,14 +63,14 @@ static void open_peer(void)
 
 static struct rnicpi_cm_params terms_of(uint8_t mid, uint16_t credits, uint16_t size)
 {
-	struct rnicpi_cm_params terms = { .timeout_ms = PATIENT_MS, .private_size = size };
+	struct rnicpi_cm_params params = { .timeout_ms = PATIENT_MS, .private_size = size };
 	const struct header header = { mid, 0, htons(credits), htonl(size), 0, 0 };
 
-	memcpy(terms.private_data, &header, sizeof(header));
-	terms.private_data[16] = 0x22;
-	terms.private_data[19] = 1;
-	*(uint32_t *)&terms.private_data[mid == HELLO ? 24 : 20] = htonl(SLOT);
-	return terms;
+	memcpy(params.private_data, &header, sizeof(header));
+	params.private_data[16] = 0x22;
+	params.private_data[19] = 1;
+	*(uint32_t *)&params.private_data[mid == HELLO ? 24 : 20] = htonl(SLOT);
+	return params;
 }
 
 static void renew_peer(void)
@@ -86,7 +86,7 @@ static void renew_peer(void)
 	heard = 0;
 }
 
-static void answer_with(const struct rnicpi_cm_params *terms)
+static void answer_with(const struct rnicpi_cm_params *params)
 {
 	struct rnicpi_cm_event request;
 
@@ -99,17 +99,17 @@ static void answer_with(const struct rnicpi_cm_params *terms)
 	CHECK_OK(rnicpi_cm_attach_qp(peer.cm, peer.id, peer.ep.qp));
 	for (unsigned int i = 0; i < SLOTS; i++)
 		post_recv(&peer.ep, .id = i, .offset = i * SLOT, .length = SLOT);
-	CHECK_OK(rnicpi_cm_accept(peer.cm, peer.id, terms));
+	CHECK_OK(rnicpi_cm_accept(peer.cm, peer.id, params));
 	await_events(fd, POLLOUT);
 	CHECK_WORKS(fcntl(fd, F_SETFL, 0));
 }
 
 static void meet(uint16_t credits)
 {
-	const struct rnicpi_cm_params terms = terms_of(HELLO_ACK, credits, 196);
+	const struct rnicpi_cm_params params = terms_of(HELLO_ACK, credits, 196);
 
 	bufs = credits;
-	answer_with(&terms);
+	answer_with(&params);
 	EXPECT(&peer, ESTABLISHED, 0);
 }
 
@@ -430,15 +430,15 @@ TEST(a_bad_hello_ack_is_a_refusal)
 {
 	open_peer();
 	for (size_t i = 0; i < ARRAY_SIZE(spoilers); i++) {
-		struct rnicpi_cm_params terms = terms_of(HELLO_ACK, SLOTS, 196);
+		struct rnicpi_cm_params params = terms_of(HELLO_ACK, SLOTS, 196);
 
-		terms.private_data[spoilers[i][0]] = spoilers[i][1];
-		answer_with(&terms);
+		params.private_data[spoilers[i][0]] = spoilers[i][1];
+		answer_with(&params);
 		CHECK_EQ(ECONNREFUSED, get_option(fd, SOL_SOCKET, SO_ERROR));
 	}
 }
 
-static void call_with(const struct rnicpi_cm_params *terms)
+static void call_with(const struct rnicpi_cm_params *params)
 {
 	const struct rnicpi_cm_addr own = address("sim0", 0), far = address("sim1", PORT + 1);
 
@@ -448,7 +448,7 @@ static void call_with(const struct rnicpi_cm_params *terms)
 	CHECK_OK(rnicpi_cm_resolve(peer.cm, peer.id, &far, PATIENT_MS));
 	EXPECT(&peer, RESOLVED, 0);
 	CHECK_OK(rnicpi_cm_attach_qp(peer.cm, peer.id, peer.ep.qp));
-	CHECK_OK(rnicpi_cm_connect(peer.cm, peer.id, terms));
+	CHECK_OK(rnicpi_cm_connect(peer.cm, peer.id, params));
 }
 
 TEST(a_listener_answers_only_a_good_hello)

@@ -51,16 +51,16 @@ static struct rdma_cm_id *await(enum rdma_cm_event_type type)
 
 static void connect_by_cm(struct pair *pair)
 {
-	struct rdma_conn_param terms = { .responder_resources = 1, .initiator_depth = 1 };
+	struct rdma_conn_param params = { .responder_resources = 1, .initiator_depth = 1 };
 
 	MUST(!rdma_create_id(channel, &pair->ids[0], NULL, RDMA_PS_TCP));
 	MUST(!rdma_resolve_addr(pair->ids[0], NULL, rdma_get_local_addr(listener), 10000));
 	MUST(!rdma_resolve_route(await(RDMA_CM_EVENT_ADDR_RESOLVED), 10000));
-	terms.qp_num = pair->a.qp->qp_num;
-	MUST(!rdma_connect(await(RDMA_CM_EVENT_ROUTE_RESOLVED), &terms));
+	params.qp_num = pair->a.qp->qp_num;
+	MUST(!rdma_connect(await(RDMA_CM_EVENT_ROUTE_RESOLVED), &params));
 	pair->ids[1] = await(RDMA_CM_EVENT_CONNECT_REQUEST);
-	terms.qp_num = pair->b.qp->qp_num;
-	MUST(!rdma_accept(pair->ids[1], &terms));
+	params.qp_num = pair->b.qp->qp_num;
+	MUST(!rdma_accept(pair->ids[1], &params));
 	await(RDMA_CM_EVENT_ESTABLISHED);
 	await(RDMA_CM_EVENT_ESTABLISHED);
 }

@@ -57,12 +57,12 @@ static void expect_depths(uint8_t ord, uint8_t ird)
 }
 
 /* The device connects, and gets these depths in the reply. Returns those of its request. */
-static uint32_t accept_call(const struct rnicpi_cm_params *terms, uint32_t depths)
+static uint32_t accept_call(const struct rnicpi_cm_params *params, uint32_t depths)
 {
 	const struct bytes reply = reply_with(CRC_FLAG, depths);
 	uint8_t request[24];
 
-	be_called(terms);
+	be_called(params);
 	hear(request, sizeof(request));
 	say(reply.at, reply.size);
 	side_event(&far, RNICPI_CM_EVENT_ESTABLISHED);
@@ -119,15 +119,15 @@ static void sends_while_a_message_waits(void)
 
 static void takes_no_depth_from_a_reply(void)
 {
-	const struct rnicpi_cm_params terms = {
+	const struct rnicpi_cm_params params = {
 		.mask = DEPTHS,
 		.max_rd_atomic = 5,
 		.max_dest_rd_atomic = 3,
 	};
 
-	accept_call(&terms, 0xbfffbfff);
+	accept_call(&params, 0xbfffbfff);
 	expect_depths(5, 3);
-	accept_call(&terms, 0x8002bfff);
+	accept_call(&params, 0x8002bfff);
 	expect_depths(2, 3);
 }
 
@@ -164,10 +164,10 @@ static void close_abruptly(void)
 
 static void hear_both_revisions(bool resets)
 {
-	const struct rnicpi_cm_params terms = { .private_size = 4, .private_data = "data" };
+	const struct rnicpi_cm_params params = { .private_size = 4, .private_data = "data" };
 	uint8_t request[28];
 
-	be_called(&terms);
+	be_called(&params);
 	hear(request, sizeof(request));
 	CHECK_EQ(2, request[17]);
 	if (resets)

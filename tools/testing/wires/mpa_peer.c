@@ -194,7 +194,7 @@ struct bytes reply_with(uint8_t flags, uint32_t depths)
 
 void accept_request(int receives)
 {
-	const struct rnicpi_cm_params terms = {
+	const struct rnicpi_cm_params params = {
 		.mask = RNICPI_QP_RNR_RETRY | RNICPI_QP_MAX_DEST_RD_ATOMIC,
 		.max_dest_rd_atomic = 2,
 	};
@@ -207,7 +207,7 @@ void accept_request(int receives)
 		CHECK_OK(rnicpi_post_recv(far.qp,
 					  &(struct rnicpi_recv_wr){ .sg_list = &sge, .num_sge = 1 },
 					  NULL));
-	CHECK_OK(rnicpi_cm_accept(far.cm, far.id, &terms));
+	CHECK_OK(rnicpi_cm_accept(far.cm, far.id, &params));
 	side_event(&far, RNICPI_CM_EVENT_ESTABLISHED);
 }
 
@@ -238,7 +238,7 @@ void take_call(void)
 	CHECK(peer >= 0);
 }
 
-void be_called(const struct rnicpi_cm_params *terms)
+void be_called(const struct rnicpi_cm_params *params)
 {
 	const struct sockaddr_in any = { AF_INET, htons(port), {}, {} };
 	struct rnicpi_cm_addr near;
@@ -259,7 +259,7 @@ void be_called(const struct rnicpi_cm_params *terms)
 	CHECK_OK(rnicpi_cm_resolve(far.cm, far.id, &near, 0));
 	side_event(&far, RNICPI_CM_EVENT_RESOLVED);
 	CHECK_OK(rnicpi_cm_attach_qp(far.cm, far.id, far.qp));
-	CHECK_OK(rnicpi_cm_connect(far.cm, far.id, terms ?: &(struct rnicpi_cm_params){}));
+	CHECK_OK(rnicpi_cm_connect(far.cm, far.id, params ?: &(struct rnicpi_cm_params){}));
 	take_call();
 }
 

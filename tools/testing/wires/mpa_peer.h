@@ -54,8 +54,8 @@ void accept_request(int receives);
 void renew(int receives);
 void expect_terminate(uint16_t cause);
 
-/* The device calls us, on these terms or on the defaults. */
-void be_called(const struct rnicpi_cm_params *terms);
+/* The device calls us, on these parameters or on the defaults. */
+void be_called(const struct rnicpi_cm_params *params);
 /* Hangs up, and waits for the next call. */
 void take_call(void);
 

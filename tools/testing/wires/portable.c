@@ -28,19 +28,19 @@ static bool can(uint64_t cap)
 
 static struct rnicpi_cm_params terms_with(const char *text)
 {
-	struct rnicpi_cm_params terms = {
+	struct rnicpi_cm_params params = {
 		.private_size = strlen(text) + 1,
 		.mask = RNICPI_QP_TIMEOUT,
 		.timeout = ACK_TIMEOUT,
 	};
 
-	memcpy(terms.private_data, text, terms.private_size);
-	return terms;
+	memcpy(params.private_data, text, params.private_size);
+	return params;
 }
 
 static void call(uint32_t flags, uint16_t port)
 {
-	const struct rnicpi_cm_params terms = terms_with("from near");
+	const struct rnicpi_cm_params params = terms_with("from near");
 	struct rnicpi_cm_addr peer;
 
 	enter_host("near");
@@ -51,7 +51,7 @@ static void call(uint32_t flags, uint16_t port)
 	side_event(&near, RNICPI_CM_EVENT_RESOLVED);
 	side_make_qp(&near, flags ? RNICPI_QP_UD : RNICPI_QP_RC);
 	CHECK_OK(rnicpi_cm_attach_qp(near.cm, near.id, near.qp));
-	CHECK_OK(rnicpi_cm_connect(near.cm, near.id, &terms));
+	CHECK_OK(rnicpi_cm_connect(near.cm, near.id, &params));
 }
 
 static void request(uint32_t flags)
@@ -69,13 +69,13 @@ static void request(uint32_t flags)
 
 static void connect_with(uint32_t flags)
 {
-	const struct rnicpi_cm_params terms = terms_with("from far");
+	const struct rnicpi_cm_params params = terms_with("from far");
 	struct rnicpi_cm_event event;
 
 	request(flags);
 	side_make_qp(&far, near.qp->type);
 	CHECK_OK(rnicpi_cm_attach_qp(far.cm, far.id, far.qp));
-	CHECK_OK(rnicpi_cm_accept(far.cm, far.id, &terms));
+	CHECK_OK(rnicpi_cm_accept(far.cm, far.id, &params));
 	event = side_event(&near, RNICPI_CM_EVENT_ESTABLISHED);
 	CHECK(!strcmp((char *)event.peer.private_data, "from far"));
 	side_event(&far, RNICPI_CM_EVENT_ESTABLISHED);
@@ -129,11 +129,11 @@ static void names_both_ends(void)
 
 static void is_rejected(void)
 {
-	const struct rnicpi_cm_params terms = terms_with("not today");
+	const struct rnicpi_cm_params params = terms_with("not today");
 	struct rnicpi_cm_event event;
 
 	request(0);
-	CHECK_OK(rnicpi_cm_reject(far.cm, far.id, &terms));
+	CHECK_OK(rnicpi_cm_reject(far.cm, far.id, &params));
 	event = side_event(&near, RNICPI_CM_EVENT_FAILED);
 	CHECK_EQ(ECONNREFUSED, event.error);
 	CHECK_EQ(RNICPI_CM_REJECT_CONSUMER, event.reject_reason);

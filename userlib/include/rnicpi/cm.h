@@ -43,7 +43,7 @@ struct rnicpi_listener {
  * @recv_cq: by default the send CQ
  * @cap: of the QP; by default 64 requests each way, of one piece each
  * @qp_flags: &enum rnicpi_qp_flags
- * @params: the terms, the time-out and private data
+ * @params: the parameters, the time-out and private data
  * @reserved: zero
  */
 struct rnicpi_conn_init {
@@ -63,7 +63,7 @@ struct rnicpi_conn_init {
  *	made has a completion channel. It goes to ERR when either side hangs up.
  * @cm: its own channel, whose fd is readable once the connection has ended
  * @id: its ID there
- * @peer: the peer's terms and private data
+ * @peer: the peer's parameters and private data
  */
 struct rnicpi_conn {
 	struct rnicpi_qp *qp;

@@ -129,9 +129,9 @@ int sim_cmd_capture_start(struct genl_info *info)
 
 	if (IS_ERR(port))
 		return PTR_ERR(port);
-	mutex_lock(&sim_current->lock);
+	mutex_lock(&sim_active_fabric->lock);
 	err = sim_port_prepare_wire(port) ?: sim_port_prepare_wire(port->peer);
-	mutex_unlock(&sim_current->lock);
+	mutex_unlock(&sim_active_fabric->lock);
 	if (err)
 		return err;
 	mutex_lock(&captures_lock);

@@ -38,11 +38,11 @@ static inline void sim_parse_nest(struct nlattr **attrs, const struct nlattr *ne
 	nla_parse_nested(attrs, RNICPI_SIM_ATTR_MAX, nest, NULL, NULL);
 }
 
-/* current.c; the fabric that is in use changes under sim_lock */
-extern struct sim_fabric *sim_current;
+/* active_fabric.c; the fabric that is in use changes under sim_lock */
+extern struct sim_fabric *sim_active_fabric;
 extern u32 sim_generation;
-int sim_current_init(void);
-void sim_current_exit(void);
+int sim_active_fabric_init(void);
+void sim_active_fabric_exit(void);
 int sim_fabric_replace(struct sim_fabric *fabric);
 
 /* netlink.c */

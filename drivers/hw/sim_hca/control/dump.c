@@ -147,7 +147,7 @@ static int start(struct netlink_callback *cb, struct position *at)
 	struct sim_node *node;
 
 	if (!device && !name) {
-		at->end = sim_current->num_nodes;
+		at->end = sim_active_fabric->num_nodes;
 		return 0;
 	}
 	node = sim_named_node(device, name, cb->extack);
@@ -160,8 +160,8 @@ static int start(struct netlink_callback *cb, struct position *at)
 
 static void fill(struct sk_buff *skb, struct netlink_callback *cb, struct position *at)
 {
-	for (; at->node < min(at->end, sim_current->num_nodes); at->node++, at->step = 0) {
-		struct sim_node *node = sim_current->nodes[at->node];
+	for (; at->node < min(at->end, sim_active_fabric->num_nodes); at->node++, at->step = 0) {
+		struct sim_node *node = sim_active_fabric->nodes[at->node];
 
 		for (; at->step <= node->num_ports + 1; at->step++)
 			if (put_step(skb, cb, node, at->step))
@@ -181,9 +181,9 @@ int sim_cmd_fabric_dump(struct sk_buff *skb, struct netlink_callback *cb)
 	if (!at->end)
 		err = start(cb, at);
 	if (!err) {
-		mutex_lock(&sim_current->lock);
+		mutex_lock(&sim_active_fabric->lock);
 		fill(skb, cb, at);
-		mutex_unlock(&sim_current->lock);
+		mutex_unlock(&sim_active_fabric->lock);
 	}
 	mutex_unlock(&sim_lock);
 	return err ?: skb->len;

@@ -108,8 +108,8 @@ int sim_cmd_link_set(struct genl_info *info)
 
 	if (IS_ERR(port))
 		return PTR_ERR(port);
-	mutex_lock(&sim_current->lock);
+	mutex_lock(&sim_active_fabric->lock);
 	err = link_set(port, info->attrs);
-	mutex_unlock(&sim_current->lock);
+	mutex_unlock(&sim_active_fabric->lock);
 	return err;
 }

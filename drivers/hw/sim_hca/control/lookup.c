@@ -8,7 +8,7 @@ static struct sim_adapter *find_device(const char *name)
 {
 	struct sim_node *node;
 
-	sim_for_each_node(node, sim_current) {
+	sim_for_each_node(node, sim_active_fabric) {
 		struct sim_adapter *adapter = sim_node_adapter(node);
 
 		if (adapter && !strcmp(sim_adapter_name(adapter), name))
@@ -37,7 +37,7 @@ static struct sim_node *find_node(const struct nlattr *name, struct netlink_ext_
 		return adapter->node;
 	if (!str_has_prefix(text, "0x") || kstrtou64(text, 16, &guid))
 		guid = 0;
-	sim_for_each_node(node, sim_current) {
+	sim_for_each_node(node, sim_active_fabric) {
 		if (!strcmp(node->name, text))
 			return node;
 		if (node->guid == guid)

@@ -180,7 +180,7 @@ static int sim_doit(struct sk_buff *skb, struct genl_info *info)
 	if (err)
 		return err;
 	err = handlers[info->genlhdr->cmd](info);
-	sim_routing_settle(sim_current);
+	sim_routing_settle(sim_active_fabric);
 	mutex_unlock(&sim_lock);
 	return err;
 }
@@ -235,6 +235,6 @@ void sim_netlink_exit(void)
 {
 	genl_unregister_family(&sim_family);
 	/* A capture needs the notifier, which says when its socket goes. */
-	sim_captures_end(sim_current);
+	sim_captures_end(sim_active_fabric);
 	netlink_unregister_notifier(&sim_capture_notifier);
 }

@@ -45,7 +45,7 @@ static int find_slot(const u16 *partitions, int first, u16 pkey)
 /* Returns the partition's place among them, after which sim_partition_commit() must follow. */
 int sim_partition_prepare(const struct nlattr *nest, struct netlink_ext_ack *extack)
 {
-	const u16 *partitions = sim_current->mgmt->settings.partitions;
+	const u16 *partitions = sim_active_fabric->mgmt->settings.partitions;
 	u16 pkey = partition_key(nest);
 	const struct nlattr *attr;
 	struct member member;
@@ -67,7 +67,7 @@ int sim_partition_prepare(const struct nlattr *nest, struct netlink_ext_ack *ext
 	if (slot < 0)
 		return sim_refuse(extack, nest, -ENOSPC,
 				  "a fabric has at most 62 partitions besides the default one");
-	return sim_broadcast_groups_add(sim_current, pkey) ?: slot;
+	return sim_broadcast_groups_add(sim_active_fabric, pkey) ?: slot;
 }
 
 static void set_port(struct sim_port *port, int slot, bool is_member, bool limited)
@@ -87,7 +87,7 @@ static void set_ports(const struct member *member, int slot, bool is_member)
 		set_port(sim_end_port(member->port), slot, is_member, member->limited);
 		return;
 	}
-	sim_for_each_node(node, sim_current)
+	sim_for_each_node(node, sim_active_fabric)
 		if (!member->node || node == member->node)
 			sim_for_each_port(port, node)
 				set_port(port, slot, is_member, member->limited);
@@ -105,7 +105,7 @@ void sim_partition_commit(const struct nlattr *nest, int slot)
 	nla_for_each_nested(attr, nest, left)
 		if (nla_type(attr) == RNICPI_SIM_ATTR_MEMBER && !read_member(attr, &member, NULL))
 			set_ports(&member, slot, true);
-	sim_current->mgmt->settings.partitions[slot] = lives ? partition_key(nest) : 0;
+	sim_active_fabric->mgmt->settings.partitions[slot] = lives ? partition_key(nest) : 0;
 	if (!lives)
-		sim_broadcast_groups_end(sim_current, partition_key(nest));
+		sim_broadcast_groups_end(sim_active_fabric, partition_key(nest));
 }

@@ -26,12 +26,12 @@ int sim_cmd_node_set(struct genl_info *info)
 	if ((change.selector & ~ADAPTER_OPTIONS || classes) && !sim_is_router(node))
 		return sim_refuse(info->extack, options, -EINVAL, "that setting is for a router");
 
-	mutex_lock(&sim_current->lock);
+	mutex_lock(&sim_active_fabric->lock);
 	WRITE_ONCE(node->options, (node->options & ~change.selector) | change.value);
 	if (classes)
 		nla_memcpy(node->router->class_to_sl, classes, RNICPI_SIM_CLASSES);
-	sim_routing_changed(sim_current, true);
-	mutex_unlock(&sim_current->lock);
+	sim_routing_changed(sim_active_fabric, true);
+	mutex_unlock(&sim_active_fabric->lock);
 	return 0;
 }
 
@@ -127,9 +127,9 @@ int sim_cmd_static_route(struct genl_info *info)
 		err = read_next_hop(node, info, &route);
 	if (err)
 		return err;
-	mutex_lock(&sim_current->lock);
+	mutex_lock(&sim_active_fabric->lock);
 	err = replace_route(node, route.prefix, adds ? &route : NULL, info->extack);
-	mutex_unlock(&sim_current->lock);
+	mutex_unlock(&sim_active_fabric->lock);
 	return err;
 }
 

@@ -155,14 +155,14 @@ static void list_groups(struct listing *listing, struct sim_port *port)
 {
 	struct sim_gateway *gateway = sim_gateway(port);
 	struct sim_neighbours *neighbours = gateway->neighbours;
-	const struct sim_advert *own = sim_advert_of(neighbours, gateway->own);
+	const struct sim_advert *self = sim_advert_of(neighbours, gateway->self);
 	const struct sim_advert *advert = sim_advert_of(
 		neighbours, port->peer ? sim_sa_neighbour(neighbours) : &neighbours->entries[1]);
 
 	for (u32 i = 0; advert && i < advert->num_groups; i++) {
 		const struct sim_advert_group *here =
 			&advert->entries[advert->num_routes + i].group;
-		const struct sim_advert_group *beyond = sim_advert_find_group(own, &here->mgid);
+		const struct sim_advert_group *beyond = sim_advert_find_group(self, &here->mgid);
 
 		if (!start_record(listing, RNICPI_SIM_ATTR_GROUP_RECORD, port))
 			continue;
@@ -187,11 +187,11 @@ int sim_cmd_router_dump(struct sk_buff *skb, struct netlink_callback *cb)
 	node = sim_named_router(nlmsg_find_attr(cb->nlh, GENL_HDRLEN, RNICPI_SIM_ATTR_NODE),
 				cb->extack);
 	if (!IS_ERR(node)) {
-		mutex_lock(&sim_current->lock);
+		mutex_lock(&sim_active_fabric->lock);
 		list_routes(&listing, node);
 		sim_for_each_port(port, node)
 			list_groups(&listing, port);
-		mutex_unlock(&sim_current->lock);
+		mutex_unlock(&sim_active_fabric->lock);
 	}
 	mutex_unlock(&sim_lock);
 	return PTR_ERR_OR_ZERO(node) ?: skb->len;

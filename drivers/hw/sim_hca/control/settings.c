@@ -77,7 +77,7 @@ static int set_managed(struct sim_fabric *fabric, struct genl_info *info)
 
 int sim_cmd_fabric_set(struct genl_info *info)
 {
-	struct sim_fabric *fabric = sim_current;
+	struct sim_fabric *fabric = sim_active_fabric;
 	bool timing = sim_get_u32(info->attrs[RNICPI_SIM_ATTR_TIMING], fabric->timing);
 	u32 scale = sim_get_u32(info->attrs[RNICPI_SIM_ATTR_TIME_SCALE], fabric->time_scale);
 	int err = 0;
@@ -158,8 +158,8 @@ int sim_cmd_fabric_get(struct genl_info *info)
 {
 	int err;
 
-	mutex_lock(&sim_current->lock);
-	err = sim_reply(info, put_settings, sim_current);
-	mutex_unlock(&sim_current->lock);
+	mutex_lock(&sim_active_fabric->lock);
+	err = sim_reply(info, put_settings, sim_active_fabric);
+	mutex_unlock(&sim_active_fabric->lock);
 	return err;
 }

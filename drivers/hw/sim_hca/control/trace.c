@@ -113,8 +113,8 @@ int sim_cmd_route_get(struct genl_info *info)
 	if ((!packet->dlid && !packet->has_grh) || sim_lid_is_multicast(packet->dlid))
 		return sim_refuse(info->extack, info->attrs[RNICPI_SIM_ATTR_LID], -EINVAL,
 				  "the command needs a unicast LID");
-	mutex_lock(&sim_current->lock);
+	mutex_lock(&sim_active_fabric->lock);
 	err = sim_reply(info, put_step, &step);
-	mutex_unlock(&sim_current->lock);
+	mutex_unlock(&sim_active_fabric->lock);
 	return err;
 }

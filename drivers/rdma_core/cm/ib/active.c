@@ -24,7 +24,7 @@ static void write_path(struct cm_req_msg *req, const struct rnicpi_path_record *
 	IBA_SET(CM_REQ_PATH_PACKET_PAYLOAD_MTU, req, path->mtu & RNICPI_SA_CODE_MASK);
 }
 
-static void write_req(struct ib_conn *conn, const struct rnicpi_cm_params *terms)
+static void write_req(struct ib_conn *conn, const struct rnicpi_cm_params *params)
 {
 	struct rnicpi_cm_end *end = &conn->id->end;
 	struct cm_req_msg *req = &conn->sent.req;
@@ -36,10 +36,10 @@ static void write_req(struct ib_conn *conn, const struct rnicpi_cm_params *terms
 	IBA_SET(CM_REQ_TRANSPORT_SERVICE_TYPE, req, end->id.qp_type == RNICPI_QP_UC);
 	IBA_SET(CM_REQ_SRQ, req, !!end->qp->srq);
 	IBA_SET(CM_REQ_STARTING_PSN, req, conn->attr.rq_psn);
-	IBA_SET(CM_REQ_RESPONDER_RESOURCES, req, terms->max_dest_rd_atomic);
-	IBA_SET(CM_REQ_INITIATOR_DEPTH, req, terms->max_rd_atomic);
-	IBA_SET(CM_REQ_RETRY_COUNT, req, terms->retry_cnt);
-	IBA_SET(CM_REQ_RNR_RETRY_COUNT, req, terms->rnr_retry);
+	IBA_SET(CM_REQ_RESPONDER_RESOURCES, req, params->max_dest_rd_atomic);
+	IBA_SET(CM_REQ_INITIATOR_DEPTH, req, params->max_rd_atomic);
+	IBA_SET(CM_REQ_RETRY_COUNT, req, params->retry_cnt);
+	IBA_SET(CM_REQ_RNR_RETRY_COUNT, req, params->rnr_retry);
 	IBA_SET(CM_REQ_PRIMARY_LOCAL_ACK_TIMEOUT, req, conn->attr.timeout);
 	IBA_SET(CM_REQ_REMOTE_CM_RESPONSE_TIMEOUT, req, ib_conn_retry_code(conn));
 	IBA_SET(CM_REQ_LOCAL_CM_RESPONSE_TIMEOUT, req, ib_conn_retry_code(conn));
@@ -47,17 +47,17 @@ static void write_req(struct ib_conn *conn, const struct rnicpi_cm_params *terms
 	write_path(req, conn_path(conn));
 }
 
-int ib_cm_connect(struct rnicpi_cm_end *end, const struct rnicpi_cm_params *terms)
+int ib_cm_connect(struct rnicpi_cm_end *end, const struct rnicpi_cm_params *params)
 {
 	struct ib_conn *conn = end->transport;
 	int err;
 
-	conn->timeout_ms = terms->timeout_ms;
+	conn->timeout_ms = params->timeout_ms;
 	if (cm_has_flag(conn->id, RNICPI_CM_DATAGRAM))
-		return ib_sidr_ask(conn, terms);
+		return ib_sidr_ask(conn, params);
 
 	ib_conn_start_message(conn, CM_REQ_ATTR_ID, true);
-	err = ib_cm_put_request(conn->id, terms,
+	err = ib_cm_put_request(conn->id, params,
 				IBA_GET_MEM_PTR(CM_REQ_PRIVATE_DATA, &conn->sent.req),
 				IB_CM_REQ_PRIVATE_DATA_SIZE);
 	if (err)
@@ -66,17 +66,17 @@ int ib_cm_connect(struct rnicpi_cm_end *end, const struct rnicpi_cm_params *term
 	conn->attr = (struct rnicpi_qp_attr){
 		/* Each side names the PSN that it will expect. */
 		.rq_psn = get_random_u32() & RNICPI_PSN_MASK,
-		.max_rd_atomic = terms->max_rd_atomic,
-		.max_dest_rd_atomic = terms->max_dest_rd_atomic,
-		.retry_cnt = terms->retry_cnt,
-		.min_rnr_timer = terms->min_rnr_timer,
-		.timeout = terms->timeout,
+		.max_rd_atomic = params->max_rd_atomic,
+		.max_dest_rd_atomic = params->max_dest_rd_atomic,
+		.retry_cnt = params->retry_cnt,
+		.min_rnr_timer = params->min_rnr_timer,
+		.timeout = params->timeout,
 	};
-	conn->own_timeout = terms->mask & RNICPI_QP_TIMEOUT;
+	conn->own_timeout = params->mask & RNICPI_QP_TIMEOUT;
 	/* The REQ has the time-out for the peer's QP, which waits for our adapter. */
 	if (!conn->own_timeout)
 		conn->attr.timeout = ib_cm_ack_timeout(conn_path(conn), RNICPI_ACK_DELAY);
-	write_req(conn, terms);
+	write_req(conn, params);
 	conn->state = CONN_REQ_SENT;
 	ib_conn_send_until_answered(conn);
 	return 0;

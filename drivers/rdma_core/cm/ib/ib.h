@@ -17,7 +17,7 @@
 #define IB_CM_VERSION		2
 #define IB_CM_RETRIES		15
 #define IB_CM_MAX_TIME_CODE	31
-/* How long a last answer is kept, in case the question comes again. */
+/* How long a last reply is kept, in case the request comes again. */
 #define IB_CM_LINGER_NS		(10 * NSEC_PER_SEC)
 
 /* What a REJ or an MRA is about. */
@@ -160,9 +160,9 @@ bool ib_cm_drop(const struct ib_cm_arrival *arrival, enum cm_counter counter);
 bool ib_cm_unmatched(const struct ib_cm_arrival *arrival);
 
 /* private.c */
-int ib_cm_put_private(struct cm_id *id, const struct rnicpi_cm_params *terms, void *field,
+int ib_cm_put_private(struct cm_id *id, const struct rnicpi_cm_params *params, void *field,
 		      size_t size);
-int ib_cm_put_request(struct cm_id *id, const struct rnicpi_cm_params *terms, void *field,
+int ib_cm_put_request(struct cm_id *id, const struct rnicpi_cm_params *params, void *field,
 		      size_t size);
 void ib_cm_get_private(struct cm_id *id, const void *field, size_t size);
 u32 ib_cm_header_size(const struct rnicpi_cm_space *space);
@@ -196,19 +196,19 @@ u64 ib_conn_round_trip_ns(struct ib_conn *conn);
 int ib_cm_ready_qp(struct ib_conn *conn);
 
 /* active.c; a function that is given an arrival returns false to decline it */
-int ib_cm_connect(struct rnicpi_cm_end *end, const struct rnicpi_cm_params *terms);
+int ib_cm_connect(struct rnicpi_cm_end *end, const struct rnicpi_cm_params *params);
 bool ib_cm_got_rep(struct ib_cm_arrival *arrival);
 bool ib_cm_got_mra(struct ib_cm_arrival *arrival);
 
 /* passive.c */
-int ib_cm_accept(struct rnicpi_cm_end *end, const struct rnicpi_cm_params *terms);
+int ib_cm_accept(struct rnicpi_cm_end *end, const struct rnicpi_cm_params *params);
 bool ib_cm_got_req(struct ib_cm_arrival *arrival);
 bool ib_cm_got_rtu(struct ib_cm_arrival *arrival);
 void ib_conn_establish(struct ib_conn *conn);
 bool ib_conn_has_data(struct ib_conn *conn);
 
 /* reject.c */
-int ib_cm_reject(struct rnicpi_cm_end *end, const struct rnicpi_cm_params *terms);
+int ib_cm_reject(struct rnicpi_cm_end *end, const struct rnicpi_cm_params *params);
 void ib_conn_reject(struct ib_conn *conn, enum ib_cm_rej_reason reason);
 bool ib_cm_turn_away(const struct ib_cm_arrival *arrival, enum ib_cm_rej_reason reason);
 const char *ib_cm_explain_reject(u32 reason);
@@ -224,9 +224,9 @@ bool ib_cm_got_dreq(struct ib_cm_arrival *arrival);
 bool ib_cm_got_drep(struct ib_cm_arrival *arrival);
 
 /* sidr.c */
-int ib_sidr_ask(struct ib_conn *conn, const struct rnicpi_cm_params *terms);
+int ib_sidr_ask(struct ib_conn *conn, const struct rnicpi_cm_params *params);
 int ib_sidr_answer(struct ib_conn *conn, enum ib_cm_sidr_status status,
-		   const struct rnicpi_cm_params *terms);
+		   const struct rnicpi_cm_params *params);
 bool ib_cm_got_sidr_req(struct ib_cm_arrival *arrival);
 bool ib_cm_got_sidr_rep(struct ib_cm_arrival *arrival);
 

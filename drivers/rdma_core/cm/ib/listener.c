@@ -21,18 +21,18 @@ static bool carries(const struct net_device *netdev, const struct ib_cm_request 
 	       cm_same_partition(cm_netdev_pkey(netdev), request->pkey);
 }
 
-static enum fit fit_address(const struct rnicpi_cm_addr *own, const struct rnicpi_cm_addr *asked)
+static enum fit fit_address(const struct rnicpi_cm_addr *local, const struct rnicpi_cm_addr *asked)
 {
-	if (own->family != RNICPI_CM_ANY && own->family != asked->family)
+	if (local->family != RNICPI_CM_ANY && local->family != asked->family)
 		return FIT_NONE;
-	if (rnicpi_cm_is_wildcard(own))
+	if (rnicpi_cm_is_wildcard(local))
 		return FIT_WILDCARD;
-	return cm_same_address(own, asked) ? FIT_EXACT : FIT_NONE;
+	return cm_same_address(local, asked) ? FIT_EXACT : FIT_NONE;
 }
 
 static enum fit fit_gid(const struct rnicpi_cm_id *listener, struct ib_cm_request *request)
 {
-	const struct rnicpi_cm_addr *own = &listener->local;
+	const struct rnicpi_cm_addr *local = &listener->local;
 	struct net_device *netdev;
 
 	request->local.family = RNICPI_CM_GID;
@@ -40,10 +40,10 @@ static enum fit fit_gid(const struct rnicpi_cm_id *listener, struct ib_cm_reques
 	request->local.pkey = request->pkey;
 	request->peer.pkey = request->pkey;
 	if (container_of(listener, struct cm_id, end.id)->ip_only ||
-	    (own->pkey && !cm_same_partition(own->pkey, request->pkey)))
+	    (local->pkey && !cm_same_partition(local->pkey, request->pkey)))
 		return FIT_NONE;
-	if (own->family != RNICPI_CM_ANY)
-		return fit_address(own, &request->local);
+	if (local->family != RNICPI_CM_ANY)
+		return fit_address(local, &request->local);
 	for_each_netdev_rcu(listener->net, netdev)
 		if (carries(netdev, request))
 			return FIT_WILDCARD;

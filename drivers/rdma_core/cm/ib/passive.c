@@ -169,7 +169,7 @@ bool ib_cm_got_req(struct ib_cm_arrival *arrival)
 	return true;
 }
 
-static void write_rep(struct ib_conn *conn, const struct rnicpi_cm_params *terms)
+static void write_rep(struct ib_conn *conn, const struct rnicpi_cm_params *params)
 {
 	struct rnicpi_cm_end *end = &conn->id->end;
 	struct cm_rep_msg *rep = &conn->sent.rep;
@@ -183,37 +183,37 @@ static void write_rep(struct ib_conn *conn, const struct rnicpi_cm_params *terms
 	IBA_SET(CM_REP_RESPONDER_RESOURCES, rep, conn->attr.max_dest_rd_atomic);
 	IBA_SET(CM_REP_INITIATOR_DEPTH, rep, conn->attr.max_rd_atomic);
 	IBA_SET(CM_REP_TARGET_ACK_DELAY, rep, RNICPI_ACK_DELAY);
-	IBA_SET(CM_REP_RNR_RETRY_COUNT, rep, terms->rnr_retry);
+	IBA_SET(CM_REP_RNR_RETRY_COUNT, rep, params->rnr_retry);
 	/* An alternate path is taken from a LAP alone. */
 	IBA_SET(CM_REP_FAILOVER_ACCEPTED, rep, 1);
 }
 
-int ib_cm_accept(struct rnicpi_cm_end *end, const struct rnicpi_cm_params *terms)
+int ib_cm_accept(struct rnicpi_cm_end *end, const struct rnicpi_cm_params *params)
 {
 	const struct rnicpi_cm_params *peer = &end->peer;
 	struct ib_conn *conn = end->transport;
 	struct rnicpi_qp_attr *attr = &conn->attr;
 	int err;
 
-	conn->timeout_ms = terms->timeout_ms;
+	conn->timeout_ms = params->timeout_ms;
 	if (conn->state == CONN_SIDR_RECEIVED)
-		return ib_sidr_answer(conn, IB_SIDR_SUCCESS, terms);
+		return ib_sidr_answer(conn, IB_SIDR_SUCCESS, params);
 
 	ib_conn_start_message(conn, CM_REP_ATTR_ID, false);
 	attr->rq_psn = get_random_u32() & RNICPI_PSN_MASK;
-	attr->max_rd_atomic = min(terms->max_rd_atomic, peer->max_dest_rd_atomic);
-	attr->max_dest_rd_atomic = min(terms->max_dest_rd_atomic, peer->max_rd_atomic);
+	attr->max_rd_atomic = min(params->max_rd_atomic, peer->max_dest_rd_atomic);
+	attr->max_dest_rd_atomic = min(params->max_dest_rd_atomic, peer->max_rd_atomic);
 	attr->retry_cnt = peer->retry_cnt;
 	attr->rnr_retry = peer->rnr_retry;
-	attr->min_rnr_timer = terms->min_rnr_timer;
-	attr->timeout = terms->mask & RNICPI_QP_TIMEOUT ? terms->timeout : peer->timeout;
-	err = ib_cm_put_private(conn->id, terms,
+	attr->min_rnr_timer = params->min_rnr_timer;
+	attr->timeout = params->mask & RNICPI_QP_TIMEOUT ? params->timeout : peer->timeout;
+	err = ib_cm_put_private(conn->id, params,
 				IBA_GET_MEM_PTR(CM_REP_PRIVATE_DATA, &conn->sent.rep),
 				IB_CM_REP_PRIVATE_DATA_SIZE) ?: ib_cm_ready_qp(conn);
 	if (err)
 		return err;
 	conn->qpn = end->qpn;
-	write_rep(conn, terms);
+	write_rep(conn, params);
 	conn->state = CONN_REP_SENT;
 	ib_conn_send_until_answered(conn);
 	return 0;

@@ -57,23 +57,23 @@ bool ib_cm_read_header(const struct rnicpi_cm_space *space, const void *field,
 	return source->family == RNICPI_CM_IPV4 || source->family == RNICPI_CM_IPV6;
 }
 
-int ib_cm_put_private(struct cm_id *id, const struct rnicpi_cm_params *terms, void *field,
+int ib_cm_put_private(struct cm_id *id, const struct rnicpi_cm_params *params, void *field,
 		      size_t size)
 {
-	if (terms->private_size > size)
+	if (params->private_size > size)
 		return cm_refuse(id, -EMSGSIZE, "this message holds %zu bytes of private data",
 				 size);
-	memcpy(field, terms->private_data, terms->private_size);
+	memcpy(field, params->private_data, params->private_size);
 	return 0;
 }
 
-int ib_cm_put_request(struct cm_id *id, const struct rnicpi_cm_params *terms, void *field,
+int ib_cm_put_request(struct cm_id *id, const struct rnicpi_cm_params *params, void *field,
 		      size_t size)
 {
 	const struct rnicpi_cm_space *space = &id->end.id.space;
 	struct rnicpi_cm_addr source = id->end.id.local, destination = id->end.id.peer;
 	u32 offset = ib_cm_header_size(space);
-	int err = ib_cm_put_private(id, terms, field + offset, size - offset);
+	int err = ib_cm_put_private(id, params, field + offset, size - offset);
 
 	if (source.family == RNICPI_CM_GID) {
 		source.family = RNICPI_CM_IPV6;

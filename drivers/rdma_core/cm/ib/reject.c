@@ -52,15 +52,15 @@ void ib_conn_reject(struct ib_conn *conn, enum ib_cm_rej_reason reason)
 	send_rej(conn, reason);
 }
 
-int ib_cm_reject(struct rnicpi_cm_end *end, const struct rnicpi_cm_params *terms)
+int ib_cm_reject(struct rnicpi_cm_end *end, const struct rnicpi_cm_params *params)
 {
 	struct ib_conn *conn = end->transport;
 	int err;
 
 	if (conn->state == CONN_SIDR_RECEIVED)
-		return ib_sidr_answer(conn, IB_SIDR_REJECT, terms);
+		return ib_sidr_answer(conn, IB_SIDR_REJECT, params);
 	ib_conn_start_message(conn, CM_REJ_ATTR_ID, false);
-	err = ib_cm_put_private(conn->id, terms,
+	err = ib_cm_put_private(conn->id, params,
 				IBA_GET_MEM_PTR(CM_REJ_PRIVATE_DATA, &conn->sent.rej),
 				IB_CM_REJ_PRIVATE_DATA_SIZE);
 	if (!err)

@@ -1,17 +1,17 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /*
- * Service ID resolution: one question and one answer, which name a datagram QP.
+ * Service ID resolution: one request and one reply, which name a datagram QP.
  */
 #include "ib.h"
 
-int ib_sidr_ask(struct ib_conn *conn, const struct rnicpi_cm_params *terms)
+int ib_sidr_ask(struct ib_conn *conn, const struct rnicpi_cm_params *params)
 {
 	struct cm_sidr_req_msg *req = &conn->sent.sidr_req;
 	struct cm_id *id = conn->id;
 	int err;
 
 	ib_conn_start_message(conn, CM_SIDR_REQ_ATTR_ID, true);
-	err = ib_cm_put_request(id, terms, IBA_GET_MEM_PTR(CM_SIDR_REQ_PRIVATE_DATA, req),
+	err = ib_cm_put_request(id, params, IBA_GET_MEM_PTR(CM_SIDR_REQ_PRIVATE_DATA, req),
 				IB_CM_SIDR_REQ_PRIVATE_DATA_SIZE);
 	if (err)
 		return err;
@@ -23,17 +23,17 @@ int ib_sidr_ask(struct ib_conn *conn, const struct rnicpi_cm_params *terms)
 	return 0;
 }
 
-/* Without @terms, it has no private data and cannot fail. */
+/* Without @params, it has no private data and cannot fail. */
 int ib_sidr_answer(struct ib_conn *conn, enum ib_cm_sidr_status status,
-		   const struct rnicpi_cm_params *terms)
+		   const struct rnicpi_cm_params *params)
 {
 	struct cm_sidr_rep_msg *rep = &conn->sent.sidr_rep;
 	struct cm_id *id = conn->id;
 	int err = 0;
 
 	ib_conn_start_message(conn, CM_SIDR_REP_ATTR_ID, false);
-	if (terms)
-		err = ib_cm_put_private(id, terms, IBA_GET_MEM_PTR(CM_SIDR_REP_PRIVATE_DATA, rep),
+	if (params)
+		err = ib_cm_put_private(id, params, IBA_GET_MEM_PTR(CM_SIDR_REP_PRIVATE_DATA, rep),
 					IB_CM_SIDR_REP_PRIVATE_DATA_SIZE);
 	if (err)
 		return err;
@@ -63,7 +63,7 @@ static bool turn_away(const struct ib_cm_arrival *arrival, const struct ib_cm_re
 	return true;
 }
 
-/* The question names no adapter, so its sender is known by where it came from. */
+/* The request names no adapter, so its sender is known by where it came from. */
 static u64 sender(const struct rnicpi_ah_attr *av)
 {
 	return av->flags & RNICPI_AH_GRH ? get_unaligned_be64(av->dgid.raw + 8) : av->dlid;

@@ -58,12 +58,12 @@ struct rnicpi_cm_id *sdp_create_id(struct net *net, void *cookie,
 }
 
 /* Credits rule out an RNR NAK, so one is fatal. */
-static void fill_terms(const struct sdp_conn *conn, struct rnicpi_cm_params *terms,
-		       enum sdp_mid mid, u16 size)
+static void fill_params(const struct sdp_conn *conn, struct rnicpi_cm_params *params,
+			enum sdp_mid mid, u16 size)
 {
-	struct sdp_bsdh *header = (struct sdp_bsdh *)terms->private_data;
+	struct sdp_bsdh *header = (struct sdp_bsdh *)params->private_data;
 
-	*terms = (struct rnicpi_cm_params){
+	*params = (struct rnicpi_cm_params){
 		.timeout_ms = conn->timeout_ms,
 		.mask = RNICPI_QP_RETRY_CNT | RNICPI_QP_RNR_RETRY | RNICPI_QP_TIMEOUT,
 		.retry_cnt = RETRIES,
@@ -77,32 +77,32 @@ static void fill_terms(const struct sdp_conn *conn, struct rnicpi_cm_params *ter
 
 static int send_hello(struct sdp_conn *conn)
 {
-	struct rnicpi_cm_params terms;
-	struct sdp_hello *hello = (struct sdp_hello *)terms.private_data;
+	struct rnicpi_cm_params params;
+	struct sdp_hello *hello = (struct sdp_hello *)params.private_data;
 
-	fill_terms(conn, &terms, SDP_HELLO, SDP_HELLO_SIZE);
+	fill_params(conn, &params, SDP_HELLO, SDP_HELLO_SIZE);
 	hello->version = SDP_VERSION;
 	hello->flags = conn->tentative ? SDP_TENTATIVE : 0;
 	hello->max_adverts = 1;
 	hello->wanted_buffer_size = cpu_to_be32(OWN_BUFFER_SIZE);
 	hello->buffer_size = cpu_to_be32(OWN_BUFFER_SIZE);
-	return rnicpi_cm_connect(conn->id, &terms);
+	return rnicpi_cm_connect(conn->id, &params);
 }
 
 static int send_hello_ack(struct sdp_conn *conn)
 {
-	struct rnicpi_cm_params terms;
-	struct sdp_hello_ack *ack = (struct sdp_hello_ack *)terms.private_data;
+	struct rnicpi_cm_params params;
+	struct sdp_hello_ack *ack = (struct sdp_hello_ack *)params.private_data;
 
-	fill_terms(conn, &terms, SDP_HELLO_ACK, SDP_HELLO_ACK_SIZE);
+	fill_params(conn, &params, SDP_HELLO_ACK, SDP_HELLO_ACK_SIZE);
 	/* From here on either end may take data, so the RTU is waited for as an ACK would be. */
-	terms.timeout_ms = clamp_t(u32, jiffies_to_msecs(sdp_retry_time(conn->entry.owner.net)),
-				   conn->timeout_ms, RNICPI_CM_MAX_TIMEOUT_MS);
+	params.timeout_ms = clamp_t(u32, jiffies_to_msecs(sdp_retry_time(conn->entry.owner.net)),
+				    conn->timeout_ms, RNICPI_CM_MAX_TIMEOUT_MS);
 	ack->version = SDP_VERSION;
 	ack->flags = conn->tentative ? SDP_TENTATIVE : 0;
 	ack->max_adverts = 1;
 	ack->buffer_size = cpu_to_be32(OWN_BUFFER_SIZE);
-	return rnicpi_cm_accept(conn->id, &terms);
+	return rnicpi_cm_accept(conn->id, &params);
 }
 
 static bool take_hello(struct sdp_conn *conn, const struct sdp_bsdh *header, enum sdp_mid mid,
@@ -223,9 +223,9 @@ int sdp_conn_answer(struct sdp_conn *conn, struct rnicpi_cm_id *id,
 /* Rejects a request, and destroys its ID. */
 void sdp_turn_away(struct rnicpi_cm_id *id, bool busy)
 {
-	struct rnicpi_cm_params terms = { .private_size = busy ? sizeof(busy_mark) : 0 };
+	struct rnicpi_cm_params params = { .private_size = busy ? sizeof(busy_mark) : 0 };
 
-	memcpy(terms.private_data, busy_mark, sizeof(busy_mark));
-	rnicpi_cm_reject(id, &terms);
+	memcpy(params.private_data, busy_mark, sizeof(busy_mark));
+	rnicpi_cm_reject(id, &params);
 	rnicpi_cm_destroy(id);
 }

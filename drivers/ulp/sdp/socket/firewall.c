@@ -222,21 +222,21 @@ static bool shake_hands(const struct sdp_party *client, const struct sdp_party *
 }
 
 /* A SYN with its addresses would pass as part of that connection, and confuse conntrack. */
-static bool tcp_has_connection(const struct sdp_party *own, const struct rnicpi_cm_addr *peer)
+static bool tcp_has_connection(const struct sdp_party *local, const struct rnicpi_cm_addr *peer)
 {
-	struct in6_addr from = rnicpi_cm_ipv6(peer), to = rnicpi_cm_ipv6(own->addr);
-	struct net *net = sock_net(own->sk);
+	struct in6_addr from = rnicpi_cm_ipv6(peer), to = rnicpi_cm_ipv6(local->addr);
+	struct net *net = sock_net(local->sk);
 	struct sock *sk = NULL;
 	bool alive;
 
 	if (peer->family == RNICPI_CM_IPV4)
-		sk = inet_lookup_established(compat_tcp_of(net), rnicpi_cm_ipv4(peer), htons(peer->port),
-					     rnicpi_cm_ipv4(own->addr), htons(own->addr->port),
-					     own->indev->ifindex);
+		sk = inet_lookup_established(compat_tcp_of(net), rnicpi_cm_ipv4(peer),
+					     htons(peer->port), rnicpi_cm_ipv4(local->addr),
+					     htons(local->addr->port), local->indev->ifindex);
 #if IS_ENABLED(CONFIG_IPV6)
 	else
 		sk = __inet6_lookup_established(compat_tcp_of(net), &from, htons(peer->port), &to,
-						own->addr->port, own->indev->ifindex, 0);
+						local->addr->port, local->indev->ifindex, 0);
 #endif
 	if (!sk)
 		return false;
@@ -265,23 +265,23 @@ static bool needs_tcp_headers(const struct sock *sk)
 	return false;
 }
 
-static int prepare(struct sdp_party *own, const struct sdp_party *other)
+static int prepare(struct sdp_party *local, const struct sdp_party *other)
 {
-	if (!own->sk)
+	if (!local->sk)
 		return 0;
-	own->route = sdp_route_out(own->sk, own->addr, other->addr);
-	if (!own->route)
+	local->route = sdp_route_out(local->sk, local->addr, other->addr);
+	if (!local->route)
 		return -EPERM;
-	own->indev = own->route->dev;
+	local->indev = local->route->dev;
 	/* Any peer can claim an address of this host, which rules trust. */
-	if (!!(own->indev->flags & IFF_LOOPBACK) != !!other->sk)
+	if (!!(local->indev->flags & IFF_LOOPBACK) != !!other->sk)
 		return -EPERM;
 	/* Nor would TCP's answer reach one that claims an address behind another interface. */
-	if (!other->sk && own->addr->ifindex && own->addr->ifindex != own->indev->ifindex)
+	if (!other->sk && local->addr->ifindex && local->addr->ifindex != local->indev->ifindex)
 		return -EPERM;
-	if (needs_tcp_headers(own->sk) || tcp_has_connection(own, other->addr))
+	if (needs_tcp_headers(local->sk) || tcp_has_connection(local, other->addr))
 		return -EPERM;
-	return sdp_find_next_hop(own, other->addr) ? 0 : -EAGAIN;
+	return sdp_find_next_hop(local, other->addr) ? 0 : -EAGAIN;
 }
 
 /**

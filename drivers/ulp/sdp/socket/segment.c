@@ -15,7 +15,7 @@
 #define MSS		1460
 #define SEGMENT_SIZE	(sizeof(struct tcphdr) + TCPOLEN_MSS)
 
-static struct dst_entry *route_ipv4(struct sock *sk, const struct rnicpi_cm_addr *own,
+static struct dst_entry *route_ipv4(struct sock *sk, const struct rnicpi_cm_addr *local,
 				    const struct rnicpi_cm_addr *peer)
 {
 	struct flowi4 flow = {
@@ -23,9 +23,9 @@ static struct dst_entry *route_ipv4(struct sock *sk, const struct rnicpi_cm_addr
 		.flowi4_mark = READ_ONCE(sk->sk_mark),
 		.flowi4_uid = sk->sk_uid,
 		.flowi4_proto = IPPROTO_TCP,
-		.saddr = rnicpi_cm_ipv4(own),
+		.saddr = rnicpi_cm_ipv4(local),
 		.daddr = rnicpi_cm_ipv4(peer),
-		.fl4_sport = htons(own->port),
+		.fl4_sport = htons(local->port),
 		.fl4_dport = htons(peer->port),
 	};
 	struct rtable *route = ip_route_output_flow(sock_net(sk), &flow, sk);
@@ -33,7 +33,7 @@ static struct dst_entry *route_ipv4(struct sock *sk, const struct rnicpi_cm_addr
 	return IS_ERR(route) ? ERR_CAST(route) : &route->dst;
 }
 
-static struct dst_entry *route_ipv6(struct sock *sk, const struct rnicpi_cm_addr *own,
+static struct dst_entry *route_ipv6(struct sock *sk, const struct rnicpi_cm_addr *local,
 				    const struct rnicpi_cm_addr *peer)
 {
 	struct flowi6 flow = {
@@ -41,43 +41,43 @@ static struct dst_entry *route_ipv6(struct sock *sk, const struct rnicpi_cm_addr
 		.flowi6_mark = READ_ONCE(sk->sk_mark),
 		.flowi6_uid = sk->sk_uid,
 		.flowi6_proto = IPPROTO_TCP,
-		.saddr = rnicpi_cm_ipv6(own),
+		.saddr = rnicpi_cm_ipv6(local),
 		.daddr = rnicpi_cm_ipv6(peer),
-		.fl6_sport = htons(own->port),
+		.fl6_sport = htons(local->port),
 		.fl6_dport = htons(peer->port),
 	};
 
 	if (!ipv6_mod_enabled())
 		return ERR_PTR(-EAFNOSUPPORT);
 	if ((ipv6_addr_type(&flow.saddr) | ipv6_addr_type(&flow.daddr)) & IPV6_ADDR_LINKLOCAL)
-		flow.flowi6_oif = peer->ifindex ?: own->ifindex;
+		flow.flowi6_oif = peer->ifindex ?: local->ifindex;
 	return ip6_dst_lookup_flow(sock_net(sk), sk, &flow, NULL);
 }
 
 /* Returns the route that the socket's TCP would take, with a reference; or NULL. */
-struct dst_entry *sdp_route_out(struct sock *sk, const struct rnicpi_cm_addr *own,
+struct dst_entry *sdp_route_out(struct sock *sk, const struct rnicpi_cm_addr *local,
 				const struct rnicpi_cm_addr *peer)
 {
-	struct dst_entry *route = peer->family == RNICPI_CM_IPV4 ? route_ipv4(sk, own, peer) :
-								   route_ipv6(sk, own, peer);
+	struct dst_entry *route = peer->family == RNICPI_CM_IPV4 ? route_ipv4(sk, local, peer) :
+								   route_ipv6(sk, local, peer);
 
 	return IS_ERR(route) ? NULL : route;
 }
 
 /* Rules can name its MAC address. Returns false while that is being asked for. */
-bool sdp_find_next_hop(struct sdp_party *own, const struct rnicpi_cm_addr *peer)
+bool sdp_find_next_hop(struct sdp_party *local, const struct rnicpi_cm_addr *peer)
 {
 	u32 offset = peer->family == RNICPI_CM_IPV4 ? RNICPI_CM_IPV4_OFFSET : 0;
 	struct neighbour *neighbour;
 	bool known;
 
-	if (own->route->dev->type != ARPHRD_ETHER)
+	if (local->route->dev->type != ARPHRD_ETHER)
 		return true;
-	neighbour = dst_neigh_lookup(own->route, peer->raw + offset);
+	neighbour = dst_neigh_lookup(local->route, peer->raw + offset);
 	if (!neighbour)
 		return false;
 	known = !neigh_event_send(neighbour, NULL) && READ_ONCE(neighbour->nud_state) & NUD_VALID;
-	neigh_ha_snapshot(own->next_hop, neighbour, neighbour->dev);
+	neigh_ha_snapshot(local->next_hop, neighbour, neighbour->dev);
 	neigh_release(neighbour);
 	return known;
 }
@@ -203,7 +203,8 @@ bool sdp_segment_is_between(const struct sk_buff *skb, const struct rnicpi_cm_ad
 	if (tcp_hdr(skb)->source != htons(from->port) || tcp_hdr(skb)->dest != htons(to->port))
 		return false;
 	if (sdp_segment_is_ipv4(skb))
-		return ip_hdr(skb)->saddr == rnicpi_cm_ipv4(from) && ip_hdr(skb)->daddr == rnicpi_cm_ipv4(to);
+		return ip_hdr(skb)->saddr == rnicpi_cm_ipv4(from) &&
+		       ip_hdr(skb)->daddr == rnicpi_cm_ipv4(to);
 	return !memcmp(&ipv6_hdr(skb)->saddr, from->raw, sizeof(from->raw)) &&
 	       !memcmp(&ipv6_hdr(skb)->daddr, to->raw, sizeof(to->raw));
 }

@@ -17,9 +17,9 @@ struct sdp_party {
 	u8 next_hop[MAX_ADDR_LEN];
 };
 
-struct dst_entry *sdp_route_out(struct sock *sk, const struct rnicpi_cm_addr *own,
+struct dst_entry *sdp_route_out(struct sock *sk, const struct rnicpi_cm_addr *local,
 				const struct rnicpi_cm_addr *peer);
-bool sdp_find_next_hop(struct sdp_party *own, const struct rnicpi_cm_addr *peer);
+bool sdp_find_next_hop(struct sdp_party *local, const struct rnicpi_cm_addr *peer);
 bool sdp_route_in(struct sk_buff *skb);
 struct sk_buff *sdp_segment_make(const struct rnicpi_cm_addr *from, const struct rnicpi_cm_addr *to,
 				 bool is_answer);

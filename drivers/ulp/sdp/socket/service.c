@@ -21,13 +21,13 @@ static DEFINE_MUTEX(services_lock);
 static DEFINE_HASHTABLE(services, 8);
 
 /* The closer the higher, or 0 if it is not for this listener. */
-static int fit(const struct rnicpi_cm_addr *own, const struct rnicpi_cm_addr *asked)
+static int fit(const struct rnicpi_cm_addr *local, const struct rnicpi_cm_addr *asked)
 {
-	if (asked->family == RNICPI_CM_GID || !sdp_addresses_overlap(own, asked) ||
-	    (own->ifindex && own->ifindex != asked->ifindex))
+	if (asked->family == RNICPI_CM_GID || !sdp_addresses_overlap(local, asked) ||
+	    (local->ifindex && local->ifindex != asked->ifindex))
 		return 0;
-	return 1 + (own->family != RNICPI_CM_ANY) + 2 * !!own->ifindex +
-	       4 * !rnicpi_cm_is_wildcard(own);
+	return 1 + (local->family != RNICPI_CM_ANY) + 2 * !!local->ifindex +
+	       4 * !rnicpi_cm_is_wildcard(local);
 }
 
 /* Wants RCU. */
@@ -37,7 +37,8 @@ static struct sock *find_tcp_listener(struct net *net, const struct rnicpi_cm_ad
 
 	if (asked->family == RNICPI_CM_IPV4)
 		return inet_lookup_listener(compat_tcp_of(net), NULL, 0, 0, 0,
-					    rnicpi_cm_ipv4(asked), htons(asked->port), asked->ifindex, 0);
+					    rnicpi_cm_ipv4(asked), htons(asked->port),
+					    asked->ifindex, 0);
 #if IS_ENABLED(CONFIG_IPV6)
 	return inet6_lookup_listener(compat_tcp_of(net), NULL, 0, &address, 0, &address,
 				     asked->port, asked->ifindex, 0);

@@ -37,15 +37,15 @@ static int compare_nodes(const struct listed_port *a, const struct listed_port *
 		return COMPARE(a->guid, b->guid);
 	if (a->heading || b->heading)
 		return COMPARE(a->heading, b->heading);
-	return COMPARE(a->guid - a->own.port, b->guid - b->own.port) ?:
-	       strcmp(a->own.description, b->own.description);
+	return COMPARE(a->guid - a->local.port, b->guid - b->local.port) ?:
+	       strcmp(a->local.description, b->local.description);
 }
 
 static int compare_ports(const void *first, const void *second)
 {
 	const struct listed_port *a = PORT_AT(first), *b = PORT_AT(second);
 
-	return compare_nodes(a, b) ?: COMPARE(a->own.port, b->own.port) ?: COMPARE(a, b);
+	return compare_nodes(a, b) ?: COMPARE(a->local.port, b->local.port) ?: COMPARE(a, b);
 }
 
 /* Each port learns the lowest of its node, and that one how many the node has. */
@@ -56,12 +56,12 @@ static bool group_ports(struct parser *parser, struct listed_port **ports, size_
 		struct listed_port *port = ports[i], *before = i ? ports[i - 1] : NULL;
 
 		port->lowest = before && !compare_nodes(before, port) ? before->lowest : port;
-		port->lowest->num_ports = port->own.port;
+		port->lowest->num_ports = port->local.port;
 		parser->place = port->place;
-		if (port->lowest != port && before->own.port == port->own.port)
+		if (port->lowest != port && before->local.port == port->local.port)
 			return refuse(parser,
 				      "port %u of \"%s\" is listed twice; it is first at %s:%"
-				      PRIu64, port->own.port, port->own.description,
+				      PRIu64, port->local.port, port->local.description,
 				      before->place.file, before->place.line);
 	}
 	return true;
@@ -83,20 +83,20 @@ static bool make_node(struct parser *parser, struct listed_port *lowest)
 		return false;
 	node = parser->node;
 	lowest->node = node;
-	memcpy(node->description, lowest->own.description, sizeof(node->description));
+	memcpy(node->description, lowest->local.description, sizeof(node->description));
 	return set_node_guid(parser, node, lowest->guid);
 }
 
 static bool add_port(struct parser *parser, const struct listed_port *port)
 {
-	uint32_t number = port->type == RNICPI_NODE_IB_SWITCH ? 0 : port->own.port;
+	uint32_t number = port->type == RNICPI_NODE_IB_SWITCH ? 0 : port->local.port;
 	struct node *node;
 
 	parser->place = port->place;
 	if (!port->lowest->node && !make_node(parser, port->lowest))
 		return false;
 	node = port->lowest->node;
-	node->ports[number].lid = port->own.lid;
+	node->ports[number].lid = port->local.lid;
 	return node->ports[number].guid || set_port_guid(parser, node, number, port->guid);
 }
 
@@ -112,21 +112,21 @@ static int compare_cables(const void *first, const void *second)
 {
 	const struct listed_port *a = PORT_AT(first), *b = PORT_AT(second);
 
-	return compare_ends(&a->own, &b->own) ?: compare_ends(&a->peer, &b->peer);
+	return compare_ends(&a->local, &b->local) ?: compare_ends(&a->peer, &b->peer);
 }
 
 /* A whole listing has each cable twice, so the peer is the port that lists it the other way. */
 static bool add_cable(struct parser *parser, struct listed_port **ports, size_t count,
 		      const struct listed_port *port)
 {
-	const struct listed_port reverse = { .own = port->peer, .peer = port->own };
+	const struct listed_port reverse = { .local = port->peer, .peer = port->local };
 	const struct listed_port *key = &reverse;
 	struct listed_port **peer =
 		bsearch(&key, ports, count, sizeof(struct listed_port *), compare_cables);
 	struct cable_end end = {
 		.place = port->place,
 		.node = port->lowest->node,
-		.port = port->own.port,
+		.port = port->local.port,
 		.peer_port = port->peer.port,
 		.cable = port->cable,
 	};

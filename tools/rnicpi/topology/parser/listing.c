@@ -114,14 +114,14 @@ static bool read_discovered_port(struct parser *parser, char *text)
 	enum rnicpi_node_type peer_type;
 	char *rate, *rest;
 
-	if (!read_typed_end(parser, &text, &port.own, &port.type))
+	if (!read_typed_end(parser, &text, &port.local, &port.type))
 		return false;
-	port.guid = port.own.guid;
+	port.guid = port.local.guid;
 	rate = text;
 	text += strcspn(text, "-'");
 	/* The rate of a port that is down means nothing. */
 	if (*text != '-')
-		return read_description(parser, text, '\'', &port.own) && keep(parser, &port);
+		return read_description(parser, text, '\'', &port.local) && keep(parser, &port);
 	*text++ = '\0';
 	if (!read_cable_rate(parser, &rate, &port.cable) ||
 	    !read_typed_end(parser, &text, &port.peer, &peer_type))
@@ -132,7 +132,7 @@ static bool read_discovered_port(struct parser *parser, char *text)
 
 		if (take_char(&after, '-') && take_char(&after, '\'')) {
 			*rest = '\0';
-			return describe(parser, &port.own, text) && keep(parser, &port);
+			return describe(parser, &port.local, text) && keep(parser, &port);
 		}
 	}
 	return refuse(parser, "expected ( 'DESCRIPTION' - 'DESCRIPTION' ) after the peer");
@@ -163,9 +163,9 @@ static bool read_standalone_end(struct parser *parser, char *text, struct listed
 {
 	char *address = strrchr(text, '"') + 1;
 
-	port->own.guid = port->guid;
-	return read_address(parser, &address, &port->own) &&
-	       read_description(parser, text, '"', &port->own);
+	port->local.guid = port->guid;
+	return read_address(parser, &address, &port->local) &&
+	       read_description(parser, text, '"', &port->local);
 }
 
 /* A switch's GUID is in its heading, and any other port's in its line. */
@@ -179,8 +179,8 @@ static bool read_end_under_heading(struct parser *parser, char *text, struct lis
 	port->type = heading->type;
 	port->heading = heading->heading;
 	port->guid = port->guid ?: heading->guid;
-	port->own = heading->own;
-	return read_address(parser, &text, &port->own);
+	port->local = heading->local;
+	return read_address(parser, &text, &port->local);
 }
 
 /* OWN_END ==( LINK )==> {GUID} LID PORT[] "DESCRIPTION" (REMARK) */
@@ -253,7 +253,7 @@ static bool read_heading(struct parser *parser, char *text)
 	if (heading->type == RNICPI_NODE_IB_SWITCH &&
 	    (!take_guid(&text, &heading->guid) || !heading->guid))
 		return refuse(parser, "expected the switch's GUID after the colon");
-	return describe(parser, &heading->own, text);
+	return describe(parser, &heading->local, text);
 }
 
 bool is_listing_line(char *text)

@@ -51,7 +51,7 @@ struct listed_port {
 	enum rnicpi_node_type type;
 	uint32_t heading; /* counted from 1 */
 	uint64_t guid;
-	struct listed_end own;
+	struct listed_end local;
 	struct listed_end peer;
 	struct cable cable;
 

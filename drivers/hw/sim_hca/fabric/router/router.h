@@ -120,7 +120,7 @@ static inline struct sim_advert *sim_advert_of(const struct sim_neighbours *neig
 /* A router's port. */
 struct sim_gateway {
 	struct sim_neighbours *neighbours;
-	struct sim_neighbour *own;
+	struct sim_neighbour *self;
 	struct sim_long_haul __rcu *long_haul;
 	bool on_tree; /* of all subnets, which multicast follows */
 };

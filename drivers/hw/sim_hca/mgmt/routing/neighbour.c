@@ -87,7 +87,7 @@ bool sim_neighbours_publish(struct sim_neighbours *neighbours, struct sim_neighb
 }
 
 /* Forget those that are silent, or whose port is down. Returns whether there were any. */
-bool sim_neighbours_age(struct sim_neighbours *neighbours, const struct sim_neighbour *own,
+bool sim_neighbours_age(struct sim_neighbours *neighbours, const struct sim_neighbour *self,
 			bool hello_due)
 {
 	bool any = false;
@@ -96,7 +96,7 @@ bool sim_neighbours_age(struct sim_neighbours *neighbours, const struct sim_neig
 		struct sim_neighbour *neighbour = &neighbours->entries[i];
 
 		neighbour->silence += hello_due;
-		if (neighbour != own &&
+		if (neighbour != self &&
 		    (neighbour->silence > MAX_SILENCE ||
 		     (neighbour->port && neighbour->port->state != RNICPI_PORT_ACTIVE)))
 			any |= sim_neighbours_publish(neighbours, neighbour, NULL);

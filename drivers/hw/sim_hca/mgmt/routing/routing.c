@@ -28,7 +28,7 @@ static int router_create(struct sim_node *node)
 			return -ENOMEM;
 		sim_for_each_neighbour(neighbour, gateway->neighbours)
 			if (neighbour->port == port)
-				gateway->own = neighbour;
+				gateway->self = neighbour;
 	}
 	return 0;
 }
@@ -94,15 +94,15 @@ struct round {
 };
 
 static void advertise(struct round *round, struct sim_port *port, struct sim_neighbours *neighbours,
-		      struct sim_neighbour *own, struct sim_advert *advert)
+		      struct sim_neighbour *self, struct sim_advert *advert)
 {
-	bool is_news = sim_neighbours_publish(neighbours, own, advert);
+	bool is_news = sim_neighbours_publish(neighbours, self, advert);
 	struct sim_mgmt *mgmt = port->node->fabric->mgmt;
 
 	round->changed |= is_news;
 	if (!is_news && !round->advertise_all)
 		return;
-	sim_advert_send(port, !own->port, sim_advert_of(neighbours, own));
+	sim_advert_send(port, !self->port, sim_advert_of(neighbours, self));
 	/* The inbox's worker waits for our lock, and a whole round may not fit. */
 	sim_inbox_serve(mgmt, READ_ONCE(mgmt->inbox_count));
 }
@@ -116,7 +116,7 @@ static void advertise_router(struct round *round, struct sim_node *node)
 
 		round->adverts[port->number] = NULL;
 		if (sim_gateway_works(port))
-			sim_neighbours_age(gateway->neighbours, gateway->own, round->hello_due);
+			sim_neighbours_age(gateway->neighbours, gateway->self, round->hello_due);
 		else
 			sim_neighbours_clear(gateway->neighbours);
 	}
@@ -125,23 +125,23 @@ static void advertise_router(struct round *round, struct sim_node *node)
 	sim_for_each_port(port, node)
 		if (round->adverts[port->number])
 			advertise(round, port, sim_gateway(port)->neighbours,
-				  sim_gateway(port)->own, round->adverts[port->number]);
+				  sim_gateway(port)->self, round->adverts[port->number]);
 }
 
 static void advertise_sa(struct round *round, struct sim_sm *sm, bool changed)
 {
-	struct sim_neighbour *own = sim_sa_neighbour(sm->neighbours);
+	struct sim_neighbour *self = sim_sa_neighbour(sm->neighbours);
 	struct sim_advert *advert;
 
 	if (sm->rivals) {
 		sim_neighbours_clear(sm->neighbours);
 		return;
 	}
-	if (sim_neighbours_age(sm->neighbours, own, round->hello_due) || changed)
+	if (sim_neighbours_age(sm->neighbours, self, round->hello_due) || changed)
 		sim_sa_follow_routers(sm);
 	advert = sim_sa_compose(sm);
 	if (advert)
-		advertise(round, sm->home, sm->neighbours, own, advert);
+		advertise(round, sm->home, sm->neighbours, self, advert);
 }
 
 static void run_round(struct sim_fabric *fabric, struct round *round)

@@ -18,7 +18,7 @@ struct sim_neighbours *sim_neighbours_create(struct sim_subnet *subnet, struct s
 void sim_neighbours_free(struct sim_neighbours *neighbours);
 bool sim_neighbours_publish(struct sim_neighbours *neighbours, struct sim_neighbour *neighbour,
 			    struct sim_advert *advert);
-bool sim_neighbours_age(struct sim_neighbours *neighbours, const struct sim_neighbour *own,
+bool sim_neighbours_age(struct sim_neighbours *neighbours, const struct sim_neighbour *self,
 			bool hello_due);
 void sim_neighbours_clear(struct sim_neighbours *neighbours);
 void sim_advert_send(struct sim_port *from, bool from_sa, const struct sim_advert *advert);

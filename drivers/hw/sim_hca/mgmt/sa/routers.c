@@ -28,7 +28,7 @@ static void drop_routers(struct sim_group *group)
 	}
 }
 
-/* A group with no member of its own takes the terms that it has elsewhere. */
+/* A group with no member of its own takes the parameters that it has elsewhere. */
 static struct sim_group *group_for(struct sim_sm *sm, const struct sim_advert_group *advertised)
 {
 	struct sim_group *group = sim_group_find(sm, &advertised->mgid);
@@ -65,7 +65,7 @@ static void add_router(struct sim_sm *sm, struct sim_port *port,
 	attr = attr_of(&group->record);
 	if (memcmp(&attr, &advertised->attr, sizeof(attr))) {
 		if (!group->mismatch_logged)
-			pr_warn("sim_hca: group %pI6c has other terms beyond %s; see 'rnicpi route'\n",
+			pr_warn("sim_hca: group %pI6c has other parameters beyond %s; see 'rnicpi route'\n",
 				advertised->mgid.raw, port->node->name);
 		group->mismatch_logged = true;
 		return;
