@@ -5,10 +5,14 @@
 #include <rnicpi/provider.h>
 #include <uapi/rnicpi/cm_defs.h>
 
-#define WR(name)	[RNICPI_WR_##name] = #name
-#define WC(name)	[RNICPI_WC_##name] = #name
-#define CM(name)	[RNICPI_CM_##name] = #name
-#define EVENT(name)	[RNICPI_EVENT_##name] = #name
+#define WR(name) \
+	[RNICPI_WR_##name] = #name
+#define WC(name) \
+	[RNICPI_WC_##name] = #name
+#define CM(name) \
+	[RNICPI_CM_##name] = #name
+#define EVENT(name) \
+	[RNICPI_EVENT_##name] = #name
 
 /* A ring may hold any number. */
 static const char *find_name(const char *const *names, size_t count, u32 value)

@@ -156,8 +156,9 @@ static void list_groups(struct listing *listing, struct sim_port *port)
 	struct sim_gateway *gateway = sim_gateway(port);
 	struct sim_neighbours *neighbours = gateway->neighbours;
 	const struct sim_advert *self = sim_advert_of(neighbours, gateway->self);
-	const struct sim_advert *advert = sim_advert_of(
-		neighbours, port->peer ? sim_sa_neighbour(neighbours) : &neighbours->entries[1]);
+	const struct sim_neighbour *from = port->peer ? sim_sa_neighbour(neighbours) :
+							&neighbours->entries[1];
+	const struct sim_advert *advert = sim_advert_of(neighbours, from);
 
 	for (u32 i = 0; advert && i < advert->num_groups; i++) {
 		const struct sim_advert_group *here =

@@ -17,7 +17,8 @@ static struct sim_device *qp_device(struct sim_qp *qp)
 	return sim_device(qp->soft.base.object.context->device);
 }
 
-static SIM_HOT bool qp_run(struct rnicpi_soft_engine *engine, struct rnicpi_soft_qp *soft)
+static noinline __flatten __aligned(SIM_HOT_ALIGN)
+bool qp_run(struct rnicpi_soft_engine *engine, struct rnicpi_soft_qp *soft)
 {
 	struct sim_qp *qp = sim_qp(&soft->base);
 	bool more;

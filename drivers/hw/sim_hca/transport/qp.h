@@ -18,7 +18,7 @@
  * For the two functions that do most of a packet's work. An emulator chains jumps only
  * within a page, so where one of them happens to start changes the WRITE rate by a tenth.
  */
-#define SIM_HOT noinline __flatten __aligned(SZ_4K)
+#define SIM_HOT_ALIGN SZ_4K
 
 #define SIM_WRS_RD_ATOMIC                                                              \
 	(BIT(RNICPI_WR_READ) | BIT(RNICPI_WR_COMPARE_SWAP) | BIT(RNICPI_WR_FETCH_ADD) | \

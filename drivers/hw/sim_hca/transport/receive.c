@@ -93,8 +93,9 @@ void sim_deliver(struct sim_delivery *delivery, struct sim_link *link, struct si
 	deliver(delivery, link, qp, packet);
 }
 
-SIM_HOT void sim_receive(struct sim_delivery *delivery, struct sim_device *device,
-			 struct sim_link *link, struct sim_packet *packet)
+noinline __flatten __aligned(SIM_HOT_ALIGN)
+void sim_receive(struct sim_delivery *delivery, struct sim_device *device, struct sim_link *link,
+		 struct sim_packet *packet)
 {
 	struct rnicpi_soft_qp *qp = rnicpi_soft_find_qp(&device->soft, packet->dest_qpn);
 

@@ -85,8 +85,9 @@ void sim_next_hops_add(struct sim_next_hops *next, const struct sim_neighbours *
 			continue;
 		route = find_route(advert, key);
 		if (route)
-			consider(next, &(struct sim_next_hop){ out, neighbour->port, route,
-							       advert->router });
+			consider(next,
+				 &(struct sim_next_hop){ out, neighbour->port, route,
+							 advert->router });
 	}
 }
 
