@@ -149,6 +149,11 @@ static void inline_data_is_copied_by_the_post(void)
 	send->sge[0].length = a->qp->cap.max_inline + 1;
 	CHECK_EQ(-EINVAL, rnicpi_post_send(a->qp, &send->wr, NULL));
 	expect_refusal(a->context, "max_inline");
+
+	/* As for a program, the limit on SGEs comes before any of them is read. */
+	send->wr.num_sge = a->qp->cap.max_send_sge + 1;
+	CHECK_EQ(-EINVAL, rnicpi_post_send(a->qp, &send->wr, NULL));
+	expect_refusal(a->context, "more SGEs");
 }
 
 static void a_post_outlives_its_address_handle(void)
