@@ -171,17 +171,17 @@ rnicpi_fast_check_send(const struct rnicpi_qp *qp, const struct rnicpi_send_wr *
 /* For a request that has passed rnicpi_fast_check_send(), and a free entry. */
 static inline RNICPI_FAST enum rnicpi_refusal
 rnicpi_fast_encode_send(const struct rnicpi_qp *qp, const struct rnicpi_send_wr *wr,
-			struct rnicpi_send_wqe *wqe)
+			uint32_t state, struct rnicpi_send_wqe *wqe)
 {
 	bool supported = rnicpi_fast_has_opcode(qp->opcodes, wr->opcode);
+	enum rnicpi_refusal refusal;
 
 	wqe->wr_id = wr->wr_id;
 	wqe->opcode = (uint8_t)wr->opcode;
 	wqe->flags = (uint8_t)wr->flags;
 	wqe->imm_data = wr->imm_data;
 	if (wr->flags & RNICPI_SEND_INLINE) {
-		enum rnicpi_refusal refusal = rnicpi_fast_put_inline(qp, wr, wqe);
-
+		refusal = rnicpi_fast_put_inline(qp, wr, wqe);
 		if (rnicpi_unlikely(refusal))
 			return refusal;
 	} else {
@@ -189,7 +189,9 @@ rnicpi_fast_encode_send(const struct rnicpi_qp *qp, const struct rnicpi_send_wr 
 		rnicpi_fast_copy(wqe + 1, wr->sg_list, wr->num_sge * sizeof(*wr->sg_list));
 	}
 	/* Last, because a bind changes its window's key and cannot be refused after that. */
-	return supported ? rnicpi_fast_put_target(qp, wr, wqe) : RNICPI_ACCEPTED;
+	refusal = supported ? rnicpi_fast_put_target(qp, wr, wqe) : RNICPI_ACCEPTED;
+	/* A request that will only be flushed needs no address, window or region. */
+	return rnicpi_unlikely(refusal) && state != RNICPI_QPS_ERR ? refusal : RNICPI_ACCEPTED;
 }
 
 static inline RNICPI_FAST void rnicpi_fast_encode_recv(const struct rnicpi_recv_wr *wr, void *entry)

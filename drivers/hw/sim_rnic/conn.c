@@ -86,7 +86,7 @@ static void pending_remove(struct rnic_conn *conn)
 	list_del(&conn->pending_node);
 }
 
-/* One user's crowd must not cost another its data. */
+/* Evict a connection of the same user, so that one user cannot make another lose data. */
 static struct rnic_conn *oldest_like(const struct rnic_conn *conn, struct rnic_pending *pending)
 {
 	struct rnic_conn *other;

@@ -75,7 +75,7 @@ static int send_mpa_frame(struct rnic_conn *conn, const char *key, u8 flags)
 }
 
 /* Reads no further than the MPA frame. Returns 0 once that is whole, or -EAGAIN, or an error. */
-static int hear(struct rnic_conn *conn, const char *key)
+static int recv_mpa_frame(struct rnic_conn *conn, const char *key)
 {
 	struct mpa_frame *mpa = &conn->mpa;
 
@@ -269,7 +269,7 @@ static void redial_in(struct rnic_conn *conn, u32 ms)
 
 static void await_mpa_frame(struct rnic_conn *conn, bool is_request)
 {
-	int err = hear(conn, is_request ? MPA_REQUEST_KEY : MPA_REPLY_KEY);
+	int err = recv_mpa_frame(conn, is_request ? MPA_REQUEST_KEY : MPA_REPLY_KEY);
 	struct mpa_params parsed;
 
 	if (!err && !read_params(&conn->mpa, is_request && conn->by_service, &parsed))
@@ -285,7 +285,7 @@ static void await_mpa_frame(struct rnic_conn *conn, bool is_request)
 		/* The service port has no other way to say so. */
 		end_as_refused(conn, RNICPI_CM_REJECT_NO_LISTENER);
 	} else if (err == -ECONNRESET && !is_request && conn->enhanced && !conn->mpa_size) {
-		/* That is all that a peer does that knows only revision 1. */
+		/* A peer that knows only MPA revision 1 resets a request of revision 2. */
 		choose_revision(conn, false);
 		redial_in(conn, 0);
 	} else if (err != -EAGAIN) {

@@ -13,7 +13,7 @@
 	 BIT(RNICPI_WR_WRITE_IMM) | RNIC_WRS_RD_ATOMIC | RNICPI_WRS_LOCAL)
 
 /* The connection's work takes over, sends what is left, and closes. */
-static void let_go(struct rnic_qp *qp)
+static void detach_conn(struct rnic_qp *qp)
 {
 	struct rnic_conn *conn = qp->conn;
 
@@ -28,7 +28,7 @@ static bool use_socket(struct rnicpi_soft_engine *engine, struct rnic_qp *qp)
 	bool more = true;
 
 	bh_lock_sock(sk);
-	/* Only such as "ss --kill" own the socket, and briefly. */
+	/* A process holds the socket only rarely and briefly, as for "ss --kill". */
 	if (likely(!sock_owned_by_user(sk))) {
 		more = rnic_read_stream(engine, qp);
 		/* After an error, the reader ends the QP once it has read all. */
@@ -47,7 +47,7 @@ static bool qp_run(struct rnicpi_soft_engine *engine, struct rnicpi_soft_qp *sof
 	if (unlikely(soft->base.state == RNICPI_QPS_SQD)) {
 		rnicpi_soft_explain(soft, "its owner closed the connection");
 		rnicpi_soft_fail(engine, soft, RNICPI_QPS_ERR);
-		let_go(qp);
+		detach_conn(qp);
 	}
 	if (unlikely(!qp->conn))
 		return false;
@@ -62,7 +62,7 @@ static bool qp_run(struct rnicpi_soft_engine *engine, struct rnicpi_soft_qp *sof
 		qp->conn->error = -ECONNABORTED;
 		strscpy(qp->conn->why, soft->why, sizeof(qp->conn->why));
 	}
-	let_go(qp);
+	detach_conn(qp);
 	return false;
 }
 
@@ -74,7 +74,7 @@ static int qp_modify(struct rnicpi_soft_qp *soft, const struct rnicpi_qp_attr *a
 		return rnicpi_refuse(soft->base.object.context, -EINVAL,
 				     "only a connection takes an iWARP QP to RTS");
 	if (attr->state == RNICPI_QPS_RESET || attr->state == RNICPI_QPS_ERR)
-		let_go(qp);
+		detach_conn(qp);
 	return 0;
 }
 
@@ -200,7 +200,7 @@ void rnic_destroy_qp(struct rnicpi_qp *base)
 	rnicpi_soft_catch_up(&qp->soft);
 	rnicpi_soft_halt_qp(&qp->soft);
 	spin_lock_bh(&qp->soft.lock);
-	let_go(qp);
+	detach_conn(qp);
 	spin_unlock_bh(&qp->soft.lock);
 	tasklet_kill(&qp->tasklet);
 	hrtimer_cancel(&qp->timer);

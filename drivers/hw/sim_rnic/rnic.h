@@ -234,7 +234,7 @@ bool rnic_qp_wake_within(struct rnic_qp *qp, u64 ns);
 /* start.c */
 void rnic_start_stream(struct rnic_qp *qp, bool initiates);
 bool rnic_must_stay_silent(struct rnic_qp *qp);
-void rnic_remind_peer(struct rnic_qp *qp);
+void rnic_send_empty_write(struct rnic_qp *qp);
 
 /* transmit.c */
 u8 *rnic_start_frame(struct rnic_conn *conn, u8 opcode, bool last);

@@ -56,7 +56,7 @@ void rnic_start_stream(struct rnic_qp *qp, bool initiates)
 }
 
 /* For an empty buffer. A reminder is of no use while earlier bytes are still on their way. */
-void rnic_remind_peer(struct rnic_qp *qp)
+void rnic_send_empty_write(struct rnic_qp *qp)
 {
 	struct rnic_sender *tx = &qp->tx;
 	unsigned long now = jiffies;

@@ -164,7 +164,7 @@ static bool stage_data(struct rnic_qp *qp, struct rnicpi_soft_send *send)
 	return last;
 }
 
-/* The message has eight bytes, and verbs have four. */
+/* RDMAP's immediate data has eight bytes, of which the verbs supply four. */
 static void stage_immediate(struct rnic_qp *qp, const struct rnicpi_send_wqe *wqe)
 {
 	struct rnic_header *header =
@@ -419,7 +419,7 @@ bool rnic_transmit(struct rnicpi_soft_engine *engine, struct rnic_qp *qp)
 	if (conn->out_end && !write_out(engine, qp))
 		return false;
 	if (unlikely(qp->tx.probing))
-		rnic_remind_peer(qp);
+		rnic_send_empty_write(qp);
 	while (result == STEP_TAKEN && conn->out_end + longest_frame(conn) <= RNIC_OUT_SIZE &&
 	       steps++ < RNIC_OUT_SIZE / MIN_FRAME)
 		result = step(engine, qp);

@@ -184,7 +184,7 @@ void soft_cq_push(struct rnicpi_cq *base, struct rnicpi_soft_qp *qp, struct rnic
 	spin_unlock(&cq->lock);
 }
 
-/* Whoever brings @head to the gap takes it across, and that ends the purge. */
+/* When @head reaches the slots that a purge has emptied, it skips them, and the purge is over. */
 static u32 cq_cross_gap(struct rnicpi_soft_cq *cq, u32 head)
 {
 	if (likely(!cq->purging) || head != cq->gap_start)

@@ -13,7 +13,7 @@
 #include "internal.h"
 
 #define FIRST_REQUESTS	100
-/* Two in a row, since many mistakes take two requests and lie in only one. */
+/* Two in a row: many mistakes involve a pair of requests, and show only if one is late. */
 #define SAMPLE_REQUESTS	2
 /* There are this many requests between samples, and up to 2^GAP_BITS more. */
 #define MIN_GAP		1280
@@ -226,7 +226,7 @@ static void wait_again(struct rnicpi_soft_qp *qp)
 	u64 least = qp->late.delay_ns, most = MAX_STRETCH * least;
 	ktime_t now = ktime_get();
 
-	/* A busy QP cannot afford a stretch, and no stretch may outlast a change of keys. */
+	/* A busy QP's delay is not extended, and a change of keys always gets the longest. */
 	if (qp->late.sampling)
 		most = least;
 	else if (changes_keys(qp, qp->sq.late_at))

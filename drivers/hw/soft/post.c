@@ -39,12 +39,12 @@ static int post_one_send(struct rnicpi_soft_qp *qp, const struct rnicpi_send_wr 
 	refusal = rnicpi_fast_check_send(&qp->base, wr, state, &context->device->attr);
 	if (refusal)
 		return refuse(context, refusal);
-	fault = rnicpi_fast_has_opcode(qp->base.opcodes, wr->opcode) ? check_kernel_send(wr) : NULL;
+	fault = state == RNICPI_QPS_ERR ? NULL : check_kernel_send(wr);
 	if (fault)
 		return rnicpi_refuse(context, -EINVAL, "%s", fault);
 	if (tail - smp_load_acquire(&qp->sq.polled) >= ring->desc.entries) /* (B) */
 		return refuse(context, RNICPI_REFUSED_SEND_FULL);
-	refusal = rnicpi_fast_encode_send(&qp->base, wr, wqe);
+	refusal = rnicpi_fast_encode_send(&qp->base, wr, state, wqe);
 	if (refusal)
 		return refuse(context, refusal);
 	if (wr->invalidate_sink)

@@ -10,7 +10,7 @@
 /* As with late requests, waiting for every message would make a stream crawl. */
 #define FIRST_MESSAGES	100
 #define SAMPLE_BITS	5
-/* The very first wait for longer than a busy host keeps a guest's CPU stopped. */
+/* A QP's first messages are delayed for longer than a busy host may stop a guest's CPU. */
 #define SLOW_MESSAGES	16
 
 /* Returns for how long bytes of the next message are kept back, or 0. */

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /*
- * The way to the SA, and the ways that its records describe.
+ * Address vectors: for the SA itself, and from its records.
  */
 #include "mad/port.h"
 

@@ -71,6 +71,8 @@ static noinline int post_user_inline(struct bridge_qp *qp, const struct rnicpi_s
 	struct rnicpi_sge whole = { .addr = (uintptr_t)data };
 	struct rnicpi_send_wr copy = *wr;
 
+	if (wr->num_sge > qp->native->cap.max_send_sge)
+		return -EINVAL;
 	for (const struct rnicpi_sge *sge = wr->sg_list; sge < wr->sg_list + wr->num_sge; sge++) {
 		if (sge->length > sizeof(data) - whole.length)
 			return -EINVAL;

@@ -76,7 +76,7 @@ bool ipoib_want_conn(struct ipoib_peer *peer)
 }
 
 /* Gives a connection its QP, and fills in our parameters. */
-int ipoib_equip_conn(struct ipoib_conn *conn, u32 send_depth, struct rnicpi_cm_params *params)
+int ipoib_conn_create_qp(struct ipoib_conn *conn, u32 send_depth, struct rnicpi_cm_params *params)
 {
 	struct ipoib_link *link = conn->link;
 	const struct ipoib_hello hello = {
@@ -151,7 +151,8 @@ static void handle_event(struct rnicpi_cm_id *id, const struct rnicpi_cm_event *
 	struct rnicpi_cm_params params;
 
 	if (event->type == RNICPI_CM_EVENT_RESOLVED &&
-	    !ipoib_equip_conn(conn, IPOIB_SEND_DEPTH, &params) && !rnicpi_cm_connect(id, &params))
+	    !ipoib_conn_create_qp(conn, IPOIB_SEND_DEPTH, &params) &&
+	    !rnicpi_cm_connect(id, &params))
 		return;
 	spin_lock_bh(&conn->link->lock);
 	if (event->type == RNICPI_CM_EVENT_ESTABLISHED)

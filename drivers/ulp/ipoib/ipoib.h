@@ -308,7 +308,7 @@ int ipoib_send_waiting(struct napi_struct *napi, int budget);
 
 /* path.c; the first two under the link's lock */
 void ipoib_send_to_peer(struct ipoib_link *link, struct sk_buff *skb, const struct ipoib_addr *to);
-void ipoib_doubt_paths(struct ipoib_link *link);
+void ipoib_mark_paths_stale(struct ipoib_link *link);
 void ipoib_heard_from(struct ipoib_link *link, const struct rnicpi_gid *gid,
 		      const struct rnicpi_wc *wc);
 void ipoib_reap_peers(struct ipoib_link *link, bool all);
@@ -325,7 +325,7 @@ bool ipoib_want_conn(struct ipoib_peer *peer);
 void ipoib_end_conn(struct ipoib_conn *conn);
 void ipoib_add_conn(struct ipoib_conn *conn);
 struct ipoib_conn *ipoib_alloc_conn(struct ipoib_link *link, gfp_t gfp);
-int ipoib_equip_conn(struct ipoib_conn *conn, u32 send_depth, struct rnicpi_cm_params *params);
+int ipoib_conn_create_qp(struct ipoib_conn *conn, u32 send_depth, struct rnicpi_cm_params *params);
 struct rnicpi_cm_id *ipoib_bind_id(struct ipoib_link *link, u64 service, void *cookie,
 				   void (*handler)(struct rnicpi_cm_id *id,
 						   const struct rnicpi_cm_event *event));

@@ -17,7 +17,7 @@ static bool admit(struct ipoib_link *link, struct rnicpi_cm_id *id, const void *
 	conn->id = id;
 	conn->sender.lazy_csum = ipoib_has_lazy_csum(hello);
 	id->cookie = (uintptr_t)conn;
-	err = ipoib_equip_conn(conn, 1, &params) ?: rnicpi_cm_accept(id, &params);
+	err = ipoib_conn_create_qp(conn, 1, &params) ?: rnicpi_cm_accept(id, &params);
 
 	spin_lock_bh(&link->lock);
 	ipoib_add_conn(conn);

@@ -77,7 +77,7 @@ static void ask(struct ipoib_peer *peer)
 	link->counters[IPOIB_PATH_QUERIES]++;
 }
 
-static void doubt(struct ipoib_peer *peer)
+static void mark_stale(struct ipoib_peer *peer)
 {
 	peer->stale |= time_after(jiffies, peer->dest.asked + QUERY_GAP);
 }
@@ -143,7 +143,7 @@ void ipoib_send_to_peer(struct ipoib_link *link, struct sk_buff *skb, const stru
 	}
 	peer->dest.used = jiffies;
 	if (resolving || !peer->dest.ah)
-		doubt(peer);
+		mark_stale(peer);
 	if (peer->stale && !peer->querying)
 		ask(peer);
 
@@ -157,7 +157,7 @@ void ipoib_send_to_peer(struct ipoib_link *link, struct sk_buff *skb, const stru
 		send_connected(peer, skb);
 }
 
-void ipoib_doubt_paths(struct ipoib_link *link)
+void ipoib_mark_paths_stale(struct ipoib_link *link)
 {
 	struct ipoib_peer *peer;
 

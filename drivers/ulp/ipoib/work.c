@@ -105,7 +105,7 @@ static void start_traffic(struct ipoib_link *link)
 }
 
 /* What the link's traffic depends on. */
-struct footing {
+struct link_params {
 	struct rnicpi_member_record group_attr;
 	struct rnicpi_gid gid;
 	u32 lid;
@@ -114,11 +114,11 @@ struct footing {
 };
 
 /* While a new SM is asked, the old joins and paths may well go on working. */
-static void survey(struct ipoib_link *link, struct footing *now)
+static void read_link_params(struct ipoib_link *link, struct link_params *now)
 {
 	struct rnicpi_port_attr attr;
 
-	*now = (struct footing){};
+	*now = (struct link_params){};
 	now->pkey_index = rnicpi_pkey_index(link->device, link->port, link->pkey);
 	if (now->pkey_index < 0 || test_bit(IPOIB_CQ_FAILED, &link->news) ||
 	    rnicpi_query_port(link->context, link->port, &attr) ||
@@ -132,7 +132,7 @@ static void survey(struct ipoib_link *link, struct footing *now)
 	spin_unlock_bh(&link->lock);
 }
 
-static bool still_stands(const struct ipoib_link *link, const struct footing *now)
+static bool link_params_unchanged(const struct ipoib_link *link, const struct link_params *now)
 {
 	return now->usable && !READ_ONCE(link->datagrams.failed) && now->lid == link->lid &&
 	       now->pkey_index == link->pkey_index && ipoib_same_gid(&now->gid, &link->gid) &&
@@ -146,10 +146,10 @@ static bool still_stands(const struct ipoib_link *link, const struct footing *no
 static void follow_port(struct ipoib_link *link)
 {
 	bool rejoined = test_and_clear_bit(IPOIB_REJOINED, &link->news);
-	struct footing now;
+	struct link_params now;
 
-	survey(link, &now);
-	if (link->ready && !still_stands(link, &now))
+	read_link_params(link, &now);
+	if (link->ready && !link_params_unchanged(link, &now))
 		stop_traffic(link);
 	/* The peers may have our old LID. The first join has no such peers to tell. */
 	if (rejoined && link->lid)
@@ -157,7 +157,7 @@ static void follow_port(struct ipoib_link *link)
 
 	if (link->ready && rejoined) {
 		spin_lock_bh(&link->lock);
-		ipoib_doubt_paths(link);
+		ipoib_mark_paths_stale(link);
 		spin_unlock_bh(&link->lock);
 	} else if (!link->ready && now.usable) {
 		link->group_attr = now.group_attr;

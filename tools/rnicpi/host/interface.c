@@ -31,7 +31,8 @@ static struct nlmsghdr *start(uint16_t type, uint16_t flags, const char *name)
 	return request;
 }
 
-/* The attributes of links have lower numbers than the simulator's, so its readers serve. */
+/* The simulator's readers serve for any attribute up to its own highest. */
+_Static_assert((int)IFLA_LINKINFO <= RNICPI_SIM_ATTR_MAX, "the highest that is read here");
 #define TYPE(attr) ((enum rnicpi_sim_attr)(attr))
 
 static int note_link(const struct nlmsghdr *message, void *context)

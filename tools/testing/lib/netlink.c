@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+/* Not on libmnl: tests send malformed messages, and are also built static for 32 bits and arm64. */
 #include <string.h>
 #include <sys/socket.h>
 #include <unistd.h>

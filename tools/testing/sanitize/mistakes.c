@@ -130,6 +130,14 @@ static void changed_in_batch(void)
 	TOO_SOON(a.buffer[0]++, finish(&a));
 }
 
+/* The adapter has had the request for so long that the program may have had a reply. */
+static void changed_after_sending(void)
+{
+	post(IBV_WR_RDMA_WRITE, end_piece(&a, LENGTH)); /* <- changed_after_sending */
+	usleep(AGES_US);
+	TOO_SOON(a.buffer[0]++, finish(&a));
+}
+
 static void live_counter(void)
 {
 	unsigned int flags = IBV_SEND_SIGNALED | (faulty ? 0 : IBV_SEND_INLINE);
@@ -220,6 +228,43 @@ static void freed(void)
 	MUST(!ibv_dereg_mr(mr));
 }
 
+static void freed_receive(void)
+{
+	char *memory = calloc(1, LENGTH);
+	struct ibv_mr *mr = ibv_reg_mr(b.pd, memory, LENGTH, RIGHTS);
+
+	receive(&b, whole(mr)); /* <- freed_receive */
+	TOO_SOON(free(memory), stop(&b));
+	MUST(!ibv_dereg_mr(mr));
+}
+
+/* A later request's completion shows that the unsignalled ones are over. */
+static void drain(void)
+{
+	post(IBV_WR_RDMA_WRITE, end_piece(&a, 0));
+	finish(&a);
+}
+
+static void deregistered_unsignalled(void)
+{
+	struct ibv_mr *mr = ibv_reg_mr(a.pd, a.buffer, LENGTH, 0);
+
+	post_flagged(IBV_WR_RDMA_WRITE, whole(mr), 0); /* <- deregistered_unsignalled */
+	usleep(AGES_US);
+	TOO_SOON(ibv_dereg_mr(mr), drain());
+}
+
+static void freed_unsignalled(void)
+{
+	char *memory = calloc(1, LENGTH);
+	struct ibv_mr *mr = ibv_reg_mr(a.pd, memory, LENGTH, 0);
+
+	post_flagged(IBV_WR_RDMA_WRITE, whole(mr), 0); /* <- freed_unsignalled */
+	usleep(AGES_US);
+	TOO_SOON(free(memory), drain());
+	MUST(!ibv_dereg_mr(mr));
+}
+
 static void *map_page(void *at)
 {
 	void *page = mmap(at, BUFFER_SIZE, PROT_READ | PROT_WRITE,
@@ -299,6 +344,14 @@ static void depths(void)
 	for (int i = 0; i < 2; i++)
 		post(IBV_WR_RDMA_READ, piece_at(&a, i * LENGTH, LENGTH)); /* <- depths */
 	MUST(!end_completion(&a).status && !!end_completion(&a).status == faulty);
+}
+
+static void unequal_depths(void)
+{
+	MUST(!ibv_destroy_qp(a.qp) && !ibv_destroy_qp(b.qp));
+	a.extra_reads = 1;
+	b.extra_reads = !faulty;
+	connect_pair(); /* <- unequal_depths */
 }
 
 static void destroyed(void)
@@ -438,7 +491,7 @@ static void peer_writes(void)
 	MUST(holds_only(b.buffer, 1, 7) && holds_only(b.buffer + 7, 0, 92));
 	MUST(holds_only(b.buffer + 99, 1, 11) && holds_only(b.buffer + 110, 0, LENGTH));
 
-	/* An answer lands in the buffer of its question. */
+	/* A reply lands in the buffer of its request. */
 	receive(&b, end_piece(&b, LENGTH));
 	post(IBV_WR_SEND, end_piece(&a, LENGTH));
 	finish(&b);
@@ -549,7 +602,8 @@ int main(int argc, char **argv)
 		CASE(deregistered_for_good), CASE(unmapped_by_syscall),
 		CASE(no_fence_before_atomic), CASE(peer_writes), CASE(outlives_main),
 		CASE(poison), CASE(capacities), CASE(forks), CASE(choices), CASE(faults),
-		CASE(last_post),
+		CASE(last_post), CASE(changed_after_sending), CASE(freed_receive),
+		CASE(deregistered_unsignalled), CASE(freed_unsignalled), CASE(unequal_depths),
 	};
 	size_t i = 0;
 

@@ -55,6 +55,16 @@ names_the_request()
 	[[ $(<"$scratch/err") =~ seed\ 7.*QP\ [0-9]+\ of\ sim0,\ wr_id\ 42 ]]
 }
 
+# Only the process's and the QP's numbers may differ.
+matches_the_readme()
+{
+	local sample='/^rnicpi sanitize: error: freed/,/destroy it\.$/{s/process [0-9]*, QP [0-9]*//;p}'
+
+	sanitized 3 mistakes freed faulty
+	sed -n "$sample" README.md | tee "$scratch/sample" | grep 'posted at'
+	sed -n "$sample" "$scratch/err" | diff "$scratch/sample" -
+}
+
 counts_a_place_in_all_children()
 {
 	sanitized 3 sh -c 'mistakes changed faulty; "$@" mistakes changed faulty; mistakes freed faulty' \
@@ -182,6 +192,7 @@ changed                 error    buffer-changed
 changed_late            error    buffer-changed
 changed_unsignalled     error    buffer-changed
 changed_in_batch        error    buffer-changed
+changed_after_sending   warning  buffer-changed
 live_counter            warning  buffer-changed
 no_fence                warning  overlap
 no_fence_before_atomic  warning  overlap
@@ -189,7 +200,10 @@ shared_receives         warning  overlap
 deregistered            error    deregistered
 deregistered_receive    warning  deregistered
 deregistered_for_good   error    deregistered
+deregistered_unsignalled warning deregistered
 freed                   error    freed
+freed_receive           warning  freed
+freed_unsignalled       warning  freed
 unmapped                error    freed
 unmapped_by_syscall     error    freed
 stale                   error    stale-region
@@ -197,6 +211,7 @@ small_cq                error    cq-overrun
 small_receive_cq        warning  cq-overrun
 unsignalled             error    nothing-signalled
 depths                  error    read-depth
+unequal_depths          warning  read-depth
 destroyed               error    destroyed-object
 closed                  error    destroyed-object
 dead_key                error    destroyed-object
@@ -205,6 +220,7 @@ unacknowledged_async    warning  unacknowledged-event
 unpolled                error    unpolled-failure
 END
 check 'a report names the seed, the QP, the request and the byte' names_the_request
+check "the README's report is a real one" matches_the_readme
 check "a place is counted once, in every child and for any user" counts_a_place_in_all_children
 check "a command that fails keeps its status" keeps_a_failed_status
 check 'a signal ends the command, and the report follows' reports_after_a_signal

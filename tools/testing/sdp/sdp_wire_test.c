@@ -20,6 +20,7 @@
 #define OUTBOX		(SLOTS * SLOT)
 #define SOURCE		(OUTBOX + 32 * KIB)
 #define FIRST_CREDITS	6
+#define TENTATIVE	0x01
 
 enum {
 	HELLO, HELLO_ACK, DISCONN, ABORT_CONN, SEND_SM, RD_COMPL = 6, CANCEL = 8, CH_RCV_BUF = 11,
@@ -61,7 +62,7 @@ static void open_peer(void)
 	CHECK_OK(rnicpi_cm_listen(peer.cm, peer.listener, 1));
 }
 
-static struct rnicpi_cm_params terms_of(uint8_t mid, uint16_t credits, uint16_t size)
+static struct rnicpi_cm_params params_of(uint8_t mid, uint16_t credits, uint16_t size)
 {
 	struct rnicpi_cm_params params = { .timeout_ms = PATIENT_MS, .private_size = size };
 	const struct header header = { mid, 0, htons(credits), htonl(size), 0, 0 };
@@ -106,7 +107,7 @@ static void answer_with(const struct rnicpi_cm_params *params)
 
 static void meet(uint16_t credits)
 {
-	const struct rnicpi_cm_params params = terms_of(HELLO_ACK, credits, 196);
+	const struct rnicpi_cm_params params = params_of(HELLO_ACK, credits, 196);
 
 	bufs = credits;
 	answer_with(&params);
@@ -430,7 +431,7 @@ TEST(a_bad_hello_ack_is_a_refusal)
 {
 	open_peer();
 	for (size_t i = 0; i < ARRAY_SIZE(spoilers); i++) {
-		struct rnicpi_cm_params params = terms_of(HELLO_ACK, SLOTS, 196);
+		struct rnicpi_cm_params params = params_of(HELLO_ACK, SLOTS, 196);
 
 		params.private_data[spoilers[i][0]] = spoilers[i][1];
 		answer_with(&params);
@@ -451,6 +452,22 @@ static void call_with(const struct rnicpi_cm_params *params)
 	CHECK_OK(rnicpi_cm_connect(peer.cm, peer.id, params));
 }
 
+/* Moves to a host whose address is 192.0.2.2, and returns a Hello for it. */
+static struct rnicpi_cm_params hello_for_new_host(void)
+{
+	struct rnicpi_cm_params hello = params_of(HELLO, SLOTS, 92);
+
+	CHECK_WORKS(unshare(CLONE_NEWNET));
+	rnicpi("ipoib add ib0 sim1");
+	CHECK_EQ(0, system("busybox sh -c 'ip addr add 192.0.2.2/24 dev ib0; ip link set ib0 up'"));
+	open_peer();
+	hello.private_data[17] = 0x40;
+	*(uint16_t *)&hello.private_data[28] = htons(1234);
+	inet_pton(AF_INET, "192.0.2.9", &hello.private_data[44]);
+	inet_pton(AF_INET, "192.0.2.2", &hello.private_data[60]);
+	return hello;
+}
+
 TEST(a_listener_answers_only_a_good_hello)
 {
 	/* The last two claim to come from the loopback network, and to be for it. */
@@ -458,18 +475,8 @@ TEST(a_listener_answers_only_a_good_hello)
 						     { 17, 0x70 }, { 44, 127 }, { 60, 127 } };
 	static const uint8_t expected[196] = { HELLO_ACK, 0, 0, FIRST_CREDITS, [7] = 196,
 					       [16] = 0x22, 0, 0, 1, 0, 0, 0x40, 0x10 };
-	struct rnicpi_cm_params good = terms_of(HELLO, SLOTS, 92), bad, ack;
-	int listener;
-
-	CHECK_WORKS(unshare(CLONE_NEWNET));
-	rnicpi("ipoib add ib0 sim1");
-	CHECK_EQ(0, system("busybox sh -c 'ip addr add 192.0.2.2/24 dev ib0; ip link set ib0 up'"));
-	open_peer();
-	listener = listen_on("0.0.0.0", PORT + 1, 1);
-	good.private_data[17] = 0x40;
-	*(uint16_t *)&good.private_data[28] = htons(1234);
-	inet_pton(AF_INET, "192.0.2.9", &good.private_data[44]);
-	inet_pton(AF_INET, "192.0.2.2", &good.private_data[60]);
+	struct rnicpi_cm_params good = hello_for_new_host(), bad, ack;
+	int listener = listen_on("0.0.0.0", PORT + 1, 1);
 
 	for (size_t i = 0; i < ARRAY_SIZE(hello_spoilers); i++) {
 		note("case %zu", i);
@@ -483,6 +490,27 @@ TEST(a_listener_answers_only_a_good_hello)
 	ack = EXPECT(&peer, ESTABLISHED, 0).peer;
 	CHECK(!memcmp(ack.private_data, expected, sizeof(expected)));
 	expect_name("192.0.2.9", 1234, peer_name(answer(listener)));
+	CHECK_OK(unload_module("rnicpi_ipoib"));
+}
+
+/* Such a client may have taken data already, and so has as long as for any acknowledgment. */
+TEST(a_client_that_may_yet_choose_tcp_has_tcp_retries2_to_confirm)
+{
+	struct rnicpi_cm_params hello = hello_for_new_host();
+	uint64_t start = now_ns();
+	int listener;
+
+	/* That is 0.2 + 0.4 + 0.8 + 1.6 s. */
+	write_number("/proc/sys/net/ipv4/tcp_retries2", 3);
+	way = BY_BOTH;
+	listener = listen_on("0.0.0.0", PORT + 1, 1);
+	hello.private_data[18] = TENTATIVE;
+	call_with(&hello);
+	CHECK_EQ(TENTATIVE, EXPECT(&peer, ESTABLISHED, 0).peer.private_data[18]);
+	EXPECT(&peer, DISCONNECTED, 0);
+	CHECK(now_ns() - start >= 3000 * NS_PER_MS);
+	CHECK(now_ns() - start < 30000 * NS_PER_MS);
+	CHECK_EQ(0, events_now(listener));
 	CHECK_OK(unload_module("rnicpi_ipoib"));
 }
 

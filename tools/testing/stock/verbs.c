@@ -49,6 +49,23 @@ static void add_qps(FIXTURE_DATA(pair) * self, enum ibv_qp_type type)
 		ends_connect(&self->near, &self->far);
 }
 
+TEST_F(pair, inline_data_keeps_to_the_sge_limit)
+{
+	struct ibv_sge pieces[32] = {};
+	struct ibv_send_wr *bad, wr = {
+		.opcode = IBV_WR_SEND,
+		.sg_list = pieces,
+		.send_flags = IBV_SEND_INLINE,
+	};
+	struct ibv_qp_init_attr init;
+	struct ibv_qp_attr attr;
+
+	add_qps(self, IBV_QPT_RC);
+	ASSERT_EQ(0, ibv_query_qp(self->near.qp, &attr, IBV_QP_CAP, &init));
+	wr.num_sge = attr.cap.max_send_sge + 1;
+	EXPECT_EQ(EINVAL, ibv_post_send(self->near.qp, &wr, &bad));
+}
+
 TEST_F(pair, inline_data_and_immediate)
 {
 	struct ibv_sge pieces[] = { { (uintptr_t)"no ", 3, 0 }, { (uintptr_t)"key", 4, 0 } };

@@ -15,6 +15,7 @@
 #define WARM_UP		200
 #define BUSY_REQUESTS	20000
 #define LONGEST_GAP	2000
+#define HIDDEN_SAMPLES	3
 
 PAIR_FIXTURE(rc, .size = PAGE);
 PAIR_FIXTURE(uc, .size = PAGE, .type = RNICPI_QP_UC);
@@ -69,7 +70,7 @@ static bool uses_a_receive_early(struct endpoint *a, struct endpoint *b)
 	return shows;
 }
 
-static bool uses_an_answer_early(struct endpoint *a, struct endpoint *b, uint32_t opcode)
+static bool uses_a_response_early(struct endpoint *a, struct endpoint *b, uint32_t opcode)
 {
 	bool shows;
 
@@ -84,12 +85,12 @@ static bool uses_an_answer_early(struct endpoint *a, struct endpoint *b, uint32_
 
 static bool uses_a_read_early(struct endpoint *a, struct endpoint *b)
 {
-	return uses_an_answer_early(a, b, RNICPI_WR_READ);
+	return uses_a_response_early(a, b, RNICPI_WR_READ);
 }
 
 static bool uses_an_atomic_early(struct endpoint *a, struct endpoint *b)
 {
-	return uses_an_answer_early(a, b, RNICPI_WR_FETCH_ADD);
+	return uses_a_response_early(a, b, RNICPI_WR_FETCH_ADD);
 }
 
 static bool polls_once(struct endpoint *a, struct endpoint *b)
@@ -105,9 +106,9 @@ static bool polls_once(struct endpoint *a, struct endpoint *b)
 	return shows;
 }
 
-/* Returns whether the WRITE carried something else than the answer before it brought. */
-static bool forwards_an_answer(struct endpoint *a, struct endpoint *b, uint32_t opcode,
-			       uint32_t flags)
+/* Returns whether the WRITE carried something else than the response before it brought. */
+static bool forwards_a_response(struct endpoint *a, struct endpoint *b, uint32_t opcode,
+				uint32_t flags)
 {
 	*a->buf = 0;
 	*b->buf = 7;
@@ -119,12 +120,12 @@ static bool forwards_an_answer(struct endpoint *a, struct endpoint *b, uint32_t 
 
 static bool has_no_fence(struct endpoint *a, struct endpoint *b)
 {
-	return forwards_an_answer(a, b, RNICPI_WR_READ, 0);
+	return forwards_a_response(a, b, RNICPI_WR_READ, 0);
 }
 
 static bool has_no_fence_after_an_atomic(struct endpoint *a, struct endpoint *b)
 {
-	return forwards_an_answer(a, b, RNICPI_WR_FETCH_ADD, 0);
+	return forwards_a_response(a, b, RNICPI_WR_FETCH_ADD, 0);
 }
 
 static bool has_failed(struct endpoint *a, struct endpoint *b)
@@ -212,14 +213,21 @@ TEST_PAIR(rc, mistakes_with_keys_show)
 static void expect_shown_when_busy(struct endpoint *a, struct endpoint *b, mistake *make,
 				   int requests_per_try)
 {
-	int shown = 0;
+	int shown = 0, gap = 0, long_gaps = 0;
 
 	for (int try = 0; try < WARM_UP; try++)
 		make(a, b);
-	for (int requests = 0; requests < BUSY_REQUESTS; requests += requests_per_try)
-		shown += make(a, b);
-	if (shown < BUSY_REQUESTS / LONGEST_GAP)
-		fail("it showed only %d times in %d requests", shown, BUSY_REQUESTS);
+	for (int requests = 0; requests < BUSY_REQUESTS; requests += requests_per_try) {
+		bool shows = make(a, b);
+
+		shown += shows;
+		gap = shows ? 0 : gap + requests_per_try;
+		long_gaps += gap == LONGEST_GAP;
+	}
+	/* A guest can be stopped at any moment, which hides the sample of that moment. */
+	if (shown < BUSY_REQUESTS / LONGEST_GAP || long_gaps > HIDDEN_SAMPLES)
+		fail("it showed %d times in %d requests, with %d long gaps", shown, BUSY_REQUESTS,
+		     long_gaps);
 }
 
 /* On one CPU no poller runs, so only lateness can show these. */
@@ -237,7 +245,7 @@ TEST_PAIR(rc, inline_data_and_fenced_requests_are_right)
 		*last_byte(a, false) = 2;
 		finish_send(a, b);
 		CHECK_EQ(1, *b->buf);
-		CHECK(!forwards_an_answer(a, b, RNICPI_WR_READ, RNICPI_SEND_FENCE));
+		CHECK(!forwards_a_response(a, b, RNICPI_WR_READ, RNICPI_SEND_FENCE));
 	}
 }
 

@@ -26,7 +26,7 @@ static bool can(uint64_t cap)
 	return rnicpi_port_can(near.context, 1, cap);
 }
 
-static struct rnicpi_cm_params terms_with(const char *text)
+static struct rnicpi_cm_params params_with(const char *text)
 {
 	struct rnicpi_cm_params params = {
 		.private_size = strlen(text) + 1,
@@ -40,7 +40,7 @@ static struct rnicpi_cm_params terms_with(const char *text)
 
 static void call(uint32_t flags, uint16_t port)
 {
-	const struct rnicpi_cm_params params = terms_with("from near");
+	const struct rnicpi_cm_params params = params_with("from near");
 	struct rnicpi_cm_addr peer;
 
 	enter_host("near");
@@ -69,7 +69,7 @@ static void request(uint32_t flags)
 
 static void connect_with(uint32_t flags)
 {
-	const struct rnicpi_cm_params params = terms_with("from far");
+	const struct rnicpi_cm_params params = params_with("from far");
 	struct rnicpi_cm_event event;
 
 	request(flags);
@@ -129,7 +129,7 @@ static void names_both_ends(void)
 
 static void is_rejected(void)
 {
-	const struct rnicpi_cm_params params = terms_with("not today");
+	const struct rnicpi_cm_params params = params_with("not today");
 	struct rnicpi_cm_event event;
 
 	request(0);
@@ -170,6 +170,38 @@ static void is_late(void)
 		CHECK_EQ(7, near.buf[0]);
 	}
 	CHECK(late >= tries * 4 / 5);
+}
+
+/* The program or an earlier READ changes a WRITE's buffer. A last READ sees what went. */
+static void expect_overwritten(bool by_read)
+{
+	const int tries = 25;
+	int shown = 0;
+
+	for (int try = 0; try < tries; try++) {
+		near.buf[0] = 1;
+		far.buf[0] = 2;
+		if (by_read)
+			side_post(&near, to_far(RNICPI_WR_READ, 0), 0, 1);
+		side_post(&near, to_far(RNICPI_WR_WRITE, 64), 0, 1);
+		if (!by_read)
+			__atomic_store_n(near.buf, 2, __ATOMIC_SEQ_CST);
+		side_post(&near, to_far(RNICPI_WR_READ, 64), HALF, 1);
+		for (int i = 0; i < 2 + by_read; i++)
+			side_wc(&near, RNICPI_WC_SUCCESS);
+		shown += near.buf[HALF] == (by_read ? 1 : 2);
+	}
+	CHECK(shown >= tries * 4 / 5);
+}
+
+static void shows_a_reused_buffer(void)
+{
+	expect_overwritten(false);
+}
+
+static void shows_a_missing_fence(void)
+{
+	expect_overwritten(true);
 }
 
 static void waits_for_a_receive(void)
@@ -524,6 +556,8 @@ static const struct test {
 	CONNECTED(names_both_ends, 0),
 	CONNECTED(sends, 0),
 	CONNECTED(is_late, RNICPI_WR_READ),
+	CONNECTED(shows_a_reused_buffer, RNICPI_WR_READ),
+	CONNECTED(shows_a_missing_fence, RNICPI_WR_READ),
 	CONNECTED(waits_for_a_receive, 0),
 	CONNECTED(writes_and_reads, RNICPI_WR_READ),
 	CONNECTED(keeps_order_both_ways, RNICPI_WR_READ),

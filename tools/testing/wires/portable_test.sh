@@ -6,7 +6,8 @@
 # shellcheck source=tools/testing/lib/wires.sh
 . "$(dirname "$0")/../lib/wires.sh"
 
-CONNECTED=(is_rejected finds_no_listener names_both_ends sends is_late waits_for_a_receive
+CONNECTED=(is_rejected finds_no_listener names_both_ends sends is_late
+	shows_a_{reused_buffer,missing_fence} waits_for_a_receive
 	writes_and_reads keeps_order_both_ways writes_with_immediate does_atomics invalidates_a_window
 	refuses_a_{read,write}_beyond_the_region refuses_a_{long_send,bad_lkey} disconnects
 	refuses_{a_read,a_write,an_atomic}_without_the_right reads_with_the_least_rights)

@@ -94,9 +94,9 @@ rnicpi_fast_put_send(const struct rnicpi_qp *qp, const struct rnicpi_send_wr *wr
 		return refusal;
 	if (rnicpi_unlikely(index - __atomic_load_n(&sq->head, __ATOMIC_ACQUIRE) > sq->mask))
 		return RNICPI_REFUSED_SEND_FULL;
-	refusal = rnicpi_fast_encode_send(qp, wr, wqe);
+	refusal = rnicpi_fast_encode_send(qp, wr, state, wqe);
 	/* Only a program's region records its own address and length. */
-	if (rnicpi_unlikely(wr->opcode == RNICPI_WR_REG_MR) && !refusal &&
+	if (rnicpi_unlikely(wr->opcode == RNICPI_WR_REG_MR) && !refusal && wr->reg.mr &&
 	    rnicpi_fast_has_opcode(qp->opcodes, RNICPI_WR_REG_MR)) {
 		wr->reg.mr->iova = wr->reg.access & RNICPI_ACCESS_ZERO_BASED ? 0 : wr->reg.iova;
 		wqe->key.length = wr->reg.mr->length;

@@ -53,8 +53,8 @@ static int fail_device(struct sim_adapter *adapter)
 }
 
 /* A QP that is not halted is not being destroyed, and so keeps its CQs and its SRQ. */
-static int strike(struct rnicpi_soft_engine *engine, struct rnicpi_soft_qp *qp, u32 failure,
-		  struct netlink_ext_ack *extack)
+static int inject_failure(struct rnicpi_soft_engine *engine, struct rnicpi_soft_qp *qp, u32 failure,
+			  struct netlink_ext_ack *extack)
 {
 	struct rnicpi_qp *base = &qp->base;
 
@@ -90,7 +90,7 @@ static int fail_at_qp(struct sim_adapter *adapter, u32 failure, struct genl_info
 	qp = rnicpi_soft_find_qp(&adapter->device.soft, sim_get_u32(qpn, 0));
 	if (qp) {
 		spin_lock(&qp->lock);
-		err = strike(&engine, qp, failure, info->extack);
+		err = inject_failure(&engine, qp, failure, info->extack);
 		spin_unlock(&qp->lock);
 	} else {
 		err = sim_refuse(info->extack, qpn, -ENOENT, "the device has no such QP");

@@ -59,7 +59,7 @@ static void set_wire(struct sim_wire *wire, struct nlattr **attrs)
 	read_faults(attrs, &wire->faults);
 	WRITE_ONCE(sim_chance_wires, others + sim_faults_by_chance(&wire->faults));
 	if (wire->faults.delay_ns < delay_ns)
-		sim_wire_hasten(wire);
+		sim_wire_reschedule(wire);
 }
 
 static void set_faults(struct sim_port *port, struct nlattr **attrs)
@@ -81,7 +81,8 @@ static int link_set(struct sim_port *port, struct nlattr **attrs)
 {
 	bool faults = names_any(attrs, RNICPI_SIM_ATTR_CLEAR, RNICPI_SIM_ATTR_STALLED_VLS);
 	struct sim_sm *sm = port->subnet->sm;
-	bool sweeps = names_any(attrs, RNICPI_SIM_ATTR_UP, RNICPI_SIM_ATTR_MTU) && !sm->rivals;
+	bool sweeps =
+		names_any(attrs, RNICPI_SIM_ATTR_UP, RNICPI_SIM_ATTR_MTU) && !sm->external_sms;
 	struct sim_cable cable = port->phy.cable;
 	int err = 0;
 

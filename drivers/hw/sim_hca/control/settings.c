@@ -37,7 +37,7 @@ static bool any_stands_by(struct sim_fabric *fabric)
 	struct sim_subnet *subnet;
 
 	sim_for_each_subnet(subnet, fabric)
-		if (subnet->sm->rivals)
+		if (subnet->sm->external_sms)
 			return true;
 	return false;
 }

@@ -72,9 +72,9 @@ int ib_cm_connect(struct rnicpi_cm_end *end, const struct rnicpi_cm_params *para
 		.min_rnr_timer = params->min_rnr_timer,
 		.timeout = params->timeout,
 	};
-	conn->own_timeout = params->mask & RNICPI_QP_TIMEOUT;
+	conn->timeout_given = params->mask & RNICPI_QP_TIMEOUT;
 	/* The REQ has the time-out for the peer's QP, which waits for our adapter. */
-	if (!conn->own_timeout)
+	if (!conn->timeout_given)
 		conn->attr.timeout = ib_cm_ack_timeout(conn_path(conn), RNICPI_ACK_DELAY);
 	write_req(conn, params);
 	conn->state = CONN_REQ_SENT;
@@ -112,7 +112,7 @@ static void read_rep(struct ib_conn *conn, struct cm_rep_msg *rep)
 	conn->attr.max_rd_atomic = min_t(u32, peer->max_dest_rd_atomic, most);
 	conn->attr.max_dest_rd_atomic = min_t(u32, peer->max_rd_atomic, most);
 	conn->peer_ack_delay = IBA_GET(CM_REP_TARGET_ACK_DELAY, rep);
-	if (!conn->own_timeout)
+	if (!conn->timeout_given)
 		conn->attr.timeout = ib_cm_ack_timeout(conn_path(conn), conn->peer_ack_delay);
 }
 

@@ -93,7 +93,7 @@ struct ib_conn {
 	bool seeks_path; /* for a LAP */
 	bool lap_sent;
 	bool has_mra; /* for the message that awaits an answer */
-	bool own_timeout; /* the consumer has chosen the ACK time-out */
+	bool timeout_given; /* the consumer has chosen the ACK time-out */
 	u8 peer_ack_delay; /* from the REP */
 	u32 comm_id;
 	u32 peer_comm_id;
@@ -234,7 +234,8 @@ bool ib_cm_got_sidr_rep(struct ib_cm_arrival *arrival);
 bool ib_cm_is_routed(const struct rnicpi_path_record *path);
 u16 ib_cm_lid_for_peer(const struct rnicpi_path_record *path, __be16 lid);
 void ib_cm_complete_path(struct rnicpi_path_record *path, const struct ib_cm_arrival *arrival);
-bool ib_cm_ask_own_sa(const struct ib_cm_arrival *arrival, const struct rnicpi_path_record *path);
+bool ib_cm_query_local_sa(const struct ib_cm_arrival *arrival,
+			  const struct rnicpi_path_record *path);
 
 /* alt_path.c */
 int ib_cm_load_alt_path(struct rnicpi_cm_end *end, struct rnicpi_cm_end *route);

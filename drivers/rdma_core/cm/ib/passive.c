@@ -145,7 +145,7 @@ bool ib_cm_got_req(struct ib_cm_arrival *arrival)
 		return !ib_cm_is_shared(request.port) &&
 		       ib_cm_turn_away(arrival, IB_CM_REJ_INVALID_SERVICE_ID);
 	read_path(arrival, &path);
-	if (ib_cm_ask_own_sa(arrival, &path))
+	if (ib_cm_query_local_sa(arrival, &path))
 		return true;
 	reason = examine(arrival, &path, &av);
 	if (reason)

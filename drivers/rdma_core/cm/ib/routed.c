@@ -72,7 +72,8 @@ static void query_done(struct rnicpi_path_query *query, int err,
 }
 
 /* Returns true if the request will be looked at again, with the SA's answer if there is one. */
-bool ib_cm_ask_own_sa(const struct ib_cm_arrival *arrival, const struct rnicpi_path_record *path)
+bool ib_cm_query_local_sa(const struct ib_cm_arrival *arrival,
+			  const struct rnicpi_path_record *path)
 {
 	struct rnicpi_cm_port *port = arrival->port;
 	struct routed_request *request;

@@ -46,7 +46,7 @@ void sdp_consume(struct sdp_conn *conn, u32 size)
 static void announce_urgent(struct sdp_conn *conn)
 {
 	if (!conn->rx.urgent_announced)
-		conn->news |= SDP_NEWS_URGENT;
+		conn->events |= SDP_NEWS_URGENT;
 	conn->rx.urgent_announced = true;
 }
 
@@ -91,19 +91,19 @@ static const char *take_payload(struct sdp_conn *conn, struct sdp_buffer *buffer
 		return "the peer sent data with the credits that are kept for control";
 	if (rx->finished)
 		return "the peer sent data after its DisConn";
-	if (rx->src_avail_left || rx->owes_completion)
+	if (rx->src_avail_left || rx->rd_compl_pending)
 		return "the peer sent data before its SrcAvail was answered";
 	if (conn->orphaned || (rx->shut && conn->tx.state != SDP_TX_OPEN))
 		return "data came after the socket was closed";
 
 	/* A source may take the RdmaRdCompl that crossed its cancel as the whole answer. */
-	rx->owes_refusal = false;
+	rx->send_sm_pending = false;
 	append(conn, buffer);
 	if (urgent)
 		mark_urgent(conn, last_byte);
 	if (credits == SDP_CREDITS_FOR_PAYLOAD)
 		rx->starved = true;
-	conn->news |= SDP_NEWS_READABLE;
+	conn->events |= SDP_NEWS_READABLE;
 	return NULL;
 }
 
@@ -129,7 +129,7 @@ static const char *take_src_avail(struct sdp_conn *conn, struct sdp_buffer *buff
 	rx->src_avail_rkey = be32_to_cpu(src_avail->rkey);
 	rx->src_avail_cancelled = false;
 	/* With nothing to fetch, the source still waits for an answer. */
-	rx->owes_refusal = !rx->src_avail_left;
+	rx->send_sm_pending = !rx->src_avail_left;
 	return NULL;
 }
 
@@ -160,7 +160,7 @@ static const char *take_answer(struct sdp_conn *conn, u32 fetched, bool refused)
 	conn->info.sent_zero_copied += fetched;
 	if (refused || !tx->src_avail_left)
 		tx->src_avail = SDP_SRC_AVAIL_NONE;
-	conn->news |= SDP_NEWS_PROGRESS;
+	conn->events |= SDP_NEWS_PROGRESS;
 	return NULL;
 }
 
@@ -171,7 +171,7 @@ static const char *take_disconn(struct sdp_conn *conn)
 	if (conn->rx.src_avail_left)
 		return "the peer sent a DisConn before its SrcAvail was answered";
 	conn->rx.finished = true;
-	conn->news |= SDP_NEWS_STATE;
+	conn->events |= SDP_NEWS_STATE;
 	return NULL;
 }
 
@@ -197,7 +197,7 @@ static const char *take_control(struct sdp_conn *conn, const struct sdp_buffer *
 		take_cancel(conn);
 		return NULL;
 	case SDP_CH_RCV_BUF:
-		conn->rx.owes_buffer_size = true;
+		conn->rx.rcv_buf_ack_pending = true;
 		return NULL;
 	default:
 		return "the peer sent a kind of message that combined mode does not have";
@@ -238,7 +238,7 @@ void sdp_arrived(struct sdp_conn *conn, u32 length)
 	if (fault)
 		goto reset;
 	if (unlikely(conn->tentative))
-		conn->news |= SDP_NEWS_STATE;
+		conn->events |= SDP_NEWS_STATE;
 	rx->receives--;
 	buffer->start = 0;
 	buffer->end = length - sizeof(header);

@@ -46,29 +46,29 @@ void sdp_conn_leave(struct sdp_conn *conn)
 		queue_work(sdp_teardown_queue, &conn->teardown);
 }
 
-static void tell_socket(struct sock *sk, u32 news)
+static void tell_socket(struct sock *sk, u32 events)
 {
-	if (news & SDP_NEWS_URGENT)
+	if (events & SDP_NEWS_URGENT)
 		sk_send_sigurg(sk);
-	if (news & SDP_NEWS_STATE) {
+	if (events & SDP_NEWS_STATE) {
 		sk->sk_state_change(sk);
 		sk_wake_async(sk, SOCK_WAKE_WAITD, POLL_IN);
-	} else if (news & SDP_NEWS_READABLE) {
+	} else if (events & SDP_NEWS_READABLE) {
 		sk->sk_data_ready(sk);
 	}
-	if (news & SDP_NEWS_WRITABLE) {
+	if (events & SDP_NEWS_WRITABLE) {
 		sk_set_bit(SOCKWQ_ASYNC_NOSPACE, sk);
 		sk->sk_write_space(sk);
 	}
 }
 
-static void deliver_news(struct sdp_conn *conn)
+static void notify_socket(struct sdp_conn *conn)
 {
 	if (conn->sk)
-		tell_socket(conn->sk, conn->news);
-	if (conn->dialer && conn->news & SDP_NEWS_STATE)
+		tell_socket(conn->sk, conn->events);
+	if (conn->dialer && conn->events & SDP_NEWS_STATE)
 		mod_delayed_work(sdp_queue, conn->dialer, 0);
-	conn->news = 0;
+	conn->events = 0;
 	WRITE_ONCE(conn->changes, conn->changes + 1);
 	if (wq_has_sleeper(&conn->waiters))
 		__wake_up_sync(&conn->waiters, TASK_NORMAL);
@@ -82,8 +82,8 @@ void sdp_unlock(struct sdp_conn *conn)
 
 	if (conn->established)
 		sdp_transmit(conn);
-	if (conn->news)
-		deliver_news(conn);
+	if (conn->events)
+		notify_socket(conn);
 	kick = conn->needs_kick && !conn->ended;
 	conn->needs_kick = false;
 	if (kick)
@@ -176,12 +176,12 @@ void sdp_conn_end(struct sdp_conn *conn, int error, const char *why)
 	conn->error = error;
 	conn->ended = true;
 	conn->rx.src_avail_left = 0;
-	conn->news |= SDP_NEWS_STATE;
+	conn->events |= SDP_NEWS_STATE;
 	report_error(conn);
 	sdp_conn_leave(conn);
 }
 
-/* A peer that closed, and has tired of waiting for us to, has left nothing out. */
+/* A peer that sent DisConn, and timed out waiting for ours, has lost no data. */
 void sdp_conn_peer_left(struct sdp_conn *conn)
 {
 	bool harmless = conn->rx.finished && !sdp_unsent_bytes(conn) &&
@@ -193,7 +193,7 @@ void sdp_conn_peer_left(struct sdp_conn *conn)
 void sdp_conn_abort(struct sdp_conn *conn, int error, const char *why)
 {
 	sdp_lock(conn);
-	/* The peer takes what has arrived for delivered. */
+	/* Poll first, since the peer counts all that has arrived as delivered. */
 	sdp_poll_queues(conn);
 	sdp_conn_end(conn, error, why);
 	sdp_unlock(conn);
@@ -219,7 +219,7 @@ static void flush_timer_expired(struct timer_list *timer)
 void sdp_conn_start(struct sdp_conn *conn)
 {
 	conn->established = true;
-	conn->news |= SDP_NEWS_STATE;
+	conn->events |= SDP_NEWS_STATE;
 	conn->timer.heard_at = jiffies;
 	sdp_note_progress(conn);
 	sdp_poll_queues(conn);
@@ -362,7 +362,7 @@ int sdp_conn_shutdown(struct sdp_conn *conn, int how)
 		conn->rx.shut = true;
 	if (how != SHUT_RD)
 		shut_sending(conn);
-	conn->news |= SDP_NEWS_STATE;
+	conn->events |= SDP_NEWS_STATE;
 	sdp_unlock(conn);
 	return err;
 }

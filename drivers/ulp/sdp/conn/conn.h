@@ -74,7 +74,7 @@ struct sdp_tx {
 	u32 mseq_completed;
 	u32 mseq_acked;
 	u32 mseq_delivered; /* the last that is known to have reached the peer */
-	u32 mseq_owed; /* the last that was part of the stream */
+	u32 mseq_stream; /* the last that was part of the stream */
 	u32 mseq_limit; /* the last that the peer has a buffer for */
 	u32 max_payload;
 
@@ -138,9 +138,9 @@ struct sdp_rx {
 	bool src_avail_cancelled;
 	struct rnicpi_mr *clone; /* where that READ then goes */
 
-	u32 owes_completion; /* in bytes */
-	bool owes_refusal;
-	bool owes_buffer_size;
+	u32 rd_compl_pending; /* in bytes */
+	bool send_sm_pending;
+	bool rcv_buf_ack_pending;
 
 	struct mutex reader; /* consuming; it is dropped while waiting for data */
 };
@@ -190,7 +190,7 @@ struct sdp_conn {
 	bool completes_early; /* as on iWARP: a SEND's completion is no sign of the peer */
 	bool tentative; /* see SDP_TENTATIVE */
 	int error;
-	u32 news;
+	u32 events;
 	u32 changes; /* counts deliveries of news */
 	wait_queue_head_t waiters;
 	struct sock *sk; /* NULL before it is accepted, and after it is closed */
@@ -360,7 +360,7 @@ static inline bool sdp_all_is_delivered(const struct sdp_conn *conn)
 {
 	const struct sdp_tx *tx = &conn->tx;
 
-	return tx->mseq - tx->mseq_owed >= tx->mseq - tx->mseq_delivered;
+	return tx->mseq - tx->mseq_stream >= tx->mseq - tx->mseq_delivered;
 }
 
 static inline void sdp_note_progress(struct sdp_conn *conn)

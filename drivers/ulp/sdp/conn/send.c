@@ -159,7 +159,7 @@ static int check_open(struct sdp_conn *conn)
 		return 0;
 	if (conn->ended && conn->tx.state == SDP_TX_OPEN) {
 		conn->tx.state = SDP_TX_SHUT;
-		conn->news |= SDP_NEWS_STATE;
+		conn->events |= SDP_NEWS_STATE;
 	}
 	return -EPIPE;
 }

@@ -75,10 +75,10 @@ static void post_message(struct sdp_conn *conn, struct message *message)
 }
 
 /* For a message of the stream, which the peer must get in time. */
-static void post_owed(struct sdp_conn *conn, struct message *message)
+static void post_stream(struct sdp_conn *conn, struct message *message)
 {
 	post_message(conn, message);
-	conn->tx.mseq_owed = conn->tx.mseq;
+	conn->tx.mseq_stream = conn->tx.mseq;
 	conn->tx.in_flight += message->payload_size;
 	sdp_note_progress(conn);
 }
@@ -96,7 +96,7 @@ static void post_value(struct sdp_conn *conn, enum sdp_mid mid, u32 value)
 
 static void send_disconn(struct sdp_conn *conn)
 {
-	post_owed(conn, &(struct message){ .mid = SDP_DISCONN });
+	post_stream(conn, &(struct message){ .mid = SDP_DISCONN });
 	conn->tx.state = SDP_TX_DISCONN_SENT;
 	if (conn->completes_early)
 		sdp_post_probe(conn);
@@ -108,16 +108,16 @@ static bool send_control(struct sdp_conn *conn)
 	struct sdp_rx *rx = &conn->rx;
 	struct sdp_tx *tx = &conn->tx;
 
-	if (rx->owes_completion) {
-		post_value(conn, SDP_RDMA_RD_COMPL, rx->owes_completion);
-		rx->owes_completion = 0;
-	} else if (rx->owes_refusal && !rx->fetching) {
+	if (rx->rd_compl_pending) {
+		post_value(conn, SDP_RDMA_RD_COMPL, rx->rd_compl_pending);
+		rx->rd_compl_pending = 0;
+	} else if (rx->send_sm_pending && !rx->fetching) {
 		post_bare(conn, SDP_SEND_SM);
-		rx->owes_refusal = false;
-	} else if (rx->owes_buffer_size) {
+		rx->send_sm_pending = false;
+	} else if (rx->rcv_buf_ack_pending) {
 		/* Unlike a Hello's size, OFED takes this one for the payload's. */
 		post_value(conn, SDP_CH_RCV_BUF_ACK, SDP_BUFFER_SIZE);
-		rx->owes_buffer_size = false;
+		rx->rcv_buf_ack_pending = false;
 	} else if (tx->src_avail == SDP_SRC_AVAIL_WITHDRAWN) {
 		post_bare(conn, SDP_SRC_AVAIL_CANCEL);
 		tx->src_avail = SDP_SRC_AVAIL_CANCELLED;
@@ -164,7 +164,7 @@ static void send_data(struct sdp_conn *conn)
 	tx->unsent -= size;
 	tx->due -= min(tx->due, size);
 	gather_payload(conn, &message);
-	post_owed(conn, &message);
+	post_stream(conn, &message);
 }
 
 static bool has_data_to_send(const struct sdp_conn *conn)
@@ -173,7 +173,7 @@ static bool has_data_to_send(const struct sdp_conn *conn)
 	       !sdp_src_avail_is_out(conn);
 }
 
-static bool owes_credit(const struct sdp_conn *conn)
+static bool credit_update_due(const struct sdp_conn *conn)
 {
 	u32 credits = sdp_peer_credits(conn), receives = conn->rx.receives;
 
@@ -198,16 +198,16 @@ void sdp_transmit(struct sdp_conn *conn)
 			break;
 		send_data(conn);
 	}
-	if (owes_credit(conn) && can_send(conn, SDP_CREDITS_FOR_UPDATE))
+	if (credit_update_due(conn) && can_send(conn, SDP_CREDITS_FOR_UPDATE))
 		post_bare(conn, SDP_DATA);
 
 	if (tx->blocked && conn->sk && sdp_is_writable(conn)) {
 		tx->blocked = false;
-		conn->news |= SDP_NEWS_WRITABLE;
+		conn->events |= SDP_NEWS_WRITABLE;
 	}
 	if (tx->src_avail == SDP_SRC_AVAIL_WANTED && sdp_can_advertise(conn)) {
 		tx->src_avail = SDP_SRC_AVAIL_NONE;
-		conn->news |= SDP_NEWS_PROGRESS;
+		conn->events |= SDP_NEWS_PROGRESS;
 	}
 }
 
@@ -222,10 +222,10 @@ void sdp_post_src_avail(struct sdp_conn *conn, const struct rnicpi_mr *mr, u32 l
 		.addr = cpu_to_be64(mr->attr.iova),
 	};
 	memcpy(slot->first_bytes, first_bytes, SDP_SRC_AVAIL_INLINE);
-	post_owed(conn, &(struct message){
-		.mid = SDP_SRC_AVAIL,
-		.body_size = sizeof(slot->src_avail) + SDP_SRC_AVAIL_INLINE,
-	});
+	post_stream(conn, &(struct message){
+				  .mid = SDP_SRC_AVAIL,
+				  .body_size = sizeof(slot->src_avail) + SDP_SRC_AVAIL_INLINE,
+			  });
 	conn->tx.src_avail = SDP_SRC_AVAIL_MADE;
 	conn->tx.src_avail_mseq = conn->tx.mseq;
 	conn->tx.src_avail_left = length - SDP_SRC_AVAIL_INLINE;
@@ -272,14 +272,14 @@ void sdp_delivered(struct sdp_conn *conn, u32 mseq)
 		return;
 	tx->mseq_delivered = mseq;
 	if (!sdp_all_is_delivered(conn)) {
-		tx->in_flight = min(tx->in_flight, (tx->mseq_owed - mseq) * tx->max_payload);
+		tx->in_flight = min(tx->in_flight, (tx->mseq_stream - mseq) * tx->max_payload);
 		return;
 	}
-	tx->mseq_owed = mseq;
+	tx->mseq_stream = mseq;
 	tx->in_flight = 0;
 	if (tx->state == SDP_TX_DISCONN_SENT) {
 		tx->state = SDP_TX_DONE;
-		conn->news |= SDP_NEWS_PROGRESS;
+		conn->events |= SDP_NEWS_PROGRESS;
 		sdp_tick_soon(conn);
 	}
 }

@@ -165,7 +165,7 @@ void sdp_clones_free(struct sdp_conn *conn)
 }
 
 /* One wait, which counts against both the writer's patience and its time-out. */
-static int wait_patiently(struct sdp_conn *conn, long *patience, long *timeout)
+static int wait_bounded(struct sdp_conn *conn, long *patience, long *timeout)
 {
 	long before = min(*patience, *timeout), left = before;
 	int err = sdp_wait(conn, &left, TASK_INTERRUPTIBLE, NULL);
@@ -176,7 +176,7 @@ static int wait_patiently(struct sdp_conn *conn, long *patience, long *timeout)
 	return err;
 }
 
-static bool await_chance(struct sdp_conn *conn, long *timeout)
+static bool wait_to_send_src_avail(struct sdp_conn *conn, long *timeout)
 {
 	long patience = PATIENCE;
 	int err = 0;
@@ -184,7 +184,7 @@ static bool await_chance(struct sdp_conn *conn, long *timeout)
 	conn->tx.due = conn->tx.unsent;
 	while (!err && sdp_can_write(conn) && !sdp_can_advertise(conn)) {
 		conn->tx.src_avail = SDP_SRC_AVAIL_WANTED;
-		err = wait_patiently(conn, &patience, timeout);
+		err = wait_bounded(conn, &patience, timeout);
 	}
 	conn->tx.src_avail = SDP_SRC_AVAIL_NONE;
 	return !err && sdp_can_write(conn);
@@ -227,7 +227,7 @@ static void await_answer(struct sdp_conn *conn, struct pin *pin, long *timeout)
 	while (!conn->ended && sdp_src_avail_is_out(conn)) {
 		u32 left = conn->tx.src_avail_left;
 
-		if (wait_patiently(conn, &patience, timeout)) {
+		if (wait_bounded(conn, &patience, timeout)) {
 			withdraw(conn, pin);
 			return;
 		}
@@ -247,10 +247,10 @@ static u32 make_src_avail(struct sdp_conn *conn, struct iov_iter *from, u32 leng
 	sdp_unlock(conn);
 	readable = !copy_from_user(first_bytes, iter_iov_addr(from), sizeof(first_bytes));
 	sdp_lock(conn);
-	if (!readable || !await_chance(conn, timeout) ||
+	if (!readable || !wait_to_send_src_avail(conn, timeout) ||
 	    !pin_memory(conn, &pin, from, length, RNICPI_ACCESS_REMOTE_READ))
 		return 0;
-	if (await_chance(conn, timeout)) {
+	if (wait_to_send_src_avail(conn, timeout)) {
 		sdp_post_src_avail(conn, pin.mr, length, first_bytes);
 		conn->info.sent_copied += sizeof(first_bytes);
 		await_answer(conn, &pin, timeout);
@@ -280,7 +280,7 @@ ssize_t sdp_send_zcopy(struct sdp_conn *conn, struct iov_iter *from, long *timeo
 void sdp_refuse_src_avail(struct sdp_conn *conn)
 {
 	conn->rx.src_avail_left = 0;
-	conn->rx.owes_refusal = true;
+	conn->rx.send_sm_pending = true;
 }
 
 /* The answer goes from here, so the peer never waits for our reader to run. */
@@ -292,14 +292,14 @@ void sdp_read_completed(struct sdp_conn *conn)
 	if (rx->fetched) {
 		rx->src_avail_addr += rx->fetching;
 		rx->src_avail_left -= rx->fetching;
-		rx->owes_completion += rx->fetching;
+		rx->rd_compl_pending += rx->fetching;
 		conn->info.received_zero_copied += rx->fetching;
 	}
 	rx->fetching = 0;
 	rx->fetch_dropped = false;
 	if (rx->src_avail_left && rx->src_avail_cancelled)
 		sdp_refuse_src_avail(conn);
-	conn->news |= SDP_NEWS_PROGRESS;
+	conn->events |= SDP_NEWS_PROGRESS;
 }
 
 static bool is_fetching(const struct sdp_conn *conn)

@@ -222,8 +222,8 @@ static void check_attempt(struct sdp_sock *ssk)
 		attempt_failed(ssk, error);
 }
 
-/* TCP has had the last word, and SDP none. */
-static void outrun(struct sdp_sock *ssk)
+/* TCP has connected or failed before SDP had a reply. */
+static void tcp_finished_first(struct sdp_sock *ssk)
 {
 	struct sdp_dial *dial = &ssk->dial;
 
@@ -253,7 +253,7 @@ static void check_tcp(struct sdp_sock *ssk)
 	if (state == TCP_CLOSE)
 		tcp_failed(ssk);
 	else if (state != TCP_SYN_SENT)
-		outrun(ssk);
+		tcp_finished_first(ssk);
 }
 
 static void start_tcp(struct sdp_sock *ssk)
@@ -275,7 +275,7 @@ static void take_turn(struct sdp_sock *ssk)
 	else if (!dial->sdp_called)
 		start_attempt(ssk);
 	else
-		outrun(ssk);
+		tcp_finished_first(ssk);
 }
 
 /* It leaves alone a run of the work item that an event has asked for. */

@@ -6,9 +6,6 @@
 
 #include "socket.h"
 
-/* About as long as TCP waits for the last step of its handshake. */
-#define CONFIRM_TIME (60 * HZ)
-
 static void describe(struct sdp_entry *entry, struct rnicpi_sdp_info *info)
 {
 	struct sdp_sock *ssk = container_of(entry, struct sdp_sock, listener.entry);
@@ -59,7 +56,8 @@ void sdp_listener_add(struct sdp_sock *ssk, struct sdp_conn *conn)
 	conn->dialer = &listener->review;
 	sdp_unlock(conn);
 	mutex_lock(&listener->tentative_lock);
-	conn->confirm_by = jiffies + CONFIRM_TIME;
+	/* A client that has chosen SDP takes data already, so wait as for an ACK. */
+	conn->confirm_by = jiffies + sdp_retry_time(conn->entry.owner.net);
 	list_add_tail(&conn->accept_node, &listener->tentative);
 	listener->tentative_count++;
 	mutex_unlock(&listener->tentative_lock);

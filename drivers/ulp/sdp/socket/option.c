@@ -156,7 +156,7 @@ static void fill_tcp_info(const struct sdp_conn *conn, struct tcp_info *info)
 	info->tcpi_snd_mss = tx->max_payload;
 	info->tcpi_rcv_mss = SDP_BUFFER_SIZE;
 	info->tcpi_advmss = SDP_BUFFER_SIZE;
-	info->tcpi_unacked = sdp_all_is_delivered(conn) ? 0 : tx->mseq_owed - tx->mseq_delivered;
+	info->tcpi_unacked = sdp_all_is_delivered(conn) ? 0 : tx->mseq_stream - tx->mseq_delivered;
 	info->tcpi_last_ack_recv = jiffies_to_msecs(jiffies - conn->timer.heard_at);
 	info->tcpi_notsent_bytes = sdp_unsent_bytes(conn);
 	info->tcpi_bytes_sent = conn->info.sent_copied + conn->info.sent_zero_copied - tx->unsent;

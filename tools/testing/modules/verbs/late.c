@@ -8,45 +8,94 @@
 #define TRIES_PER_QP	10
 #define LEAST_SHOWN	80
 
-static void expect_early_use_to_show(bool kicks)
+/* Each makes its mistake once, and returns whether that showed. */
+typedef bool mistake(struct endpoint *a, bool kicks);
+
+static u64 start(struct endpoint *a, struct request *request, bool kicks)
+{
+	u64 id;
+
+	request->wr.will_kick = kicks;
+	id = post(a, request);
+	if (kicks)
+		rnicpi_kick(a->qp);
+	else
+		cond_resched();
+	return id;
+}
+
+static bool uses_a_read_early(struct endpoint *a, bool kicks)
+{
+	bool shows;
+	u64 id;
+
+	a->buf[63] = 0;
+	a->peer->buf[63] = 7;
+	id = start(a, new_request(a, RNICPI_WR_READ, 0, 64), kicks);
+	shows = READ_ONCE(a->buf[63]) != 7;
+	expect_wc(a->send_cq, a->qp, id, RNICPI_WC_SUCCESS);
+	CHECK_EQ(7, a->buf[63]);
+	return shows;
+}
+
+static bool reuses_a_buffer(struct endpoint *a, bool kicks)
+{
+	u64 id;
+
+	a->buf[63] = 1;
+	id = start(a, new_request(a, RNICPI_WR_WRITE, 0, 64), kicks);
+	WRITE_ONCE(a->buf[63], 2);
+	expect_wc(a->send_cq, a->qp, id, RNICPI_WC_SUCCESS);
+	return a->peer->buf[63] == 2;
+}
+
+static bool has_no_fence(struct endpoint *a, bool kicks)
+{
+	struct request *read = new_request(a, RNICPI_WR_READ, 0, 1);
+	struct request *write = new_request(a, RNICPI_WR_WRITE, 0, 1);
+
+	a->buf[0] = 0;
+	a->peer->buf[0] = 7;
+	read->wr.flags = 0;
+	write->wr.rdma.remote_addr += 64;
+	start(a, read, kicks);
+	expect_wc(a->send_cq, a->qp, start(a, write, kicks), RNICPI_WC_SUCCESS);
+	return a->peer->buf[64] != 7;
+}
+
+static void expect_shown(mistake *make, const char *name, bool kicks)
 {
 	struct endpoint *a = open_pair();
 	int shown = 0;
 
 	for (int try = 0; try < TRIES; try++) {
-		struct request *read = new_request(a, RNICPI_WR_READ, 0, 64);
-		u64 id;
-
 		if (try % TRIES_PER_QP == 0)
 			connect_endpoints(a, a->peer);
-		a->buf[63] = 0;
-		a->peer->buf[63] = 7;
-		read->wr.will_kick = kicks;
-		id = post(a, read);
-		if (kicks)
-			rnicpi_kick(a->qp);
-		else
-			cond_resched();
-		shown += READ_ONCE(a->buf[63]) != 7;
-		expect_wc(a->send_cq, a->qp, id, RNICPI_WC_SUCCESS);
-		CHECK_EQ(7, a->buf[63]);
+		shown += make(a, kicks);
 	}
-	test_note("it showed %d times", shown);
+	test_note("%s showed %d times", name, shown);
 	CHECK(shown >= LEAST_SHOWN);
 }
 
-static void a_read_is_late_after_a_kick(void)
+static void expect_all_shown(bool kicks)
 {
-	expect_early_use_to_show(true);
+	expect_shown(uses_a_read_early, "an early use", kicks);
+	expect_shown(reuses_a_buffer, "a reused buffer", kicks);
+	expect_shown(has_no_fence, "a missing fence", kicks);
 }
 
-static void a_read_is_late_on_a_worker(void)
+static void mistakes_show_after_a_kick(void)
 {
-	expect_early_use_to_show(false);
+	expect_all_shown(true);
+}
+
+static void mistakes_show_on_a_worker(void)
+{
+	expect_all_shown(false);
 }
 
 const struct test_case late_cases[] = {
-	CASE(a_read_is_late_after_a_kick),
-	CASE(a_read_is_late_on_a_worker),
+	CASE(mistakes_show_after_a_kick),
+	CASE(mistakes_show_on_a_worker),
 	{}
 };

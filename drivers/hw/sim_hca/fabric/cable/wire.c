@@ -65,7 +65,7 @@ static u64 due(const struct sim_copy *copy)
 }
 
 /* The link may have become quicker: nothing on it takes longer now than a new packet would. */
-void sim_wire_hasten(struct sim_wire *wire)
+void sim_wire_reschedule(struct sim_wire *wire)
 {
 	u64 now = ktime_get_ns(), latest = now + sim_wire_delay(wire);
 	struct sim_copy *copy;

@@ -95,7 +95,7 @@ void sim_copy_free(struct sim_copy *copy);
 void sim_wire_init(struct sim_wire *wire, struct sim_port *from, const struct sim_wire_ops *ops);
 bool sim_wire_needs_copies(const struct sim_port *from);
 void sim_wire_launch(struct sim_delivery *delivery, struct sim_copy *copy, u64 sent);
-void sim_wire_hasten(struct sim_wire *wire);
+void sim_wire_reschedule(struct sim_wire *wire);
 
 /* timing.c */
 u64 sim_wire_delay(const struct sim_wire *wire);

@@ -157,7 +157,7 @@ void sim_fabric_set_timing(struct sim_fabric *fabric, bool timing, u32 time_scal
 			spin_lock_bh(&fabric->wire_lock);
 			WRITE_ONCE(port->timed, timing);
 			WRITE_ONCE(port->link.time_scale, timing ? time_scale : 1);
-			sim_wire_hasten(port->wire);
+			sim_wire_reschedule(port->wire);
 			spin_unlock_bh(&fabric->wire_lock);
 			sim_port_refresh(port);
 		}

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /*
- * Searching what has been heard. Routers, SAs and adapters all choose with this,
+ * Searching the advertisements. Routers, SAs and adapters all choose with this,
  * and so each can tell what the others will choose.
  */
 #include <linux/bsearch.h>

@@ -34,7 +34,7 @@ struct sim_route {
 	u8 mtu_shift;
 	u8 is_static;
 	u8 reserved[2];
-	__be64 lowest; /* of those routers' GUIDs; the same from either end, so it orders ways */
+	__be64 lowest; /* of those routers' GUIDs; the same from either end, so it orders routes */
 	__be32 identity; /* of the subnet */
 	__be32 reserved2;
 };
@@ -91,7 +91,7 @@ struct sim_neighbour {
 	u8 silence; /* in hello intervals */
 };
 
-/* What one router's port, or one SA, has heard: from each router, itself included, and the SA. */
+/* What a router's port or an SA holds: the advertisements of all routers, and of the SA. */
 struct sim_neighbours {
 	struct sim_fabric *fabric;
 	u32 num_routers;
@@ -110,7 +110,7 @@ static inline struct sim_neighbour *sim_sa_neighbour(struct sim_neighbours *neig
 #define sim_routing_dereference(fabric, pointer) \
 	rcu_dereference_bh_check(pointer, lockdep_is_held(&(fabric)->lock))
 
-/* Returns NULL if the neighbour has not been heard lately. */
+/* Returns NULL if the neighbour has not advertised lately. */
 static inline struct sim_advert *sim_advert_of(const struct sim_neighbours *neighbours,
 					       const struct sim_neighbour *neighbour)
 {

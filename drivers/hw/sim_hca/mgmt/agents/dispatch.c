@@ -78,7 +78,7 @@ static bool sa_takes(struct sim_port *port, const struct ib_mad *mad)
 	bool steers = rmpp->rmpp_rtime_flags & IB_MGMT_RMPP_FLAG_ACTIVE &&
 		      rmpp->rmpp_type != IB_MGMT_RMPP_TYPE_DATA;
 
-	if (sim_end_port(port) != READ_ONCE(sm->home) || READ_ONCE(sm->rivals))
+	if (sim_end_port(port) != READ_ONCE(sm->home) || READ_ONCE(sm->external_sms))
 		return false;
 	/* What steers a transfer has the R bit turned over, so a client's has it clear. */
 	return !(mad->mad_hdr.method & IB_MGMT_METHOD_RESP) &&

@@ -72,7 +72,7 @@ u32 sim_port_cap_mask(const struct sim_port *port)
 
 	return CAPS | READ_ONCE(port->mgmt->cap_mask) |
 	       (sim_is_adapter(port->node) ? IB_PORT_CLIENT_REG_SUP | IB_PORT_CM_SUP : 0) |
-	       (port == sm->home && !READ_ONCE(sm->rivals) ? IB_PORT_SM : 0);
+	       (port == sm->home && !READ_ONCE(sm->external_sms) ? IB_PORT_SM : 0);
 }
 
 u8 sim_port_phys_state(const struct sim_port *port)

@@ -96,7 +96,7 @@ static u16 sm_info(const struct sma_call *call)
 	const struct sim_sm *sm = call->port->subnet->sm;
 	struct sm_info *info = call->get;
 
-	if (sim_end_port(call->port) != sm->home || sm->rivals || call->set)
+	if (sim_end_port(call->port) != sm->home || sm->external_sms || call->set)
 		return SMA_UNSUPPORTED;
 	info->guid = cpu_to_be64(sim_port_guid(sm->home));
 	info->activity = cpu_to_be32(sm->sweeps);

@@ -81,7 +81,7 @@ static bool is_heard(const struct sim_port *port, const struct sim_sm *sm)
 {
 	const struct sim_port *home = READ_ONCE(sm->home);
 
-	return READ_ONCE(sm->rivals) && port->ib.sm_lid &&
+	return READ_ONCE(sm->external_sms) && port->ib.sm_lid &&
 	       (port->ib.sm_lid != home->link.lid || READ_ONCE(home->mgmt->cap_mask) & IB_PORT_SM);
 }
 
@@ -215,7 +215,8 @@ void sim_trap_work(struct work_struct *work)
 	list_for_each_entry_safe(trap, next, &mgmt->traps, node) {
 		if (time_before(jiffies, trap->due))
 			continue;
-		if (trap->tries++ == TRIES || !trap->port->subnet->sm->rivals || mgmt->stopped) {
+		if (trap->tries++ == TRIES || !trap->port->subnet->sm->external_sms ||
+		    mgmt->stopped) {
 			trap_end(trap);
 			continue;
 		}

@@ -131,7 +131,7 @@ static void send_to_all(struct sim_port *from, struct part *part)
 		if ((part->from_sa || subnet->gateways[i] != from) &&
 		    subnet->gateways[i]->state == RNICPI_PORT_ACTIVE)
 			send_part(from, subnet->gateways[i]->link.lid, false, part);
-	if (!part->from_sa && !subnet->sm->rivals)
+	if (!part->from_sa && !subnet->sm->external_sms)
 		send_part(from, subnet->sm->home->link.lid, true, part);
 }
 
@@ -170,7 +170,7 @@ static struct sim_neighbours *find_table(struct sim_port *port, const struct par
 	const struct sim_sm *sm = port->subnet->sm;
 
 	if (part->to_sa)
-		return sim_end_port(port) == sm->home && !sm->rivals ? sm->neighbours : NULL;
+		return sim_end_port(port) == sm->home && !sm->external_sms ? sm->neighbours : NULL;
 	return sim_is_router(port->node) && sim_gateway_works(port) ?
 		       sim_gateway(port)->neighbours :
 		       NULL;

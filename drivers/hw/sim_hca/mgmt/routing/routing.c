@@ -133,7 +133,7 @@ static void advertise_sa(struct round *round, struct sim_sm *sm, bool changed)
 	struct sim_neighbour *self = sim_sa_neighbour(sm->neighbours);
 	struct sim_advert *advert;
 
-	if (sm->rivals) {
+	if (sm->external_sms) {
 		sim_neighbours_clear(sm->neighbours);
 		return;
 	}

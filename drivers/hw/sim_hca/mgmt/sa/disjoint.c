@@ -42,7 +42,7 @@ static u32 shared(const struct leg *one, const struct leg *other)
  * Returns the source's path bits whose way back has the most in common with the way
  * out. A path that came back by other cables would be cut by a fault on either.
  */
-u8 sa_retracing_bits(const struct sim_port *from, const struct sim_port *to, u8 dlid_bits)
+u8 sa_reverse_path_bits(const struct sim_port *from, const struct sim_port *to, u8 dlid_bits)
 {
 	u8 best = sim_path_bits(&from->link, dlid_bits);
 	struct leg out, back;
@@ -70,12 +70,12 @@ u8 sa_furthest_bits(const struct sim_port *from, const struct sim_port *to)
 	u8 best = 1;
 
 	follow(&first[0], from, to->link.lid);
-	follow(&first[1], to, from->link.lid | sa_retracing_bits(from, to, 0));
+	follow(&first[1], to, from->link.lid | sa_reverse_path_bits(from, to, 0));
 	for (u32 bits = 1; least && bits < min(1U << to->link.lmc, MAX_CHOICES); bits++) {
 		u32 count = 0;
 
 		follow(&other[0], from, to->link.lid | bits);
-		follow(&other[1], to, from->link.lid | sa_retracing_bits(from, to, bits));
+		follow(&other[1], to, from->link.lid | sa_reverse_path_bits(from, to, bits));
 		for (int i = 0; i < 4; i++)
 			count += shared(&first[i / 2], &other[i % 2]);
 		if (count < least) {

@@ -133,7 +133,7 @@ static u16 add_paths(struct search *search, struct sim_port *from, struct sim_po
 
 	for (u32 i = 0, found = 0; pkey && i < offsets && !status && !search->done; i++) {
 		u32 bits = i == 1 ? second : i == second ? 1 : i;
-		u32 source_bits = may_choose ? sa_retracing_bits(from, to, bits) : bits;
+		u32 source_bits = may_choose ? sa_reverse_path_bits(from, to, bits) : bits;
 		struct rnicpi_path_record path = {
 			.sgid = asks(search, RNICPI_PATH_SGID) ? query->sgid : from->ib.gids[0],
 			.dgid = asks(search, RNICPI_PATH_DGID) ? query->dgid : to->ib.gids[0],

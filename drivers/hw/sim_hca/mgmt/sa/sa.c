@@ -210,7 +210,7 @@ void sim_sa_receive(struct sim_mad *item)
 	if (transfer && steers)
 		transfer_steer(mgmt, transfer, &item->mad);
 	/* A request that is repeated while its reply is on the way needs no second one. */
-	else if (transfer || steers || item->port->subnet->sm->rivals ||
+	else if (transfer || steers || item->port->subnet->sm->external_sms ||
 		 !answer(mgmt, item, transfers < MAX_TRANSFERS))
 		sim_mad_drop(item->port, &item->mad);
 }

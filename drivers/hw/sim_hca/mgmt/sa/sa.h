@@ -43,7 +43,7 @@ static inline u8 sa_exactly(u8 code)
 }
 
 /* disjoint.c */
-u8 sa_retracing_bits(const struct sim_port *from, const struct sim_port *to, u8 dlid_bits);
+u8 sa_reverse_path_bits(const struct sim_port *from, const struct sim_port *to, u8 dlid_bits);
 u8 sa_furthest_bits(const struct sim_port *from, const struct sim_port *to);
 
 /* Each returns the MAD's status. */

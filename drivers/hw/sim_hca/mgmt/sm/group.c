@@ -79,7 +79,7 @@ static void route_group(struct sim_sm *sm, u32 index)
 	struct sim_member *member;
 	bool anyone_sends;
 
-	if (sm->rivals || index >= SIM_MULTICAST_LIDS)
+	if (sm->external_sms || index >= SIM_MULTICAST_LIDS)
 		return;
 	memset(masks, 0, subnet->num_switches * SIM_MAX_MASKS * sizeof(*masks));
 	if (group)

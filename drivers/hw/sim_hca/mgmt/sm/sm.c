@@ -9,7 +9,7 @@
 #include "mgmt/mgmt.h"
 
 /* The first switch, as in a managed fabric; or else the first port that has a cable. */
-static struct sim_port *choose_home(struct sim_subnet *subnet)
+static struct sim_port *choose_sm_port(struct sim_subnet *subnet)
 {
 	struct sim_port *port;
 
@@ -30,7 +30,7 @@ static int sm_create(struct sim_subnet *subnet)
 	subnet->sm = sm;
 	sm->subnet = subnet;
 	sm->settings = &subnet->fabric->mgmt->settings;
-	sm->home = choose_home(subnet);
+	sm->home = choose_sm_port(subnet);
 	sm->stale = true;
 	xa_init_flags(&sm->groups, XA_FLAGS_ALLOC);
 	sm->map = sim_map_create(subnet);
@@ -200,7 +200,7 @@ int sim_sms_catch_up(struct sim_fabric *fabric)
 		struct sim_sm *sm = subnet->sm;
 		int err;
 
-		if (sm->rivals || !sm->stale)
+		if (sm->external_sms || !sm->stale)
 			continue;
 		err = sim_sm_prepare(sm, sm->settings->lmc);
 		if (err)
@@ -213,7 +213,7 @@ int sim_sms_catch_up(struct sim_fabric *fabric)
 /* The subnet keeps its tables while the other manager starts, and after it ends. */
 void sim_sm_count_rival(struct sim_sm *sm, bool arrives)
 {
-	WRITE_ONCE(sm->rivals, sm->rivals + (arrives ? 1 : -1));
+	WRITE_ONCE(sm->external_sms, sm->external_sms + (arrives ? 1 : -1));
 	sm->stale = true;
 	sm->returning = true;
 	if (arrives) {

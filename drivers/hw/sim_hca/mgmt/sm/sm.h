@@ -57,7 +57,7 @@ struct sim_sm {
 	struct sim_port *home; /* where it and the SA answer */
 	const struct sim_sm_settings *settings;
 	struct sim_neighbours *neighbours; /* NULL without routers */
-	u32 rivals; /* ports on which other managers run; it stands by while there is one */
+	u32 external_sms; /* ports on which other managers run; it stands by while there is one */
 	u32 sweeps;
 	bool stale; /* the subnet has changed since the last sweep */
 	bool returning; /* from standing by */
