@@ -44,12 +44,6 @@ bool sim_ready(void)
 	return mnl_nlmsg_ok(unread, unread_size) || poll(&fd, 1, 0) > 0;
 }
 
-void index_message(struct reply *reply, const struct nlmsghdr *message, size_t header_size)
-{
-	index_attributes(reply, mnl_nlmsg_get_payload_offset(message, header_size),
-			 mnl_nlmsg_get_payload_len(message) - header_size);
-}
-
 /* An acknowledgment and the end of a dump both start with an error code. */
 static void check_outcome(const struct nlmsghdr *message, size_t header_size)
 {

@@ -83,6 +83,12 @@ void index_attributes(struct reply *reply, const void *payload, size_t size)
 			reply->attrs[mnl_attr_get_type(attr)] = attr;
 }
 
+void index_message(struct reply *reply, const struct nlmsghdr *message, size_t header_size)
+{
+	index_attributes(reply, mnl_nlmsg_get_payload_offset(message, header_size),
+			 mnl_nlmsg_get_payload_len(message) - header_size);
+}
+
 static const struct nlattr *find(const struct reply *reply, enum rnicpi_sim_attr type,
 				 enum mnl_attr_data_type data_type)
 {
