@@ -119,7 +119,8 @@ struct cm_id {
 
 static inline void cm_set_state(struct cm_id *id, enum rnicpi_cm_state state)
 {
-	trace_rnicpi_cm_state(id->handle, id->state, state);
+	if (id->state != state)
+		trace_rnicpi_cm_state(id->handle, id->state, state);
 	id->state = state;
 }
 

@@ -44,7 +44,7 @@ follows_a_send()
 
 names_a_drop()
 {
-	rnicpi link set sim0 tx drop-nth 1
+	rnicpi link set sim0 tx drop-nth 1 opcode rc-write-only
 	traced rnicpi perf write_bw -n 1 --size 64
 	equal "$(events '^(drop|transmit: sim0)')" "$(printf '%s|%s|%s' \
 		'transmit: sim0 opcode=0xa packets=1 bytes=64' \
