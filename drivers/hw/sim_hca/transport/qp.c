@@ -17,7 +17,7 @@ static struct sim_device *qp_device(struct sim_qp *qp)
 	return sim_device(qp->soft.base.object.context->device);
 }
 
-static noinline __flatten __aligned(SIM_HOT_ALIGN)
+static noinline __flatten __aligned(SIM_HOT_ALIGN) __section(".text.qp_run")
 bool qp_run(struct rnicpi_soft_engine *engine, struct rnicpi_soft_qp *soft)
 {
 	struct sim_qp *qp = sim_qp(&soft->base);

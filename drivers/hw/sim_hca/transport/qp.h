@@ -17,6 +17,7 @@
 /*
  * For the two functions that do most of a packet's work. An emulator chains jumps only
  * within a page, so where one of them happens to start changes the WRITE rate by a tenth.
+ * Each has a section too, or objtool would find the assembler's jump over the padding.
  */
 #define SIM_HOT_ALIGN SZ_4K
 

@@ -93,7 +93,7 @@ void sim_deliver(struct sim_delivery *delivery, struct sim_link *link, struct si
 	deliver(delivery, link, qp, packet);
 }
 
-noinline __flatten __aligned(SIM_HOT_ALIGN)
+noinline __flatten __aligned(SIM_HOT_ALIGN) __section(".text.sim_receive")
 void sim_receive(struct sim_delivery *delivery, struct sim_device *device, struct sim_link *link,
 		 struct sim_packet *packet)
 {
