@@ -510,18 +510,6 @@ static inline struct rnicpi_pd *rnicpi_soft_recv_pd(const struct rnicpi_soft_qp 
 	return qp->base.srq ? qp->base.srq->pd : qp->base.pd;
 }
 
-/*
- * The QP's lock, inside an engine. Distributions build spin_lock() as a call, and a
- * message takes this lock four times.
- */
-#if defined(CONFIG_SMP) && !defined(CONFIG_DEBUG_SPINLOCK) && !defined(CONFIG_GENERIC_LOCKBREAK)
-#define rnicpi_soft_lock(qp)	__raw_spin_lock(&(qp)->lock.rlock)
-#define rnicpi_soft_unlock(qp)	__raw_spin_unlock(&(qp)->lock.rlock)
-#else
-#define rnicpi_soft_lock(qp)	spin_lock(&(qp)->lock)
-#define rnicpi_soft_unlock(qp)	spin_unlock(&(qp)->lock)
-#endif
-
 /* What every packet needs is inline: an emulated CPU pays more for a call than for most of them. */
 #include <rnicpi/soft_memory.h>
 #include <rnicpi/soft_responder.h>

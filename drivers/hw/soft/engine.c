@@ -15,9 +15,9 @@ EXPORT_PER_CPU_SYMBOL_GPL(rnicpi_soft_engines_running);
 
 void soft_wake_unlocked(struct rnicpi_soft_engine *engine, struct rnicpi_soft_qp *qp)
 {
-	rnicpi_soft_lock(qp);
+	spin_lock(&qp->lock);
 	rnicpi_soft_wake(engine, qp);
-	rnicpi_soft_unlock(qp);
+	spin_unlock(&qp->lock);
 }
 
 static void disown(struct rnicpi_soft_qp *qp)
@@ -73,22 +73,22 @@ static __always_inline struct rnicpi_soft_qp *engine_turn(struct rnicpi_soft_eng
 	bool more;
 
 	list_del(&qp->ready);
-	rnicpi_soft_lock(qp);
+	spin_lock(&qp->lock);
 	more = take_turn(engine, qp);
-	rnicpi_soft_unlock(qp);
+	spin_unlock(&qp->lock);
 	return more ? qp : NULL;
 }
 
 /* Like a wake, but the first turn comes at once, in the same hold of the lock. */
 static __always_inline void serve(struct rnicpi_soft_engine *engine, struct rnicpi_soft_qp *qp)
 {
-	rnicpi_soft_lock(qp);
+	spin_lock(&qp->lock);
 	if (!qp->owned && !qp->halted) {
 		WRITE_ONCE(qp->owned, true);
 		if (take_turn(engine, qp))
 			list_add_tail(&qp->ready, &engine->ready);
 	}
-	rnicpi_soft_unlock(qp);
+	spin_unlock(&qp->lock);
 }
 
 void soft_engine_run(struct rnicpi_soft_engine *engine)
@@ -106,7 +106,7 @@ void soft_engine_run(struct rnicpi_soft_engine *engine)
 /* A QP that waits for a worker has no owner, so that a kick can get there first. */
 static void give_to_worker(struct rnicpi_soft_engine *engine, struct rnicpi_soft_qp *qp, int cpu)
 {
-	rnicpi_soft_lock(qp);
+	spin_lock(&qp->lock);
 	if (qp->halted) {
 		/* One more turn lets it go, with any acknowledgment that came due meanwhile. */
 		list_add(&qp->ready, &engine->ready);
@@ -117,7 +117,7 @@ static void give_to_worker(struct rnicpi_soft_engine *engine, struct rnicpi_soft
 			soft_queue_job(&qp->bulk_job, SOFT_BULK, cpu);
 		disown(qp);
 	}
-	rnicpi_soft_unlock(qp);
+	spin_unlock(&qp->lock);
 }
 
 /* Part from every QP. Each gets a last turn, so that no acknowledgment waits for a worker. */

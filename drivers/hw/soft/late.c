@@ -132,13 +132,13 @@ void soft_release_sends(struct rnicpi_soft_qp *qp)
 
 static void catch_up(struct rnicpi_soft_engine *engine, struct rnicpi_soft_qp *qp)
 {
-	rnicpi_soft_lock(qp);
+	spin_lock(&qp->lock);
 	if (!qp->halted && qp->base.state == RNICPI_QPS_RTS && rnicpi_soft_refresh_sq(qp) &&
 	    qp->sq.fetched != qp->sq.posted) {
 		soft_release_sends(qp);
 		rnicpi_soft_wake(engine, qp);
 	}
-	rnicpi_soft_unlock(qp);
+	spin_unlock(&qp->lock);
 }
 
 /**
@@ -258,9 +258,9 @@ static void release_due(struct tasklet_struct *tasklet)
 
 	rnicpi_soft_engine_start(&engine);
 	while ((qp = take_due(queue, count++ < RELEASE_BATCH ? now : 0))) {
-		rnicpi_soft_lock(qp);
+		spin_lock(&qp->lock);
 		end_wait(&engine, qp);
-		rnicpi_soft_unlock(qp);
+		spin_unlock(&qp->lock);
 	}
 	rnicpi_soft_engine_finish(&engine);
 }

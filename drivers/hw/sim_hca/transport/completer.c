@@ -292,8 +292,9 @@ static void place_response(struct rnicpi_soft_engine *engine, struct sim_qp *qp,
 		progress(qp, send, qp->req.unacked + packet->count);
 }
 
-noinline __flatten void sim_receive_response(struct sim_delivery *delivery, struct sim_qp *qp,
-					     struct sim_packet *packet)
+noinline __flatten __aligned(SIM_HOT_ALIGN) __section(".text.sim_receive_response")
+void sim_receive_response(struct sim_delivery *delivery, struct sim_qp *qp,
+			  struct sim_packet *packet)
 {
 	struct rnicpi_soft_engine *engine = delivery->engine;
 	bool is_ack = packet->opcode == IB_OPCODE_RC_ACKNOWLEDGE;

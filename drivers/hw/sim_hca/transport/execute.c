@@ -101,8 +101,9 @@ static bool complete_recv(struct sim_delivery *delivery, struct sim_qp *qp,
 				     RNICPI_SOFT_CANNOT_INVALIDATE, fault.key, fault.text);
 }
 
-static noinline __flatten bool execute_send(struct sim_delivery *delivery, struct sim_qp *qp,
-					    const struct sim_packet *packet, u16 flags)
+static noinline __flatten __aligned(SIM_HOT_ALIGN) __section(".text.execute_send")
+bool execute_send(struct sim_delivery *delivery, struct sim_qp *qp,
+		  const struct sim_packet *packet, u16 flags)
 {
 	struct sim_responder *resp = &qp->resp;
 	struct rnicpi_soft_fault fault;
@@ -185,8 +186,9 @@ static bool execute_write(struct sim_delivery *delivery, struct sim_qp *qp,
 }
 
 /* The memory is read later, as the responses are sent. */
-static noinline __flatten bool execute_read(struct sim_delivery *delivery, struct sim_qp *qp,
-					    const struct sim_packet *packet)
+static noinline __flatten __aligned(SIM_HOT_ALIGN) __section(".text.execute_read")
+bool execute_read(struct sim_delivery *delivery, struct sim_qp *qp,
+		  const struct sim_packet *packet)
 {
 	struct rnicpi_soft_fault fault;
 
@@ -246,6 +248,7 @@ static bool lengths_are_right(const struct sim_qp *qp, const struct sim_packet *
 	       (flags & SIM_OP_LAST || packet->payload.length == packet->count << qp->mtu_shift);
 }
 
+noinline __flatten __aligned(SIM_HOT_ALIGN) __section(".text.sim_execute")
 bool sim_execute(struct sim_delivery *delivery, struct sim_qp *qp, const struct sim_packet *packet)
 {
 	u16 flags = sim_operation(packet->opcode)->flags;

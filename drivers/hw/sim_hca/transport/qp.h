@@ -15,9 +15,10 @@
 #include "device.h"
 
 /*
- * For the two functions that do most of a packet's work. An emulator chains jumps only
- * within a page, so where one of them happens to start changes the WRITE rate by a tenth.
- * Each has a section too, or objtool would find the assembler's jump over the padding.
+ * Each function that does a packet's work starts a page, and is shorter than one. An
+ * emulator cannot chain to an instruction that straddles two pages, and a single one on
+ * this path costs 14% of the rate of 64-byte WRITEs. Each has a section of its own,
+ * or objtool would report the assembler's jump over the padding.
  */
 #define SIM_HOT_ALIGN SZ_4K
 

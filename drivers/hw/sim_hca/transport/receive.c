@@ -74,7 +74,7 @@ static __always_inline bool qp_accepts(struct sim_delivery *delivery, struct sim
 static __always_inline void deliver(struct sim_delivery *delivery, struct sim_link *link,
 				    struct sim_qp *qp, struct sim_packet *packet)
 {
-	rnicpi_soft_lock(&qp->soft);
+	spin_lock(&qp->soft.lock);
 	if (likely(qp_accepts(delivery, link, qp, packet))) {
 		if (qp->service == IB_OPCODE_UD)
 			sim_receive_datagram(delivery, qp, packet);
@@ -84,7 +84,7 @@ static __always_inline void deliver(struct sim_delivery *delivery, struct sim_li
 		else
 			sim_receive_request(delivery, qp, packet);
 	}
-	rnicpi_soft_unlock(&qp->soft);
+	spin_unlock(&qp->soft.lock);
 }
 
 void sim_deliver(struct sim_delivery *delivery, struct sim_link *link, struct sim_qp *qp,

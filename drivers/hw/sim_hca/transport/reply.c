@@ -200,9 +200,9 @@ noinline void sim_reply_run(struct rnicpi_soft_engine *engine, struct sim_qp *qp
 		if (!sim_may_reply(qp) || !build_reply(delivery, qp))
 			return;
 		qp->resp.replying = true;
-		rnicpi_soft_unlock(&qp->soft);
+		spin_unlock(&qp->soft.lock);
 		sim_delivery_finish(delivery);
-		rnicpi_soft_lock(&qp->soft);
+		spin_lock(&qp->soft.lock);
 		qp->resp.replying = false;
 	} while (responds);
 }

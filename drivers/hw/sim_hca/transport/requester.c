@@ -164,8 +164,8 @@ static bool build_data(struct sim_delivery *delivery, struct sim_qp *qp,
 }
 
 /* Send the next run of packets. The lock is dropped meanwhile. */
-static void send_run(struct rnicpi_soft_engine *engine, struct sim_qp *qp,
-		     struct rnicpi_soft_send *send)
+static noinline __flatten __aligned(SIM_HOT_ALIGN) __section(".text.send_run")
+void send_run(struct rnicpi_soft_engine *engine, struct sim_qp *qp, struct rnicpi_soft_send *send)
 	__must_hold(&qp->soft.lock)
 {
 	struct sim_delivery *delivery = sim_delivery_begin(engine);
@@ -205,11 +205,11 @@ static void send_run(struct rnicpi_soft_engine *engine, struct sim_qp *qp,
 	if (unlikely(READ_ONCE(sim_chance_wires)))
 		sim_label_request(qp, packet);
 	sim_trace_transmit(qp, packet);
-	rnicpi_soft_unlock(&qp->soft);
+	spin_unlock(&qp->soft.lock);
 	sim_link_transmit(delivery, link, packet);
 	rnicpi_soft_return_buffer(&delivery->buffer);
 	sim_delivery_finish(delivery);
-	rnicpi_soft_lock(&qp->soft);
+	spin_lock(&qp->soft.lock);
 	if (!sim_qp_is_reliable(qp) && !offset)
 		qp->reason[0] = '\0';
 	if (unlikely(delivery->reason[0]) && req->unacked < end)
