@@ -9,7 +9,8 @@
 #define REQUESTS	32
 /* With these, a few of the requests complete, and then one runs out of retries. */
 #define RETRIES		1
-#define ACK_TIMEOUT	8
+/* 134 ms, so that it never fires in the middle of a burst, even on the debug kernel. */
+#define ACK_TIMEOUT	15
 
 static struct endpoint a, b, stranger, strangers_peer;
 
