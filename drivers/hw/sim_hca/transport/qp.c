@@ -3,6 +3,7 @@
  * A QP's life and its turn.
  */
 #include <linux/log2.h>
+#include <linux/slab.h>
 
 #include "qp.h"
 
@@ -66,6 +67,7 @@ static int qp_modify(struct rnicpi_soft_qp *soft, const struct rnicpi_qp_attr *a
 		/* A timer that is still running only gives the QP a turn. */
 		memset(req, 0, sizeof(*req));
 		memset(&qp->resp, 0, sizeof(qp->resp));
+		memset(qp->resources, 0, SIM_MAX_RD_ATOMIC * sizeof(*qp->resources));
 		qp->reason[0] = '\0';
 		return 0;
 	}
@@ -115,6 +117,7 @@ int sim_create_qp(struct rnicpi_qp *base)
 {
 	struct sim_qp *qp = sim_qp(base);
 	struct sim_device *device = qp_device(qp);
+	int err;
 
 	switch (base->type) {
 	case RNICPI_QP_RC:
@@ -137,7 +140,14 @@ int sim_create_qp(struct rnicpi_qp *base)
 	sim_completer_init(qp);
 	sim_label_new_qp(qp);
 
-	return rnicpi_soft_init_qp(&qp->soft, &sim_transport);
+	qp->resources = kcalloc(SIM_MAX_RD_ATOMIC, sizeof(*qp->resources), GFP_KERNEL_ACCOUNT);
+	if (!qp->resources)
+		return rnicpi_refuse(base->object.context, -ENOMEM,
+				     "no memory for the responder's resources");
+	err = rnicpi_soft_init_qp(&qp->soft, &sim_transport);
+	if (err)
+		kfree(qp->resources);
+	return err;
 }
 
 /*
@@ -155,4 +165,5 @@ void sim_destroy_qp(struct rnicpi_qp *base)
 	hrtimer_cancel(&qp->rnr_timer);
 	qp->link->ops->cancel_waiter(qp->link, &qp->waiter);
 	rnicpi_soft_cleanup_qp(&qp->soft);
+	kfree(qp->resources);
 }

@@ -82,14 +82,15 @@ struct sim_responder {
 	bool established;
 	bool replying; /* in its own turn, with the lock dropped */
 	u8 next_resource;
-	u16 in_use; /* bits of @resources that have never been sent whole */
+	u16 in_use; /* bits of the resources that have never been sent whole */
 	u16 to_send; /* those, and the ones asked for again */
-	struct sim_resource resources[SIM_MAX_RD_ATOMIC];
 };
 
 struct sim_qp {
 	struct rnicpi_soft_qp soft;
 	struct sim_link *link;
+	/* Apart, since with them a QP would need a slab object of 4 KiB, not of 2 KiB. */
+	struct sim_resource *resources;
 	u8 service; /* the top bits of its opcodes */
 	u8 mtu_shift;
 	bool migration_refused; /* since it was last given a path */

@@ -20,7 +20,7 @@ struct sim_resource *sim_resource_add(struct sim_qp *qp, const struct sim_packet
 {
 	u8 operation = request->opcode & SIM_OPERATION_MASK;
 	struct sim_responder *resp = &qp->resp;
-	struct sim_resource *resource = &resp->resources[resp->next_resource];
+	struct sim_resource *resource = &qp->resources[resp->next_resource];
 
 	aim_read(resource, request);
 	/* An ATOMIC WRITE is answered as an empty READ is. */
@@ -53,7 +53,7 @@ void sim_resource_replay(struct sim_qp *qp, const struct sim_packet *request)
 	/* Newest first, since the PSNs of old resources come round again. */
 	for (int age = 1; age <= SIM_MAX_RD_ATOMIC; age++) {
 		int slot = (resp->next_resource + SIM_MAX_RD_ATOMIC - age) % SIM_MAX_RD_ATOMIC;
-		struct sim_resource *resource = &resp->resources[slot];
+		struct sim_resource *resource = &qp->resources[slot];
 		u32 skipped = (request->psn - resource->first_psn) & RNICPI_PSN_MASK;
 
 		if (resource->request != operation ||
@@ -93,7 +93,7 @@ static bool build_response(struct sim_delivery *delivery, struct sim_qp *qp)
 	struct sim_responder *resp = &qp->resp;
 	int slot = (resp->next_resource + __ffs(ror16(resp->to_send, resp->next_resource))) %
 		   SIM_MAX_RD_ATOMIC;
-	struct sim_resource *resource = &resp->resources[slot];
+	struct sim_resource *resource = &qp->resources[slot];
 	u32 length = min_t(u32, resource->left, RNICPI_SOFT_SLICE);
 	struct rnicpi_soft_fault fault;
 
@@ -164,10 +164,12 @@ static __always_inline bool build_reply(struct sim_delivery *delivery, struct si
 	return true;
 }
 
-static bool one_reply_will_do(const struct sim_responder *resp)
+static bool one_reply_will_do(const struct sim_qp *qp)
 {
+	const struct sim_responder *resp = &qp->resp;
+
 	return !resp->to_send || (!resp->syndrome && is_power_of_2(resp->to_send) &&
-				  resp->resources[__ffs(resp->to_send)].left <= RNICPI_SOFT_SLICE);
+				  qp->resources[__ffs(resp->to_send)].left <= RNICPI_SOFT_SLICE);
 }
 
 /*
@@ -176,7 +178,7 @@ static bool one_reply_will_do(const struct sim_responder *resp)
  */
 void sim_reply_soon(struct sim_delivery *delivery, struct sim_qp *qp, bool urgent)
 {
-	if (urgent && !qp->resp.replying && one_reply_will_do(&qp->resp) && sim_may_reply(qp))
+	if (urgent && !qp->resp.replying && one_reply_will_do(qp) && sim_may_reply(qp))
 		build_reply(delivery, qp);
 	if (sim_reply_pending(qp)) {
 		qp->reply_waits = true;
