@@ -7,6 +7,7 @@
  * it. So a user may hold as much as then stays available to everyone else.
  */
 #include <linux/cred.h>
+#include <linux/jiffies.h>
 #include <linux/mm.h>
 #include <linux/sizes.h>
 #include <linux/slab.h>
@@ -82,6 +83,20 @@ void rnicpi_account_put(struct rnicpi_account *account)
 	kfree(account);
 }
 
+/* si_mem_available() walks the zones, so this tick's answer serves while it is ample. */
+static bool is_available(unsigned long pages)
+{
+	static unsigned long last_pages, last_jiffies;
+	unsigned long available;
+
+	if (READ_ONCE(last_jiffies) == jiffies && pages <= READ_ONCE(last_pages) / 2)
+		return true;
+	available = si_mem_available();
+	WRITE_ONCE(last_pages, available);
+	WRITE_ONCE(last_jiffies, jiffies);
+	return pages <= available;
+}
+
 /* Returns whether the user may have so much more. Without @account, the kernel asks. */
 bool rnicpi_account_charge(struct rnicpi_account *account, size_t bytes)
 {
@@ -90,7 +105,7 @@ bool rnicpi_account_charge(struct rnicpi_account *account, size_t bytes)
 	if (!account)
 		return true;
 	held = atomic_long_add_return(bytes, &account->bytes);
-	if (held <= ALLOWANCE || (held + bytes) >> PAGE_SHIFT <= si_mem_available())
+	if (held <= ALLOWANCE || is_available((held + bytes) >> PAGE_SHIFT))
 		return true;
 	atomic_long_sub(bytes, &account->bytes);
 	return false;
