@@ -247,10 +247,10 @@ work_is_idle()
 	mount -t tracefs none "$tracing"
 	: >"$tracing/trace"
 	echo 1 >"$tracing/events/workqueue/workqueue_execute_start/enable"
-	eventually grep ipoib_tend "$tracing/trace"
+	eventually grep ipoib_link_work "$tracing/trace"
 	sleep 1
 	echo 0 >"$tracing/events/workqueue/workqueue_execute_start/enable"
-	runs=$(grep -c ipoib_tend "$tracing/trace")
+	runs=$(grep -c ipoib_link_work "$tracing/trace")
 	umount "$tracing"
 	echo "it ran $runs times"
 	((runs < 20))

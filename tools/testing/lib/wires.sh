@@ -31,7 +31,8 @@ join_hosts()
 	fi
 	on near sysctl -qw net.ipv6.conf.default.accept_dad=0
 	on far sysctl -qw net.ipv6.conf.default.accept_dad=0
-	ip -n near link add eth0 mtu "${1:-1500}" type veth peer eth0 mtu "${1:-1500}" netns far
+	ip -n near link add eth0 ${near_index:+index "$near_index"} mtu "${1:-1500}" type veth \
+		peer eth0 mtu "${1:-1500}" netns far
 	address_host near $NEAR $NEAR6
 	address_host far $FAR $FAR6
 	eventually carrier_is 1 near eth0

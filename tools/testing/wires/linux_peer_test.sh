@@ -13,7 +13,9 @@ modprobe -a rdma_rxe siw sch_netem || exit
 face()
 {
 	part_hosts
-	join_hosts
+	# Linux's RDMA CM ends a connection when any namespace's neighbour with its interface index
+	# and address has another MAC. An earlier test's namespace may linger, so take a new index.
+	near_index=$((1000 + RANDOM)) join_hosts
 	add_device near "$1"
 	rdma link add far type "$2" netdev eth0
 	be_patient_with_perftest near
