@@ -86,14 +86,14 @@ void rnicpi_account_put(struct rnicpi_account *account)
 /* si_mem_available() walks the zones, so this tick's answer serves while it is ample. */
 static bool is_available(unsigned long pages)
 {
-	static unsigned long last_pages, last_jiffies;
-	unsigned long available;
+	static unsigned long last_pages, last_tick;
+	unsigned long now = jiffies, available;
 
-	if (READ_ONCE(last_jiffies) == jiffies && pages <= READ_ONCE(last_pages) / 2)
+	if (READ_ONCE(last_tick) == now && pages <= READ_ONCE(last_pages) / 2)
 		return true;
 	available = si_mem_available();
 	WRITE_ONCE(last_pages, available);
-	WRITE_ONCE(last_jiffies, jiffies);
+	WRITE_ONCE(last_tick, now);
 	return pages <= available;
 }
 
