@@ -12,7 +12,7 @@ PATH=$top/build/guest/bin:$PATH
 build()
 {
 	mkdir -p "$top/build/guest"
-	flock "$top/build/guest/lock" make -s -C "$top" B=build/guest STRICT=1 RNICPI_TESTS=y "$1"
+	flock "$top/build/guest/lock" make -s -C "$top" B=build/guest KDIR=none STRICT=1 "$1"
 }
 
 # gives REGEX...: each matches a line of the output.
