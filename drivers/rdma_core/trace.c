@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /*
- * The tracepoints, and the names that they record.
+ * The tracepoints, and the names that they record. A kernel without tracing uses neither.
  */
 #include <rnicpi/provider.h>
 #include <uapi/rnicpi/cm_defs.h>
@@ -20,7 +20,7 @@ static const char *find_name(const char *const *names, size_t count, u32 value)
 	return value < count && names[value] ? names[value] : "UNKNOWN";
 }
 
-static const char *wr_opcode_name(u32 value)
+static __maybe_unused const char *wr_opcode_name(u32 value)
 {
 	static const char *const names[] = {
 		WR(WRITE), WR(WRITE_IMM), WR(SEND), WR(SEND_IMM), WR(READ), WR(COMPARE_SWAP),
@@ -31,7 +31,7 @@ static const char *wr_opcode_name(u32 value)
 	return find_name(names, ARRAY_SIZE(names), value);
 }
 
-static const char *wc_opcode_name(u32 value)
+static __maybe_unused const char *wc_opcode_name(u32 value)
 {
 	static const char *const names[] = {
 		WC(SEND), WC(WRITE), WC(READ), WC(COMPARE_SWAP), WC(FETCH_ADD), WC(BIND_MW),
@@ -41,7 +41,7 @@ static const char *wc_opcode_name(u32 value)
 	return find_name(names, ARRAY_SIZE(names), value);
 }
 
-static const char *status_name(u32 value)
+static __maybe_unused const char *status_name(u32 value)
 {
 	static const char *const names[] = {
 		WC(SUCCESS), WC(LOC_LEN_ERR), WC(LOC_QP_OP_ERR), WC(LOC_PROT_ERR),
@@ -53,7 +53,7 @@ static const char *status_name(u32 value)
 	return find_name(names, ARRAY_SIZE(names), value);
 }
 
-static const char *cm_state_name(u32 value)
+static __maybe_unused const char *cm_state_name(u32 value)
 {
 	static const char *const names[] = {
 		CM(IDLE), CM(BOUND), CM(LISTENING), CM(RESOLVING), CM(RESOLVED), CM(REQUESTED),
@@ -63,7 +63,7 @@ static const char *cm_state_name(u32 value)
 	return find_name(names, ARRAY_SIZE(names), value);
 }
 
-static const char *port_event_name(u32 value)
+static __maybe_unused const char *port_event_name(u32 value)
 {
 	static const char *const names[] = {
 		EVENT(PORT_ACTIVE), EVENT(PORT_ERR), EVENT(LID_CHANGE), EVENT(PKEY_CHANGE),

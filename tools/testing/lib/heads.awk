@@ -82,7 +82,7 @@ function consider(source,    name, count, stage, i, program) {
 BEGIN {
 	HEAD_LINES = 20
 	# Each stage, and the needs that it can meet. "suite" starts the guests.
-	offer("core", "guest subnet")
+	offer("core", "guest subnet tracing")
 	offer("core-32 debug-32 arm64 slow debug-unload", "guest")
 	offer("debug debug-core", "guest subnet debug-kernel")
 	offer("interop bridge newest-rdma-core routed wires-core", "guest stock")

@@ -2,7 +2,7 @@
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 # The tracepoints follow a request.
 # Stages: core
-# Needs: guest subnet
+# Needs: guest subnet tracing
 
 # shellcheck source=tools/testing/lib/command.sh
 . "$(dirname "$0")/../lib/command.sh"
