@@ -14,6 +14,7 @@
 
 /* More than one kick may copy. */
 #define LONG_MESSAGE (4 * MIB)
+#define MOST_MESSAGES 32
 
 static struct endpoint a, b;
 static __thread long switches_at_start;
@@ -124,26 +125,34 @@ TEST_F(real_time, an_overrun_fails_the_cqs_other_qps)
 	WAIT_FOR(fails_its_qp_alone());
 }
 
-static bool finishes_alone(void)
+/* The work must outlast the post, and on a slow kernel still end before the throttling. */
+static bool finishes_alone(size_t *count)
 {
-	struct request requests[32];
+	struct request requests[MOST_MESSAGES];
 	struct rnicpi_wc wc;
-	bool was_done;
+	bool was_done, alone;
 
-	for (size_t i = 0; i < ARRAY_SIZE(requests); i++)
+	for (size_t i = 0; i < *count; i++)
 		requests[i] = *REQUEST(RNICPI_WR_WRITE, .length = LONG_MESSAGE,
-				       .unsignaled = i + 1 < ARRAY_SIZE(requests));
-	post_list(&a, requests, ARRAY_SIZE(requests));
+				       .unsignaled = i + 1 < *count);
+	post_list(&a, requests, *count);
 	take_cpu();
 	was_done = poll_one(a.send_cq, &wc);
 	if (!was_done)
 		spin_for_wc(a.send_cq);
-	return release_cpu() && !was_done;
+	alone = release_cpu();
+	if (was_done)
+		*count += *count < MOST_MESSAGES;
+	else if (!alone)
+		*count = (*count + 1) / 2;
+	return alone && !was_done;
 }
 
 TEST_F(real_time, work_that_was_waiting_for_the_cpu_completes)
 {
-	WAIT_FOR(finishes_alone());
+	size_t count = MOST_MESSAGES;
+
+	WAIT_FOR(finishes_alone(&count));
 }
 
 static bool resolves_alone(void)
