@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* Address handles. */
-#include <time.h>
-
 #include "internal.h"
 
 /**
@@ -19,15 +17,14 @@ int rnicpi_resolve_av(struct rnicpi_context *context, struct rnicpi_ah_attr *av,
 		      uint32_t timeout_ms)
 {
 	struct rnicpi_cmd_resolve_av cmd = { .attr = *av };
+	uint64_t start = rn_sys_milliseconds();
 	int error;
 
 	while ((error = rn_command(context->fd, RNICPI_IOC_RESOLVE_AV, &cmd)) == EAGAIN) {
-		struct timespec pause = { .tv_nsec = 1000000 };
-
-		if (!timeout_ms--)
+		/* The clock may tick just after the start, so a whole timeout needs one more. */
+		if (!timeout_ms || rn_sys_milliseconds() - start > timeout_ms)
 			return rn_refuse(ETIMEDOUT, "the next hop to the peer does not answer");
-		while (nanosleep(&pause, &pause))
-			;
+		rn_sys_sleep(1000000);
 	}
 	if (!error)
 		*av = cmd.attr;
