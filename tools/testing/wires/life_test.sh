@@ -89,16 +89,18 @@ has_ended()
 	! kill -0 "$1" 2>/dev/null
 }
 
+# A debug kernel on a busy machine can take longer over a burst than the default ACK time-out allows.
 streams()
 {
-	local command=("${way[@]}" ib_write_bw -F -n 10000000 -t 8 "${@:2}") far=-R near=-R
+	local command=("${way[@]}" ib_write_bw -F -n 10000000 -t 8 --qp-timeout=17 "${@:2}")
+	local far=-R near=-R
 
 	fresh_hosts "$1"
 	[[ $1 == iwarp ]] || far=-x$(gid_index far $FAR) near=-x$(gid_index near $NEAR)
 	helper_on far server "${command[@]}" -d far "$far"
 	eventually has_socket far tcp 18515
 	helper_on near client "${command[@]}" -d near "$near" $FAR
-	eventually has_received 2000000
+	eventually has_received 2000000 || { cat "$scratch/client" && false; }
 }
 
 # loses KIND COMMAND...: far's device goes, and the program that was writing to it is told.
