@@ -245,7 +245,7 @@ struct rnicpi_soft_engine {
 };
 
 /**
- * struct rnicpi_soft_transport - a provider's part of a QP; all run under its lock
+ * struct rnicpi_soft_transport - a provider's part of a QP, called under its lock
  * @run: take one turn, of about RNICPI_SOFT_SLICE, and charge it to the
  *	budget. It may drop the lock to send. If rnicpi_soft_may_work() is
  *	false it sends only an acknowledgment that it owes. Returns whether it
@@ -253,6 +253,9 @@ struct rnicpi_soft_engine {
  * @modify: follow a modification, or refuse it. The QP has its old state and
  *	attributes still. No engine owns a QP that enters RESET. Optional.
  * @query: as the query_qp op, after the generic part is filled in. Optional.
+ * @await_acks: give the acknowledgments that are on their way time to arrive,
+ *	before the owner moves the QP to ERR. It alone is called without the
+ *	lock, and may sleep. Optional.
  * @lock_class: for a transport that enters the network stack with the lock
  *	held, where it may meet IPoIB's locks, which come before other QPs'. Optional.
  */
@@ -260,6 +263,7 @@ struct rnicpi_soft_transport {
 	bool (*run)(struct rnicpi_soft_engine *engine, struct rnicpi_soft_qp *qp);
 	int (*modify)(struct rnicpi_soft_qp *qp, const struct rnicpi_qp_attr *attr, u32 mask);
 	void (*query)(struct rnicpi_soft_qp *qp, struct rnicpi_qp_info *info);
+	void (*await_acks)(struct rnicpi_soft_qp *qp);
 	struct lock_class_key *lock_class;
 };
 

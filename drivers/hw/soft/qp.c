@@ -262,6 +262,8 @@ int rnicpi_soft_modify_qp(struct rnicpi_qp *base, enum rnicpi_qp_state from,
 
 	if (from == RNICPI_QPS_RTS)
 		rnicpi_soft_catch_up(qp);
+	if (attr->state == RNICPI_QPS_ERR && qp->transport->await_acks)
+		qp->transport->await_acks(qp);
 	if (attr->state == RNICPI_QPS_RESET) {
 		rnicpi_soft_halt_qp(qp);
 		qp_purge_completions(qp);

@@ -86,7 +86,8 @@ struct sim_link_ops {
  * @number: the port's, from 1
  * @mtu_shift: log2 of the active MTU
  * @may_block: the link may have no room, so senders must ask
- * @needs_ack_request: the peer may be another implementation, which sends no ACK unasked
+ * @is_external: packets leave the simulator. Replies come back on any CPU, and the peer
+ *	may be another implementation, which sends no ACK unasked.
  * @pkeys: the P_Key table
  *
  * Packets read it with no lock, and so may go by an old value, as on hardware.
@@ -100,7 +101,7 @@ struct sim_link {
 	u8 number;
 	u8 mtu_shift;
 	bool may_block;
-	bool needs_ack_request;
+	bool is_external;
 	u16 pkeys[SIM_PKEY_TABLE_LEN];
 };
 

@@ -122,7 +122,7 @@ static int roce_open(struct rnicpi_device *base, struct netlink_ext_ack *extack)
 
 	sim_link_init(&roce->link, 1);
 	roce->link.may_block = true;
-	roce->link.needs_ack_request = true;
+	roce->link.is_external = true;
 	err = sim_link_open(&roce->link, &link_ops);
 	if (!err) {
 		sim_device_init(&roce->device, only_link);

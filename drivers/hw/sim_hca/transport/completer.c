@@ -2,6 +2,8 @@
 /*
  * The requester's other half: ACKs, NAKs, responses, time-outs and retries.
  */
+#include <linux/delay.h>
+
 #include "qp.h"
 
 #define RNR_RETRY_FOR_EVER	7
@@ -10,6 +12,9 @@
 #define RNR_BACKOFF_STEPS	10
 /* A persistent QP that is out of retries sends again after this many time-outs. */
 #define PERSISTENT_BACKOFF	8
+/* Longer than a busy host keeps a guest's CPU waiting. */
+#define ACK_GRACE_MS		30
+#define ACK_POLL_US		50
 
 static void ack_timer_expired(struct timer_list *timer)
 {
@@ -157,6 +162,39 @@ void sim_check_timeout(struct rnicpi_soft_engine *engine, struct sim_qp *qp)
 		else
 			retry(engine, qp);
 	}
+}
+
+/* On a clean link of the fabric, the sender's own turn brings an ACK that nothing holds up. */
+static bool ack_is_due(struct sim_qp *qp, u64 end)
+{
+	const struct sim_requester *req = &qp->req;
+
+	return req->unacked < end && sim_qp_is_reliable(qp) && sim_qp_can_send(qp) &&
+	       !req->retries && !req->rnr_waiting && !qp->reason[0] &&
+	       (qp->soft.owned || qp->link->is_external);
+}
+
+/*
+ * An adapter's ACK arrives long before a DREQ that the same message caused. Ours needs
+ * a CPU, and the DREQ can overtake it on another, which would flush a delivered request.
+ */
+void sim_await_acks(struct rnicpi_soft_qp *soft)
+{
+	struct sim_qp *qp = sim_qp(&soft->base);
+	unsigned long limit;
+	u64 end;
+
+	spin_lock_bh(&soft->lock);
+	end = qp->req.high;
+	/* Counted from the last progress, so that old requests to a dead peer cost no wait. */
+	limit = qp->req.deadline - sim_timeout(qp) + msecs_to_jiffies(ACK_GRACE_MS);
+	while (ack_is_due(qp, end) &&
+	       time_in_range(limit, jiffies, jiffies + msecs_to_jiffies(ACK_GRACE_MS))) {
+		spin_unlock_bh(&soft->lock);
+		fsleep(ACK_POLL_US);
+		spin_lock_bh(&soft->lock);
+	}
+	spin_unlock_bh(&soft->lock);
 }
 
 /* From code 2 on, the waits go 2, 3, 4, 6, 8, 12 ... units. Code 0 follows code 31. */

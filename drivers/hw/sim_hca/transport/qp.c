@@ -111,6 +111,7 @@ static const struct rnicpi_soft_transport sim_transport = {
 	.run = qp_run,
 	.modify = qp_modify,
 	.query = qp_query,
+	.await_acks = sim_await_acks,
 };
 
 int sim_create_qp(struct rnicpi_qp *base)

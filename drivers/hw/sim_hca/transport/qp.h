@@ -149,9 +149,14 @@ static inline bool sim_may_reply(struct sim_qp *qp)
 	return !qp->resp.to_send || sim_link_has_room(qp->link, sim_attr(qp)->av.sl, &qp->waiter);
 }
 
+static inline unsigned long sim_timeout(const struct sim_qp *qp)
+{
+	return qp->req.timeout * READ_ONCE(qp->link->time_scale);
+}
+
 static inline void sim_restart_timeout(struct sim_qp *qp)
 {
-	qp->req.deadline = jiffies + qp->req.timeout * READ_ONCE(qp->link->time_scale);
+	qp->req.deadline = jiffies + sim_timeout(qp);
 }
 
 /* One ACK covers all before it, so a later syndrome replaces one that has not gone out. */
@@ -233,6 +238,7 @@ bool sim_requester_run(struct rnicpi_soft_engine *engine, struct sim_qp *qp);
 
 /* completer.c */
 void sim_completer_init(struct sim_qp *qp);
+void sim_await_acks(struct rnicpi_soft_qp *soft);
 void sim_fail_send(struct rnicpi_soft_engine *engine, struct sim_qp *qp,
 		   enum rnicpi_wc_status status);
 bool sim_acknowledge(struct sim_qp *qp, u64 end);

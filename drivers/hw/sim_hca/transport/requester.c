@@ -189,7 +189,7 @@ void send_run(struct rnicpi_soft_engine *engine, struct sim_qp *qp, struct rnicp
 		req->sending++;
 	/* Small packets that others follow can share an ACK. */
 	packet->ack_request = sim_qp_is_reliable(qp) &&
-			      (req->sending == qp->soft.sq.tail || link->needs_ack_request ||
+			      (req->sending == qp->soft.sq.tail || link->is_external ||
 			       packet->payload.length == RNICPI_SOFT_SLICE);
 	if (unlikely(psn < req->high))
 		sim_count(qp->link, SIM_RETRANSMITS, packet->count);
