@@ -26,7 +26,17 @@ shows_every_way()
 	done
 }
 
+# The last mistake needs the sanitizer's adapter, which another program has meanwhile.
+is_kind_to_others()
+{
+	helper sanitized rnicpi sanitize ibv_rc_pingpong -d sim0 -p 18600
+	eventually listens 18600
+	show 6 0 rnicpi bypass careless sim0
+	equal "$(awk 'NR == 8 { print $2 }' "$scratch/counts")" 0
+}
+
 shows_every_way InfiniBand sim0
+check "the sanitizer does not affect other programs" is_kind_to_others
 modprobe dummy
 ip link add careless0 up type dummy
 ip address add 198.51.100.1/24 dev careless0

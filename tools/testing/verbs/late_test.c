@@ -3,6 +3,7 @@
 /* Stages: core core-32 arm64 debug debug-core */
 /* Needs: guest */
 #include <string.h>
+#include <sched.h>
 #include <sys/mman.h>
 
 #include "lib/test.h"
@@ -181,7 +182,19 @@ static void expect_shown(struct endpoint *a, struct endpoint *b, mistake *make, 
 		fail("%s showed in only %d tries of %d", name, shown, TRIES);
 }
 
-#define SHOWS(make) expect_shown(a, b, make, #make)
+static void expect_shown_on_two_cpus_and_one(struct endpoint *a, struct endpoint *b,
+					     mistake *make, const char *name)
+{
+	cpu_set_t all;
+
+	CHECK_EQ(0, sched_getaffinity(0, sizeof(all), &all));
+	expect_shown(a, b, make, name);
+	pin_to_cpu(0);
+	expect_shown(a, b, make, name);
+	CHECK_EQ(0, sched_setaffinity(0, sizeof(all), &all));
+}
+
+#define SHOWS(make) expect_shown_on_two_cpus_and_one(a, b, make, #make)
 
 static void expect_send_mistakes(struct endpoint *a, struct endpoint *b)
 {

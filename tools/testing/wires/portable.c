@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /*
- * Usage: portable NEAR_DEVICE FAR_DEVICE NEAR_ADDRESS FAR_ADDRESS
+ * Usage: portable NEAR_DEVICE FAR_DEVICE NEAR_ADDRESS FAR_ADDRESS [START_OF_CASES_NAMES]
  *
  * One suite for every transport, between the hosts near and far. It chooses its
  * cases by capability alone, and prints the name of each that it has passed.
@@ -102,6 +102,21 @@ static void send_one(struct side *from, struct side *to, struct rnicpi_send_wr w
 	expect_pattern(to->buf + HALF + room, size, size, 0);
 }
 
+/* Lets near read far's first page. Returns the key. */
+static uint32_t bind_window(struct rnicpi_mw *window)
+{
+	uint32_t key = rnicpi_next_key(window->rkey);
+
+	send_one(&near, &far, (struct rnicpi_send_wr){}, 1);
+	side_post(&far, (struct rnicpi_send_wr){
+		.opcode = RNICPI_WR_BIND_MW,
+		.bind = { window, far.mr, (uintptr_t)far.buf, PAGE, key,
+			  RNICPI_ACCESS_REMOTE_READ },
+	}, 0, 0);
+	side_wc(&far, RNICPI_WC_SUCCESS);
+	return key;
+}
+
 static void refuses_what_it_lacks(void)
 {
 	static const uint32_t caps[] = { RNICPI_PORT_CAP_RC, RNICPI_PORT_CAP_UC,
@@ -155,21 +170,31 @@ static void sends(void)
 	}
 }
 
-/* A guest can be stopped at any moment, so a few tries may find the READ done. */
-static void is_late(void)
+/* A guest can be stopped at any moment, so a few tries may find the response there. */
+static void expect_late_response(uint32_t opcode)
 {
 	const int tries = 50;
 	int late = 0;
 
-	far.buf[0] = 7;
+	set_word(far.buf, 7);
 	for (int try = 0; try < tries; try++) {
-		near.buf[0] = 0;
-		side_post(&near, to_far(RNICPI_WR_READ, 0), 0, 1);
-		late += !__atomic_load_n(near.buf, __ATOMIC_SEQ_CST);
+		set_word(near.buf, 0);
+		side_post(&near, to_far(opcode, 0), 0, sizeof(uint64_t));
+		late += !__atomic_load_n((uint64_t *)near.buf, __ATOMIC_SEQ_CST);
 		side_wc(&near, RNICPI_WC_SUCCESS);
-		CHECK_EQ(7, near.buf[0]);
+		CHECK_EQ(7, word_at(near.buf));
 	}
 	CHECK(late >= tries * 4 / 5);
+}
+
+static void shows_an_early_read(void)
+{
+	expect_late_response(RNICPI_WR_READ);
+}
+
+static void shows_an_early_atomic(void)
+{
+	expect_late_response(RNICPI_WR_FETCH_ADD);
 }
 
 /* The program or an earlier READ changes a WRITE's buffer. A last READ sees what went. */
@@ -202,6 +227,110 @@ static void shows_a_reused_buffer(void)
 static void shows_a_missing_fence(void)
 {
 	expect_overwritten(true);
+}
+
+/* The receiver looks at its buffer, and polls once, right after the sender's post. */
+static void expect_early_looks_fail(struct rnicpi_send_wr wr)
+{
+	const size_t at = near.qp->type == RNICPI_QP_UD ? RNICPI_GRH_SIZE : 0;
+	const int tries = 25;
+	int stale = 0, empty = 0, reused = 0;
+	struct rnicpi_wc wc;
+
+	wr.opcode = RNICPI_WR_SEND;
+	for (int try = 0; try < tries; try++) {
+		near.buf[0] = 1;
+		far.buf[at] = 0;
+		side_post_recv(&far, 0, at + 1);
+		side_post(&near, wr, 0, 1);
+		__atomic_store_n(near.buf, 2, __ATOMIC_SEQ_CST);
+		stale += !__atomic_load_n(far.buf + at, __ATOMIC_SEQ_CST);
+		if (!rnicpi_poll_cq(far.cq, 1, &wc)) {
+			empty++;
+			side_wc(&far, RNICPI_WC_SUCCESS);
+		}
+		side_wc(&near, RNICPI_WC_SUCCESS);
+		reused += far.buf[at] == 2;
+	}
+	CHECK(stale >= tries * 4 / 5);
+	CHECK(empty >= tries * 4 / 5);
+	CHECK(reused >= tries * 4 / 5);
+}
+
+static void shows_mistakes_with_sends(void)
+{
+	expect_early_looks_fail((struct rnicpi_send_wr){});
+}
+
+static void reconnect(void)
+{
+	side_close(&near);
+	side_close(&far);
+	side_open(&near, devices[0]);
+	side_open(&far, devices[1]);
+	connect_with(0);
+}
+
+/* For what may end a connection. @happens returns whether it did. */
+static void expect_mostly(bool (*happens)(void))
+{
+	const int tries = 10;
+	int count = happens();
+
+	for (int try = 1; try < tries; try++) {
+		reconnect();
+		count += happens();
+	}
+	if (count < tries * 4 / 5)
+		fail("it happened in only %d tries of %d", count, tries);
+}
+
+static bool fails_for_an_early_deregistration(void)
+{
+	struct rnicpi_mr *mr = MADE(rnicpi_reg_mr(near.pd, near.buf, PAGE, 0));
+	struct rnicpi_sge sge = { (uintptr_t)near.buf, PAGE, mr->lkey };
+	struct rnicpi_send_wr wr = to_far(RNICPI_WR_WRITE, 0);
+
+	wr.sg_list = &sge;
+	wr.num_sge = 1;
+	CHECK_OK(rnicpi_post_send(near.qp, &wr, NULL));
+	CHECK_OK(rnicpi_dereg_mr(mr));
+	return side_next_wc(&near).status == RNICPI_WC_LOC_PROT_ERR;
+}
+
+static void shows_an_early_deregistration(void)
+{
+	expect_mostly(fails_for_an_early_deregistration);
+}
+
+static bool fails_for_a_freed_window(void)
+{
+	struct rnicpi_mw *window = MADE(rnicpi_alloc_mw(far.pd, RNICPI_MW_TYPE_2));
+	struct rnicpi_send_wr read = to_far(RNICPI_WR_READ, 0);
+
+	read.rdma.rkey = bind_window(window);
+	side_post(&near, read, 0, PAGE);
+	CHECK_OK(rnicpi_dealloc_mw(window));
+	return side_next_wc(&near).status == RNICPI_WC_REM_ACCESS_ERR;
+}
+
+static void shows_a_freed_window(void)
+{
+	expect_mostly(fails_for_a_freed_window);
+}
+
+static bool succeeds_before_a_disconnect(void)
+{
+	side_post_recv(&far, 0, 8);
+	side_post(&near, (struct rnicpi_send_wr){ .opcode = RNICPI_WR_SEND }, 0, 8);
+	side_wc(&far, RNICPI_WC_SUCCESS);
+	CHECK_OK(rnicpi_cm_disconnect(near.cm, near.id));
+	return side_next_wc(&near).status == RNICPI_WC_SUCCESS;
+}
+
+static void completes_what_was_delivered(void)
+{
+	expect_mostly(succeeds_before_a_disconnect);
 }
 
 static void waits_for_a_receive(void)
@@ -315,17 +444,9 @@ static void writes_atomically(void)
 
 static void invalidates_a_window(void)
 {
-	struct rnicpi_mw *window = MADE(rnicpi_alloc_mw(far.pd, RNICPI_MW_TYPE_2));
-	uint32_t key = rnicpi_next_key(window->rkey);
+	uint32_t key = bind_window(MADE(rnicpi_alloc_mw(far.pd, RNICPI_MW_TYPE_2)));
 	struct rnicpi_send_wr read = to_far(RNICPI_WR_READ, 0);
 
-	send_one(&near, &far, (struct rnicpi_send_wr){}, 1);
-	side_post(&far, (struct rnicpi_send_wr){
-		.opcode = RNICPI_WR_BIND_MW,
-		.bind = { window, far.mr, (uintptr_t)far.buf, PAGE, key,
-			  RNICPI_ACCESS_REMOTE_READ },
-	}, 0, 0);
-	side_wc(&far, RNICPI_WC_SUCCESS);
 	read.rdma.rkey = key;
 	side_post(&near, read, 0, PAGE);
 	side_wc(&near, RNICPI_WC_SUCCESS);
@@ -472,6 +593,24 @@ static void sends_unreliably(void)
 	send_one(&near, &far, pair_up(RNICPI_QP_UC), 5000);
 }
 
+static void shows_mistakes_on_uc(void)
+{
+	expect_early_looks_fail(pair_up(RNICPI_QP_UC));
+}
+
+static void shows_mistakes_on_ud(void)
+{
+	expect_early_looks_fail(pair_up(RNICPI_QP_UD));
+}
+
+static void shows_mistakes_on_an_srq(void)
+{
+	far.srq = MADE(rnicpi_create_srq(far.pd, &(struct rnicpi_srq_init){ .max_wr = 4,
+									    .max_sge = 3 }));
+	connect_with(0);
+	shows_mistakes_with_sends();
+}
+
 static bool is_over_ipv4(void)
 {
 	return can(RNICPI_PORT_CAP_IP) && !strchr(addresses[0], ':');
@@ -555,9 +694,14 @@ static const struct test {
 	CASE(finds_no_listener, CONNECTS, false, 0),
 	CONNECTED(names_both_ends, 0),
 	CONNECTED(sends, 0),
-	CONNECTED(is_late, RNICPI_WR_READ),
+	CONNECTED(shows_mistakes_with_sends, 0),
+	CONNECTED(shows_an_early_read, RNICPI_WR_READ),
+	CONNECTED(shows_an_early_atomic, RNICPI_WR_FETCH_ADD),
+	CONNECTED(shows_a_freed_window, RNICPI_WR_SEND_INV),
 	CONNECTED(shows_a_reused_buffer, RNICPI_WR_READ),
 	CONNECTED(shows_a_missing_fence, RNICPI_WR_READ),
+	CONNECTED(shows_an_early_deregistration, 0),
+	CONNECTED(completes_what_was_delivered, 0),
 	CONNECTED(waits_for_a_receive, 0),
 	CONNECTED(writes_and_reads, RNICPI_WR_READ),
 	CONNECTED(keeps_order_both_ways, RNICPI_WR_READ),
@@ -576,6 +720,9 @@ static const struct test {
 	CONNECTED(refuses_a_bad_lkey, 0),
 	CONNECTED(disconnects, 0),
 	CASE(sends_unreliably, RNICPI_PORT_CAP_UC, false, 0),
+	CASE(shows_mistakes_on_uc, RNICPI_PORT_CAP_UC, false, 0),
+	CASE(shows_mistakes_on_ud, RNICPI_PORT_CAP_MULTICAST, false, 0),
+	CASE(shows_mistakes_on_an_srq, CONNECTS, false, 0),
 	CASE(sends_datagrams, RNICPI_PORT_CAP_UD, false, 0),
 	CASE(multicasts, RNICPI_PORT_CAP_MULTICAST, false, 0),
 	CASE(finds_a_datagram_qp, RNICPI_PORT_CAP_IB_CM, false, 0),
@@ -592,10 +739,12 @@ static bool applies(const struct test *test)
 
 int main(int argc, char **argv)
 {
-	CHECK_EQ(5, argc);
+	CHECK(argc == 5 || argc == 6);
 	memcpy(devices, argv + 1, sizeof(devices));
 	memcpy(addresses, argv + 3, sizeof(addresses));
 	for (const struct test *test = tests; test < tests + ARRAY_SIZE(tests); test++) {
+		if (argv[5] && strncmp(argv[5], test->name, strlen(argv[5])))
+			continue;
 		note("%s", test->name);
 		side_open(&near, devices[0]);
 		side_open(&far, devices[1]);

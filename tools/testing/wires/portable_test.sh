@@ -6,13 +6,15 @@
 # shellcheck source=tools/testing/lib/wires.sh
 . "$(dirname "$0")/../lib/wires.sh"
 
-CONNECTED=(is_rejected finds_no_listener names_both_ends sends is_late
-	shows_a_{reused_buffer,missing_fence} waits_for_a_receive
+MISTAKES=(shows_a_{reused_buffer,missing_fence,freed_window}
+	shows_an_early_{read,atomic,deregistration} shows_mistakes_{with_sends,on_an_srq})
+CONNECTED=("${MISTAKES[@]}" is_rejected finds_no_listener names_both_ends sends
+	waits_for_a_receive completes_what_was_delivered
 	writes_and_reads keeps_order_both_ways writes_with_immediate does_atomics invalidates_a_window
 	refuses_a_{read,write}_beyond_the_region refuses_a_{long_send,bad_lkey} disconnects
 	refuses_{a_read,a_write,an_atomic}_without_the_right reads_with_the_least_rights)
 INFINIBAND=("${CONNECTED[@]}" sends_with_immediate writes_atomically sends_unreliably
-	sends_datagrams multicasts finds_a_datagram_qp)
+	shows_mistakes_on_{uc,ud} sends_datagrams multicasts finds_a_datagram_qp)
 
 # passes 'ARGUMENTS' CASE...: the suite runs just these cases.
 passes()
@@ -72,6 +74,13 @@ programs_run()
 	check "$1: rnicpi-copy" copies_a_file "$1"
 }
 
+# shows_on_one_cpu NEAR_DEVICE FAR_DEVICE
+shows_on_one_cpu()
+{
+	taskset -c 0 portable "$@" $NEAR $FAR shows_ >"$scratch/ran"
+	printf '%s\n' "${MISTAKES[@]}" | lacks -vxFf "$scratch/ran"
+}
+
 # on_interfaces KIND CASE...
 on_interfaces()
 {
@@ -79,6 +88,7 @@ on_interfaces()
 
 	check "$1: devices are added" fresh_hosts "$1"
 	check "$1: the suite over IPv4" passes "near far $NEAR $FAR" "${@:2}"
+	check "$1: mistakes show on one CPU" shows_on_one_cpu near far
 	check "$1: the suite over IPv6" passes "near far $NEAR6 $FAR6" "${@:2}"
 	near=$(link_local near) far=$(link_local far)
 	check "$1: the suite, link-local" passes "near far $near $far%eth0" "${@:2}"
@@ -138,6 +148,14 @@ in_a_tunnel()
 	delete_hosts
 }
 
+# Each ACK is still on its way when the receiver has the message.
+with_slow_acks()
+{
+	fresh_hosts roce
+	tc -n far qdisc add dev eth0 root netem delay 5ms
+	equal "$(portable near far $NEAR $FAR "$1")" "$1"
+}
+
 sample_passes()
 {
 	modprobe loopgram
@@ -148,12 +166,13 @@ sample_passes()
 	rmmod loopgram
 }
 
-modprobe rnicpi_sdp
+modprobe -a rnicpi_sdp sch_netem
 add_hosts mode datagram || exit
 check "InfiniBand: the suite" passes "sim0 sim1 $NEAR $FAR" "${INFINIBAND[@]}"
 programs_run InfiniBand sim1
 delete_hosts
 on_interfaces roce "${INFINIBAND[@]}"
+check "roce: a disconnect waits for the last ACK" with_slow_acks completes_what_was_delivered
 on_interfaces iwarp "${CONNECTED[@]}"
 check "the sample provider: the suite" sample_passes
 part_hosts

@@ -39,6 +39,7 @@ void side_make_qp(struct side *side, uint32_t type)
 	const struct rnicpi_qp_init init = {
 		.send_cq = side->cq,
 		.recv_cq = side->cq,
+		.srq = side->srq,
 		.cap = { DEPTH, DEPTH, 3, 3, 64 },
 		.type = type,
 		.flags = RNICPI_QP_SIGNAL_ALL,
@@ -167,7 +168,8 @@ void side_post_recv(struct side *side, size_t offset, size_t length)
 	const struct rnicpi_recv_wr wr = { .sg_list = sge, .num_sge = ARRAY_SIZE(sge) };
 
 	split(side, sge, offset, length);
-	CHECK_OK(rnicpi_post_recv(side->qp, &wr, NULL));
+	CHECK_OK(side->srq ? rnicpi_post_srq_recv(side->srq, &wr, NULL) :
+			     rnicpi_post_recv(side->qp, &wr, NULL));
 }
 
 void side_post(struct side *side, struct rnicpi_send_wr wr, size_t offset, size_t length)
@@ -184,19 +186,34 @@ void side_post(struct side *side, struct rnicpi_send_wr wr, size_t offset, size_
 	CHECK_OK(rnicpi_post_send(side->qp, &wr, NULL));
 }
 
-struct rnicpi_wc side_wc(struct side *side, uint32_t status)
+static const char *why(struct side *side)
+{
+	static __thread struct rnicpi_qp_info info;
+
+	rnicpi_query_qp(side->qp, &info);
+	return info.why;
+}
+
+struct rnicpi_wc side_next_wc(struct side *side)
 {
 	struct patience patience = {};
-	struct rnicpi_qp_info info;
 	struct rnicpi_wc wc;
 	int count;
 
 	do
 		count = rnicpi_poll_cq(side->cq, 1, &wc);
 	while (!count && be_patient(&patience));
-	if (count == 1 && wc.status == status)
-		return wc;
-	rnicpi_query_qp(side->qp, &info);
-	fail("expected '%s', and got '%s': %s", rnicpi_wc_status_str(status),
-	     count == 1 ? rnicpi_wc_status_str(wc.status) : "nothing", info.why);
+	if (count != 1)
+		fail("no completion came: %s", why(side));
+	return wc;
+}
+
+struct rnicpi_wc side_wc(struct side *side, uint32_t status)
+{
+	struct rnicpi_wc wc = side_next_wc(side);
+
+	if (wc.status != status)
+		fail("expected '%s', and got '%s': %s", rnicpi_wc_status_str(status),
+		     rnicpi_wc_status_str(wc.status), why(side));
+	return wc;
 }

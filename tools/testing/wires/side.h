@@ -18,6 +18,7 @@ struct side {
 	struct rnicpi_context *context;
 	struct rnicpi_pd *pd;
 	struct rnicpi_cq *cq;
+	struct rnicpi_srq *srq; /* for the QPs made from now on, or NULL */
 	struct rnicpi_qp *qp;
 	struct rnicpi_mr *mr;
 	uint8_t *buf; /* the region, between guards */
@@ -50,6 +51,7 @@ struct rnicpi_cm_event side_event(struct side *side, uint32_t type);
 struct rnicpi_sge side_sge(struct side *side, size_t offset, size_t length);
 void side_post_recv(struct side *side, size_t offset, size_t length);
 void side_post(struct side *side, struct rnicpi_send_wr wr, size_t offset, size_t length);
+struct rnicpi_wc side_next_wc(struct side *side);
 struct rnicpi_wc side_wc(struct side *side, uint32_t status);
 
 #define QKEY RNICPI_CM_QKEY

@@ -63,6 +63,21 @@ static bool has_no_fence(struct endpoint *a, bool kicks)
 	return a->peer->buf[64] != 7;
 }
 
+static bool deregisters_early(struct endpoint *a, bool kicks)
+{
+	struct rnicpi_mr *mr = OWNED(rnicpi_reg_kernel_mr(a->pd, a->buf, 64, 0, 0));
+	struct request *write = new_request(a, RNICPI_WR_WRITE, 0, 64);
+	struct rnicpi_wc wc;
+
+	write->sge[0] = (struct rnicpi_sge){ 0, 64, mr->lkey };
+	start(a, write, kicks);
+	CHECK_OK(destroy(mr));
+	WAIT_FOR(rnicpi_poll_cq(a->send_cq, 1, &wc) == 1);
+	if (wc.status)
+		connect_endpoints(a, a->peer);
+	return wc.status == RNICPI_WC_LOC_PROT_ERR;
+}
+
 static void expect_shown(mistake *make, const char *name, bool kicks)
 {
 	struct endpoint *a = open_pair();
@@ -79,6 +94,7 @@ static void expect_shown(mistake *make, const char *name, bool kicks)
 
 static void expect_all_shown(bool kicks)
 {
+	expect_shown(deregisters_early, "an early deregistration", kicks);
 	expect_shown(uses_a_read_early, "an early use", kicks);
 	expect_shown(reuses_a_buffer, "a reused buffer", kicks);
 	expect_shown(has_no_fence, "a missing fence", kicks);
