@@ -160,6 +160,47 @@ knows_a_client_of_its_own_host()
 	rules far
 }
 
+# The client's first requests are lost, so the decoy is calling too when the listener looks.
+judges_the_right_socket()
+{
+	local others=(host=far port=4004 "decoy=$NEAR" "$FAR")
+	local slow=(inet "$INPUT" 'iif lo udp dport 4791 numgen inc mod 100000 < 4 drop')
+
+	rules near inet "$INPUT" 'udp dport 4791 drop'
+	rules far "${slow[@]}" inet "$OUTPUT" 'meta mark 7 tcp dport 5001 reject with tcp reset'
+	ends sdp "${others[@]}"
+	rules far "${slow[@]}" inet "$OUTPUT" 'meta mark 8 tcp dport 5001 reject with tcp reset'
+	ends ECONNREFUSED mark=8 "${others[@]}"
+	rules near
+	rules far
+}
+
+put_far_behind_a_bridge()
+{
+	part_hosts
+	join_hosts
+	ip -n far -batch - <<-END
+	address flush dev eth0 scope global
+	link add br0 type bridge
+	link set eth0 master br0
+	END
+	address_host far $FAR $FAR6 br0
+	add_device near roce
+	add_device far roce br0
+	eventually pings near $FAR
+	ends sdp $FAR
+}
+
+# obeys_tc INTERFACE
+obeys_tc()
+{
+	tc -n far qdisc add dev "$1" clsact
+	tc -n far filter add dev "$1" ingress u32 match ip dport 5001 0xffff action drop
+	ends unanswered wait=0.1 $FAR
+	tc -n far qdisc del dev "$1" clsact
+	ends sdp $FAR
+}
+
 obeys_ipsec_policy()
 {
 	trap 'ip -n far xfrm policy flush' EXIT
@@ -224,6 +265,24 @@ late_sdp_wins()
 	rules far
 }
 
+# An orphan that loses its interface would keep the module for as long as TCP retries.
+has_closed()
+{
+	[[ ! $(on "$1" ss -Htn state connected exclude time-wait) ]]
+}
+
+# SDP's answer comes first, but TCP's has come too before the client can take its SYN back.
+tcp_wins_a_tie()
+{
+	trap 'tc -n far qdisc del dev eth0 root' EXIT
+	echo 100 >$HEAD_START
+	pings near $FAR
+	tc -n far qdisc add dev eth0 root netem delay 1500ms
+	ends tcp stall=2.5 $FAR
+	eventually has_closed near
+	eventually has_closed far
+}
+
 # The listener answers by SDP in vain. Many servers accept only once.
 the_loser_is_never_accepted()
 {
@@ -252,7 +311,7 @@ try()
 	((tap_failures == before)) || { rules near && rules far; }
 }
 
-modprobe rnicpi_sdp
+modprobe -a rnicpi_sdp sch_netem
 default_head_start=$(<$HEAD_START)
 # So that TCP is tried only once SDP has failed, however slow the guest is.
 echo 60000 >$HEAD_START
@@ -264,6 +323,13 @@ try 'an address from elsewhere is not believed' an_address_from_elsewhere_is_not
 delete_hosts
 fresh_hosts iwarp || exit
 try 'iWARP: rules by interface' picks_by_interface eth0
+try 'a listener behind a bridge' put_far_behind_a_bridge
+try "a bridge's table" filters far bridge "$INPUT" 'tcp dport 5001 drop' unanswered wait=0.1 $FAR
+try "a lower interface's chain" filters far netdev 'filter hook ingress device eth0 priority 0' \
+	'tcp dport 5001 drop' unanswered wait=0.1 $FAR
+try "tc's filters" obeys_tc br0
+try "tc's filters on a lower interface" obeys_tc eth0
+try 'an XDP program' ends tcp xdp=br0 $FAR
 fresh_hosts roce || exit
 try 'RoCE: rules by interface' picks_by_interface eth0
 try 'rules by source' picks_by_source
@@ -280,6 +346,7 @@ try "rules for the listener's answer" filters far inet "$OUTPUT" 'tcp sport 5001
 try "rules of the client's host" filters near inet "$OUTPUT" \
 	'meta skuid 0 tcp dport 5001 reject with tcp reset' "$REFUSED"
 try "a client of the listener's own host" knows_a_client_of_its_own_host
+try 'of the sockets on one port, the caller is judged' judges_the_right_socket
 try 'a stateful firewall lets SDP pass, and keeps no trace' passes_a_stateful_firewall
 try 'a reject answers only TCP' a_reject_answers_only_tcp
 try 'a limit is spent once' spends_a_limit_once
@@ -292,6 +359,7 @@ try 'a listener for SDP alone is not filtered' sdp_alone_is_not_filtered
 try 'a silent host is remembered, until it answers' a_silent_host_is_remembered
 try 'SDP wins while TCP waits' late_sdp_wins drop
 try 'SDP wins after TCP is refused' late_sdp_wins 'reject with tcp reset'
+try 'TCP wins a tie' tcp_wins_a_tie
 try 'the loser is never accepted' the_loser_is_never_accepted
 try 'a silent host can refuse' a_silent_host_can_refuse
 part_hosts

@@ -298,13 +298,16 @@ TEST(killing_either_end_in_mid_stream_leaves_nothing)
 	CHECK_EQ(pins, system_pins());
 }
 
+/* A new connection's receives, and what a writer may leave unsent when memory is short. */
+#define HELD_BACK_AT ((6 + 2) * 16 * KIB)
+
 TEST(a_stalled_reader_costs_bounded_memory)
 {
 	size_t size;
 
 	open_sdp();
 	size = fill_socket(a);
-	CHECK(size < 2 * MIB);
+	CHECK(size > HELD_BACK_AT && size < 2 * MIB);
 	CHECK(sdp_info(a).memory + sdp_info(b).memory < 2 * MIB);
 	expect_stream(b, 0, size, MIB);
 }
@@ -319,6 +322,7 @@ static void restore_limit(void)
 TEST(the_modules_memory_is_limited)
 {
 	int listener = (way = BY_BOTH, listen_on(LOOPBACK, 0, 1));
+	size_t size;
 
 	memory_limit = read_number(MEMORY_LIMIT, "");
 	on_failure(restore_limit);
@@ -328,7 +332,9 @@ TEST(the_modules_memory_is_limited)
 	write_number(MEMORY_LIMIT, 1);
 	CHECK_FAILS(ENOBUFS, connect_to(new_socket(AF_INET, 0), LOOPBACK, port_of(listener)));
 	CHECK(!uses_sdp(call_by(BY_BOTH, listener)));
-	expect_stream(b, 0, fill_socket(a), MIB);
+	size = fill_socket(a);
+	CHECK(size <= HELD_BACK_AT);
+	expect_stream(b, 0, size, MIB);
 	restore_limit();
 }
 

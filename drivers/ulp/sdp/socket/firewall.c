@@ -265,6 +265,48 @@ static bool needs_tcp_headers(const struct sock *sk)
 	return false;
 }
 
+static bool has_tc_or_xdp(struct net_device *dev)
+{
+#if defined(CONFIG_NET_XGRESS)
+	if (rcu_access_pointer(dev->tcx_ingress) || rcu_access_pointer(dev->tcx_egress))
+		return true;
+#elif defined(CONFIG_NET_CLS_ACT)
+	if (rcu_access_pointer(dev->miniq_ingress) || rcu_access_pointer(dev->miniq_egress))
+		return true;
+#endif
+	return dev_xdp_prog_count(dev);
+}
+
+static bool has_bridge_tables(struct net_device *dev)
+{
+#ifdef CONFIG_NETFILTER_FAMILY_BRIDGE
+	for (int hook = 0; netif_is_bridge_master(dev) && hook < NF_INET_NUMHOOKS; hook++)
+		if (rcu_access_pointer(dev_net(dev)->nf.hooks_bridge[hook]))
+			return true;
+#endif
+	return false;
+}
+
+static int lower_has_filters(struct net_device *lower, struct netdev_nested_priv *unused)
+{
+#ifdef CONFIG_NETFILTER_INGRESS
+	if (rcu_access_pointer(lower->nf_hooks_ingress))
+		return true;
+#endif
+#ifdef CONFIG_NETFILTER_EGRESS
+	if (rcu_access_pointer(lower->nf_hooks_egress))
+		return true;
+#endif
+	return has_tc_or_xdp(lower) || has_bridge_tables(lower);
+}
+
+/* These act on frames as they pass, and cannot be asked about one that is not to go further. */
+static bool has_frame_filters(struct net_device *dev)
+{
+	return has_tc_or_xdp(dev) || has_bridge_tables(dev) ||
+	       netdev_walk_all_lower_dev_rcu(dev, lower_has_filters, NULL);
+}
+
 static int prepare(struct sdp_party *local, const struct sdp_party *other)
 {
 	if (!local->sk)
@@ -279,7 +321,8 @@ static int prepare(struct sdp_party *local, const struct sdp_party *other)
 	/* Nor would TCP's answer reach one that claims an address behind another interface. */
 	if (!other->sk && local->addr->ifindex && local->addr->ifindex != local->indev->ifindex)
 		return -EPERM;
-	if (needs_tcp_headers(local->sk) || tcp_has_connection(local, other->addr))
+	if (needs_tcp_headers(local->sk) || has_frame_filters(local->indev) ||
+	    tcp_has_connection(local, other->addr))
 		return -EPERM;
 	return sdp_find_next_hop(local, other->addr) ? 0 : -EAGAIN;
 }
