@@ -11,8 +11,11 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "buffer.h"
 #include "check.h"
 #include "process.h"
+
+#define MIN_FREE "/proc/sys/vm/min_free_kbytes"
 
 static void die_with_parent(void)
 {
@@ -138,4 +141,24 @@ void write_number(const char *path, uint64_t value)
 	if (dprintf(fd, "%llu\n", (unsigned long long)value) < 0)
 		fail("%s: %m", path);
 	close(fd);
+}
+
+uint64_t available_memory(void)
+{
+	return read_number("/proc/meminfo", "MemAvailable:") * KIB;
+}
+
+/* What the kernel keeps free is available to nobody, and takes no time to fill. */
+uint64_t shrink_machine(uint64_t size)
+{
+	const uint64_t usual = read_number(MIN_FREE, "");
+
+	while (available_memory() > size)
+		write_number(MIN_FREE, read_number(MIN_FREE, "") + available_memory() / KIB / 16);
+	return usual;
+}
+
+void restore_machine(uint64_t min_free)
+{
+	write_number(MIN_FREE, min_free);
 }

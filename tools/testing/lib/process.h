@@ -36,4 +36,9 @@ void pin_to_cpu(int cpu);
 uint64_t read_number(const char *path, const char *label);
 void write_number(const char *path, uint64_t value);
 
+uint64_t available_memory(void);
+/* Leaves at most @size bytes available. Returns the value for restore_machine(). */
+uint64_t shrink_machine(uint64_t size);
+void restore_machine(uint64_t min_free);
+
 #endif /* TEST_PROCESS_H */

@@ -7,31 +7,22 @@
 
 #include "lib/test.h"
 
-#define MIN_FREE	"/proc/sys/vm/min_free_kbytes"
 #define SMALL_MACHINE	(256 * MIB)
 #define MEMLOCK		(8 * MIB)
-
-static uint64_t available(void)
-{
-	return read_number("/proc/meminfo", "MemAvailable:") * KIB;
-}
 
 FIXTURE(share)
 {
 	uint64_t usual_min_free;
 };
 
-/* What the kernel keeps free is available to nobody, and takes no time to fill. */
 FIXTURE_SETUP(share)
 {
-	self->usual_min_free = read_number(MIN_FREE, "");
-	while (available() > SMALL_MACHINE)
-		write_number(MIN_FREE, read_number(MIN_FREE, "") + available() / KIB / 16);
+	self->usual_min_free = shrink_machine(SMALL_MACHINE);
 }
 
 FIXTURE_TEARDOWN_PARENT(share)
 {
-	write_number(MIN_FREE, self->usual_min_free);
+	restore_machine(self->usual_min_free);
 }
 
 static void *make_deep_qp(struct endpoint *ep)
@@ -54,7 +45,7 @@ static void *make_long_page_list(struct endpoint *ep)
 /* A second context is no way to a second share, but another user has one. */
 static void fill_share(void *(*make)(struct endpoint *))
 {
-	const uint64_t before = available();
+	const uint64_t before = available_memory();
 	struct endpoint first, second, other;
 
 	CHECK_EQ(0, setrlimit(RLIMIT_MEMLOCK, &(struct rlimit){ MEMLOCK, MEMLOCK }));
@@ -62,10 +53,10 @@ static void fill_share(void *(*make)(struct endpoint *))
 	endpoint_open(&first, NULL);
 	endpoint_open(&second, NULL);
 	for (int i = 0; make(i % 2 ? &first : &second); i++)
-		CHECK(available() > before / 4);
+		CHECK(available_memory() > before / 4);
 	CHECK_EQ(ENOMEM, errno);
 	CHECK(strstr(rnicpi_last_refusal(), "half of the memory that is available"));
-	CHECK(before - available() > 4 * MEMLOCK);
+	CHECK(before - available_memory() > 4 * MEMLOCK);
 
 	CHECK_EQ(0, setresuid(0, 0, 0));
 	CHECK_EQ(0, setresuid(ORDINARY_UID - 1, ORDINARY_UID - 1, 0));
@@ -90,7 +81,7 @@ TEST_F(share, so_do_the_page_lists_of_regions)
 TEST_F(share, so_do_connection_ids)
 {
 	struct rnicpi_cm *cm = MADE(rnicpi_cm_open());
-	const uint64_t before = available();
+	const uint64_t before = available_memory();
 	struct endpoint ep;
 	uint32_t id;
 	int err;
@@ -99,7 +90,7 @@ TEST_F(share, so_do_connection_ids)
 	while (make_long_page_list(&ep))
 		;
 	while (!(err = rnicpi_cm_create(cm, RNICPI_CM_SPACE_TCP, 0, 0, &id)))
-		CHECK(id % 1024 || available() > before / 4);
+		CHECK(id % 1024 || available_memory() > before / 4);
 	CHECK_EQ(ENOMEM, err);
 }
 

@@ -152,6 +152,8 @@ TEST_F(real_time, work_that_was_waiting_for_the_cpu_completes)
 {
 	size_t count = MOST_MESSAGES;
 
+	/* A late request's timer would find the real-time task by itself. */
+	OPEN_PAIR(&a, &b, .size = LONG_MESSAGE, .qp_flags = RNICPI_QP_PROMPT);
 	WAIT_FOR(finishes_alone(&count));
 }
 

@@ -208,6 +208,14 @@ static void refuses_what_is_wrong(void)
 	is_answered(with_data(start(SEND_ONLY, PSN - 1), 8), ACKNOWLEDGE, ACK);
 }
 
+static uint32_t pkey_violations(void)
+{
+	struct rnicpi_port_attr port;
+
+	CHECK_OK(rnicpi_query_port(far.context, 1, &port));
+	return port.pkey_violations;
+}
+
 static void drops_what_is_malformed(void)
 {
 	static const uint8_t unknown[] = { 0x15, 0x1f, 0x2c, 0x37, 0x44, 0x60, 0x6a, 0x81, 0xff };
@@ -218,7 +226,9 @@ static void drops_what_is_malformed(void)
 	is_dropped(&packet, 0, "malformed_drops");
 	packet.bytes[1] = 0;
 	packet.bytes[3] = 0x12;
+	CHECK_EQ(0, pkey_violations());
 	is_dropped(&packet, 0, "bad_pkey_drops");
+	CHECK_EQ(1, pkey_violations());
 	packet.bytes[5] = 0x7f;
 	is_dropped(&packet, 0, "no_qp_drops");
 	packet = start(SEND_ONLY, PSN);

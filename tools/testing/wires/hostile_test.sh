@@ -18,7 +18,16 @@ withstands()
 	"hostile_$1" "${WIRE_ROUNDS:-500}" "${WIRE_SEED:-1}"
 }
 
+counts_bad_pkeys()
+{
+	local counted
+
+	counted=$(printf %#x "$(hw_counter far bad_pkey_drops)")
+	[[ $("${way[@]}" ibv_devinfo -v -d far) =~ bad_pkey_cntr:[[:space:]]+$counted$'\n' ]]
+}
+
 check "RoCE withstands a hostile peer" withstands roce
+both_ways "libibverbs sees the bad P_Keys counted" counts_bad_pkeys
 check "iWARP withstands a hostile peer" withstands iwarp
 part_hosts
 finish

@@ -11,6 +11,7 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include "lib/process.h"
 #include "mpa_peer.h"
 
 #define DEPTHS (RNICPI_QP_MAX_RD_ATOMIC | RNICPI_QP_MAX_DEST_RD_ATOMIC)
@@ -313,6 +314,34 @@ static void delivers_for_a_crowd_that_has_gone(void)
 	}
 }
 
+static uint64_t min_free;
+
+static void restore_memory(void)
+{
+	restore_machine(min_free);
+}
+
+/* The user holds more than is available, once the request and its QP exist. */
+static void charges_a_connection_to_its_user(void)
+{
+	const struct bytes request = greeting(CRC_FLAG, 1, 0);
+	const struct rnicpi_cm_params params = {};
+
+	min_free = shrink_machine(256 * MIB);
+	on_failure(restore_memory);
+	redial();
+	say(request.at, request.size);
+	far.id = side_event(&far, RNICPI_CM_EVENT_REQUEST).id;
+	side_make_qp(&far, RNICPI_QP_RC);
+	CHECK_OK(rnicpi_cm_attach_qp(far.cm, far.id, far.qp));
+	while (rnicpi_alloc_mr(far.pd, far.context->attr.max_fast_reg_pages))
+		;
+	shrink_machine(available_memory() * 3 / 4);
+	CHECK_ERR(ENOMEM, rnicpi_cm_accept(far.cm, far.id, &params));
+	restore_memory();
+	renew(0);
+}
+
 static void registers_while_a_read_is_out(void)
 {
 	struct rnicpi_mr *mr = MADE(rnicpi_alloc_mr(far.pd, 2));
@@ -346,6 +375,7 @@ static const struct {
 	CASE(falls_back_to_revision_1),
 	CASE(answers_despite_a_bad_lkey),
 	CASE(fails_when_an_lkey_goes_midway),
+	CASE(charges_a_connection_to_its_user),
 	CASE(registers_while_a_read_is_out),
 	CASE(refuses_a_local_sink),
 	CASE(refuses_two_sinks),
