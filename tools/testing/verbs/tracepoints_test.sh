@@ -52,6 +52,20 @@ names_a_drop()
 		'transmit: sim0 opcode=0xa packets=1 bytes=64')"
 }
 
+send_too_much()
+{
+	socat -u -b 30000 /dev/zero,readbytes=30000 UDP:127.0.0.1:4791
+}
+
+# No QP hears of this one.
+names_a_drop_at_a_port()
+{
+	rnicpi dev add traced roce netdev lo
+	trap 'rnicpi dev del traced' EXIT
+	traced send_too_much
+	equal "$(events ^drop)" 'drop: traced port 1 dropped a packet: it is too long'
+}
+
 follows_a_connection()
 {
 	traced rnicpi-hello
@@ -73,6 +87,7 @@ follows_a_port()
 
 check 'a SEND, from its post to its completion' follows_a_send
 check 'a drop, and the retransmission' names_a_drop
+check "a drop at a port" names_a_drop_at_a_port
 check "a connection's states" follows_a_connection
 check 'a port that goes down and up' follows_a_port
 finish

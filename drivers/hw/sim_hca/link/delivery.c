@@ -43,3 +43,14 @@ void sim_set_reason(struct sim_delivery *delivery, const char *format, ...)
 		delivery->reason_is_weak = false;
 	}
 }
+
+/* For a drop whose sender cannot be told. @place is a device's name, or a node's. */
+void sim_trace_drop(const char *place, u32 port, const char *cause)
+{
+	char reason[RNICPI_REASON_SIZE];
+
+	if (!trace_rnicpi_drop_enabled())
+		return;
+	snprintf(reason, sizeof(reason), "%s port %u dropped a packet: %s", place, port, cause);
+	trace_rnicpi_drop(reason);
+}

@@ -46,6 +46,7 @@ extern struct sim_delivery __percpu *sim_deliveries;
 int sim_deliveries_init(void);
 void sim_deliveries_exit(void);
 __cold __printf(2, 3) void sim_set_reason(struct sim_delivery *delivery, const char *format, ...);
+__cold void sim_trace_drop(const char *place, u32 port, const char *cause);
 
 static inline struct sim_delivery *sim_delivery_begin(struct rnicpi_soft_engine *engine)
 {

@@ -27,6 +27,8 @@ int roce_arrive(struct sock *sk, struct sk_buff *skb)
 
 	if (unlikely(too_long || skb_queue_len_lockless(&roce->arrivals) >= MAX_ARRIVALS)) {
 		sim_count(&roce->link, too_long ? SIM_MALFORMED_DROPS : SIM_OTHER_DROPS, 1);
+		sim_trace_drop(roce_base(roce)->attr.name, 1,
+			       too_long ? "it is too long" : "the receive backlog is full");
 		kfree_skb(skb);
 		return 0;
 	}

@@ -245,8 +245,10 @@ void roce_transmit(struct sim_delivery *delivery, struct sim_link *link, struct 
 	}
 	do {
 		more = sim_packet_split(&rest, &packet);
-		if (!send_one(&packet, &path))
-			sim_count(&roce->link, SIM_SEND_DROPS, 1);
+		if (send_one(&packet, &path))
+			continue;
+		sim_count(&roce->link, SIM_SEND_DROPS, 1);
+		sim_trace_drop(roce_base(roce)->attr.name, 1, "the network stack did not take it");
 	} while (more);
 	rcu_read_unlock();
 	dst_release(path.dst);

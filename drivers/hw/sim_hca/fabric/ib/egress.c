@@ -82,7 +82,7 @@ static struct sim_copy *dequeue(struct sim_egress *egress, unsigned int index, u
 
 static void discard(struct sim_copy *copy, enum rnicpi_sim_port_counter counter, u64 now)
 {
-	sim_port_count(copy->wire->from, counter, 1);
+	sim_port_drop(copy->wire->from, counter, "its lane is down, full or stalled");
 	__sim_copy_free(copy, now);
 }
 

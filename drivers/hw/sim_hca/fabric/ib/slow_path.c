@@ -58,7 +58,7 @@ static void send_one(struct sim_delivery *delivery, struct sim_port *from, u8 la
 		sim_return_credit(copy, now);
 	if (sim_has_option(from->node, RNICPI_SIM_LOSSY) &&
 	    sim_egress(from->wire)->lanes[lane].queued >= LOSSY_BYTES && !packet->is_smp) {
-		sim_port_count(from, RNICPI_SIM_XMIT_DISCARDS, 1);
+		sim_port_drop(from, RNICPI_SIM_XMIT_DISCARDS, "a lossy lane is full");
 		__sim_copy_free(copy, now);
 	} else if (from->timed || sim_egress(from->wire)->lanes[lane].queued) {
 		sim_egress_enqueue(copy, now);

@@ -188,9 +188,11 @@ static noinline void spread(struct sim_delivery *delivery, struct sim_port *in,
 		if (!sim_lid_is_multicast(hop.dlid))
 			continue;
 		copy = sim_copy_make(in->node->fabric, packet);
-		sim_port_count(out, copy ? RNICPI_SIM_GROUP_FORWARDS : RNICPI_SIM_XMIT_DISCARDS, 1);
-		if (!copy)
+		if (!copy) {
+			sim_port_drop(out, RNICPI_SIM_XMIT_DISCARDS, "there is no room for a copy");
 			continue;
+		}
+		sim_port_count(out, RNICPI_SIM_GROUP_FORWARDS, 1);
 		rewrite(&copy->packet, &hop);
 		sim_copy_send_by(delivery, copy, out);
 	}

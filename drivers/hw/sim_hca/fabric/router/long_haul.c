@@ -103,7 +103,7 @@ static void send_frame(struct sim_long_haul *link, struct frame *frame)
 		sim_port_count(link->port, RNICPI_SIM_XMIT_PACKETS, 1);
 		sim_port_count(link->port, RNICPI_SIM_XMIT_BYTES, frame->size - SIM_VCRC_BYTES);
 	} else {
-		sim_port_count(link->port, RNICPI_SIM_XMIT_DISCARDS, 1);
+		sim_port_drop(link->port, RNICPI_SIM_XMIT_DISCARDS, "UDP could not send it");
 	}
 	kfree(frame);
 }
@@ -210,7 +210,11 @@ static int receive_frame(struct sock *sk, struct sk_buff *skb)
 		fate = RNICPI_SIM_RCV_ERRORS;
 	else
 		fate = take_frame(link, skb->data + sizeof(struct udphdr), size);
-	sim_port_count(link->port, fate, 1);
+	if (fate == RNICPI_SIM_RCV_PACKETS)
+		sim_port_count(link->port, fate, 1);
+	else
+		sim_port_drop(link->port, fate, fate == RNICPI_SIM_STRANGER_FRAMES ?
+			      "it is not from the peer" : "its frame is damaged");
 	consume_skb(skb);
 	return 0;
 }

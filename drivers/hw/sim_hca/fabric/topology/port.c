@@ -87,3 +87,10 @@ u64 sim_port_counter(struct sim_port *port, enum rnicpi_sim_port_counter counter
 	}
 	return count;
 }
+
+/* Count and trace a drop whose sender cannot be told. */
+void sim_port_drop(struct sim_port *port, enum rnicpi_sim_port_counter counter, const char *cause)
+{
+	sim_port_count(port, counter, 1);
+	sim_trace_drop(port->node->name, port->number, cause);
+}

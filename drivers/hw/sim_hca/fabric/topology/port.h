@@ -162,6 +162,7 @@ static inline void sim_port_count(struct sim_port *port, enum rnicpi_sim_port_co
 }
 
 /* port.c */
+void sim_port_drop(struct sim_port *port, enum rnicpi_sim_port_counter counter, const char *cause);
 extern const struct sim_cable sim_default_cable;
 extern const struct sim_qos sim_default_qos;
 void sim_port_init(struct sim_port *port, struct sim_node *node, u8 number);
