@@ -82,6 +82,18 @@ gid_index()
 	[[ $index ]] && echo "$index"
 }
 
+# pingpongs_with HOST ADDRESS TYPE GID_INDEX: from near, whose output is in $scratch/client.
+# These programs give a hop limit of 1.
+pingpongs_with()
+{
+	local command=("${way[@]}" "ibv_$3_pingpong" -n 10 -s 1000 -g "$4")
+
+	helper_on "$1" server "${command[@]}" -d "$1"
+	eventually has_socket "$1" tcp 18515 || return 2
+	on near timeout 60 "${command[@]}" -d near "$2" 2>&1 | tee "$scratch/client" || return
+	server_succeeds
+}
+
 # be_patient_with_perftest HOST: with -R, a client on siw may call a second time before its server
 # listens again. With no reset for that, the call is repeated.
 be_patient_with_perftest()

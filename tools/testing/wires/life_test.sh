@@ -43,20 +43,10 @@ follows_its_interface()
 	eventually port_holds near '.state == "ACTIVE"'
 }
 
-# pingpongs GID_INDEX: the client's output is in $scratch/client.
-pingpongs()
-{
-	helper_on far server "${way[@]}" ibv_rc_pingpong -d far -g "$1" -n 10
-	eventually has_socket far tcp 18515 || return 2
-	on near timeout 60 "${way[@]}" ibv_rc_pingpong -d near -g "$1" -n 10 $FAR &>"$scratch/client" ||
-		return
-	server_succeeds
-}
-
 index_0_works()
 {
 	fresh_hosts roce
-	moves near 40960 pingpongs 0
+	moves near 20000 pingpongs_with far $FAR rc 0
 }
 
 keeps_to_its_interface()
@@ -64,7 +54,7 @@ keeps_to_its_interface()
 	fresh_hosts roce
 	ip -n near link add other up type dummy
 	ip -n near route add $FAR6 dev other
-	moves near 40960 pingpongs "$(gid_index near $NEAR6)"
+	moves near 20000 pingpongs_with far $FAR rc "$(gid_index near $NEAR6)"
 }
 
 # index_0_fails_promptly [OTHER_ADDRESS]: Linux makes that entry from the MAC address, whether
@@ -75,7 +65,7 @@ index_0_fails_promptly()
 	ip -n far address flush dev eth0 scope link
 	[[ -z ${1-} ]] || ip -n far address add "$1" dev eth0
 	dmesg --clear
-	exits 1 pingpongs 0
+	exits 1 pingpongs_with far $FAR rc 0
 	{ cat "$scratch/server" && dmesg; } | grep 'GID 0 of far is fe80::.*not an address of eth0'
 }
 
@@ -171,7 +161,9 @@ goes_during_a_call()
 	eventually test -s "$scratch/request"
 	rnicpi dev del near
 	exits 255 wait "$helper"
-	grep RDMA_CM_EVENT "$scratch/client"
+	cat "$scratch/client"
+	# Linux reports the call's failure and the removal from two threads, and rping ends at the first.
+	grep -E 'RDMA_CM_EVENT|detected device removal' "$scratch/client"
 	lacks 'error -110' "$scratch/client"
 }
 

@@ -26,17 +26,6 @@ route_through_far()
 	add_device beyond roce
 }
 
-# pingpongs PROGRAM HOST ADDRESS GID_INDEX: from near. These programs give a hop limit of 1.
-pingpongs()
-{
-	local command=("${way[@]}" "$1" -n 10 -s 1000 -g "$4")
-
-	helper_on "$2" server "${command[@]}" -d "$2"
-	eventually has_socket "$2" tcp 18515
-	moves near 20000 on near timeout 60 "${command[@]}" -d near "$3"
-	server_succeeds
-}
-
 has_captured()
 {
 	(($(grep -c '\.4791: UDP' "$scratch/packets") >= 40))
@@ -52,7 +41,7 @@ sends_from_the_port_that_rxe_does()
 	rdma link add far type rxe netdev eth0
 	helper_on near packets tcpdump -nl --immediate-mode -s 100 -i eth0 udp port 4791
 	eventually grep -q listening "$scratch/packets"
-	pingpongs ibv_rc_pingpong far $FAR "$ipv4"
+	moves near 20000 pingpongs_with far $FAR rc "$ipv4"
 	eventually has_captured
 	sed -nE 's/.* IP ([0-9.]+)\.([0-9]+) > .*/\1 \2/p' "$scratch/packets" | sort -u >"$scratch/flows"
 	port=$(awk '{ print $2; exit }' "$scratch/flows")
@@ -95,8 +84,8 @@ has_the_speeds_that_linux_gives()
 
 # Every host has the same kinds of address, so Linux numbers them alike.
 route_through_far && ipv4=$(gid_index near $NEAR) && ipv6=$(gid_index near $NEAR6) || exit
-both_ways "RC crosses an IPv4 router" pingpongs ibv_rc_pingpong beyond $BEYOND "$ipv4"
-both_ways "UD crosses an IPv6 router" pingpongs ibv_ud_pingpong beyond $BEYOND "$ipv6"
+both_ways "RC crosses an IPv4 router" moves near 20000 pingpongs_with beyond $BEYOND rc "$ipv4"
+both_ways "UD crosses an IPv6 router" moves near 20000 pingpongs_with beyond $BEYOND ud "$ipv6"
 check "the UDP source port is Linux's" sends_from_the_port_that_rxe_does
 check "a port has the speed and width that Linux gives its interface" has_the_speeds_that_linux_gives
 part_hosts
