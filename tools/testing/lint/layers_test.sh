@@ -13,9 +13,9 @@ HCA=drivers/hw/sim_hca
 finds()
 {
 	cd "$scratch"
-	mkdir -p $HCA/{transport,fabric/ib} "${1%/*}" samples userlib tools/rnicpi
+	mkdir -p $HCA/{transport,fabric/ib} "${1%/*}" samples userlib tools/{rnicpi/show,sanitize}
 	cp -r "$top/include" .
-	touch Kbuild $HCA/transport/qp.{c,h} $HCA/fabric/ib/forward.h
+	touch Kbuild $HCA/transport/qp.{c,h} $HCA/fabric/ib/forward.h tools/rnicpi/show/show.h
 	echo "$2" >"$1"
 	capture 1 "$top/tools/build/layers"
 	equal "$(wc -l <out)" 1
@@ -56,6 +56,8 @@ check "the core, when it uses a provider" finds drivers/rdma_core/cm/a.c \
 	'#include "../../hw/sim_hca/transport/qp.h"' 'may not include drivers/hw/sim_hca/transport/qp.h'
 check "a library that uses the kernel's header" finds userlib/sdp/a.c \
 	'#include <rnicpi/soft.h>' 'may not include include/rnicpi/soft.h'
+check "the sanitizer's helper, when it uses a family of commands" finds tools/sanitize/a.c \
+	'#include "show/show.h"' 'may not include tools/rnicpi/show/show.h'
 check "a directory with no rule" finds drivers/ulp/new/a.c '#include <linux/mm.h>' 'has no rule'
 check "a test of the kernel's version" finds drivers/hw/soft/a.c '#if LINUX_VERSION_CODE' include/compat
 check "a test of a probe's result" finds drivers/hw/soft/a.c '#ifdef COMPAT_LACKS_X' include/compat

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include <kunit/test.h>
 
-#include "hw/sim_hca/link/packet.c"
+#include "hw/sim_hca/link/packet.h"
 
 #define FIRST_PSN	0xfffffe
 #define MTU_SHIFT	8

@@ -6,7 +6,7 @@
 #include <kunit/test.h>
 #include <rdma/ib_verbs.h>
 
-#include "rdma_core/verbs/qp_state.c"
+#include "rdma_core/verbs/qp_state.h"
 
 #define STATES (RNICPI_QPS_ERR + 1)
 
