@@ -16,11 +16,11 @@ uapi_facts()
 }
 
 # Of rnicpi_soft's symbols, only those that the manual names are a promise. The others serve
-# its macros and inline functions, as the tracepoints' symbols do.
+# its macros and inline functions, as the tracepoints' symbols do. RMPP serves our own modules.
 promised()
 {
 	awk 'NR == FNR { named[$0]; next }
-		$2 != "exports" || ($1 == "rnicpi_soft" ? $3 in named : $3 ~ /^rnicpi_/)' \
+		$2 != "exports" || ($1 == "rnicpi_soft" ? $3 in named : $3 ~ /^rnicpi_/ && $3 !~ /_rmpp_/)' \
 		<(grep -rhoE 'rnicpi_soft_\w+' "$RECORDS/../../../Documentation") -
 }
 
