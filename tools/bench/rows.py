@@ -36,6 +36,7 @@ ALL: Rows = {
     "ping_pong_64k": partial(verbs_rows.ping_pong, "64 KiB", 64 * KIB, 500),
     "ping_pong_1m": partial(verbs_rows.ping_pong, "1 MiB", MIB, 50),
     "syscalls": verbs_rows.syscalls,
+    "real_time": verbs_rows.real_time,
     "idle": verbs_rows.idle,
     "late": mistake_rows.late,
     "sanitize": mistake_rows.sanitize,

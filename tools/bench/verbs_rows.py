@@ -140,6 +140,15 @@ def beside_stream(runs: int) -> Iterator[Line]:
                  f"The peers have no stream. Our 99th percentile is {median(found['p99']):.0f} us.")
 
 
+def real_time(runs: int) -> Iterator[Line]:
+    work = Work("write_bw", MIB)
+    usual = perftest.ends("preload", work)
+    fifo = perftest.Ends(usual.server, ["chrt", "--fifo", "50", *usual.client], usual.listing)
+    found = sample(3 * runs, lambda: {"FIFO": perftest.measure(fifo, work, 1500).figure,
+                                      "usual": perftest.measure(usual, work, 1500).figure})
+    yield more("SCHED_FIFO: 1 MiB WRITE bandwidth", "MiB/s", found, "FIFO", ("usual",), 0.9)
+
+
 def register(runs: int) -> Iterator[Line]:
     found = sample(runs, lambda: {name: scale.register_ms(name) for name in ("preload", *PEERS)})
     yield sooner("Register 1 GiB", "ms", found, "preload", PEERS, 1)
