@@ -292,7 +292,7 @@ struct rnicpi_soft_qp {
 
 	struct rnicpi_soft_sq sq ____cacheline_aligned_in_smp;
 	struct rnicpi_soft_late late;
-	char why[RNICPI_REASON_SIZE];
+	char reason[RNICPI_REASON_SIZE];
 	struct rnicpi_soft_rq rq ____cacheline_aligned_in_smp;
 	struct rnicpi_soft_straggler straggler;
 	struct rnicpi_wc held;
@@ -436,7 +436,7 @@ void rnicpi_soft_fail(struct rnicpi_soft_engine *engine, struct rnicpi_soft_qp *
 		      enum rnicpi_qp_state state);
 __cold
 void rnicpi_soft_qp_fatal(struct rnicpi_soft_engine *engine, struct rnicpi_soft_qp *qp,
-			  const char *why);
+			  const char *reason);
 void rnicpi_soft_cq_fatal(struct rnicpi_cq *base);
 void rnicpi_soft_srq_fatal(struct rnicpi_srq *base);
 int rnicpi_soft_take_recv(struct rnicpi_soft_engine *engine, struct rnicpi_soft_qp *qp,

@@ -72,13 +72,14 @@ static bool query_ends(const struct qp *qp, struct rnicpi_qp_info *local,
 }
 
 static void report_depths(const struct qp *qp, struct place *place,
-			  const struct rnicpi_qp_info *asker, const struct rnicpi_qp_info *answerer)
+			  const struct rnicpi_qp_info *requester,
+			  const struct rnicpi_qp_info *responder)
 {
-	if (asker->attr.max_rd_atomic > answerer->attr.max_dest_rd_atomic)
+	if (requester->attr.max_rd_atomic > responder->attr.max_dest_rd_atomic)
 		report(FINDING(READ_DEPTH, WARNING, .qp = qp, .place = place, .label = "connected"),
 		       "QP %u has a max_rd_atomic of %u, but its peer, QP %u, has a max_dest_rd_atomic of only %u.",
-		       asker->qpn, asker->attr.max_rd_atomic, answerer->qpn,
-		       answerer->attr.max_dest_rd_atomic);
+		       requester->qpn, requester->attr.max_rd_atomic, responder->qpn,
+		       responder->attr.max_dest_rd_atomic);
 }
 
 /* The QP has been given its max_rd_atomic. Whichever end is connected last sees both. */
@@ -108,10 +109,10 @@ void check_depth(struct qp *qp, const struct request *request)
 				    local.attr.max_rd_atomic > other.attr.max_dest_rd_atomic;
 		qp->peer_depth = qp->depths_differ ? other.attr.max_dest_rd_atomic : 0;
 	}
-	if (qp->depths_differ && qp->answers_since_fence > qp->peer_depth)
+	if (qp->depths_differ && qp->reads_since_fence > qp->peer_depth)
 		report(FINDING(READ_DEPTH, ERROR, .request = request),
 		       "%u READs and atomics can be in flight at once, but the peer's max_dest_rd_atomic is %u.",
-		       qp->answers_since_fence, qp->peer_depth);
+		       qp->reads_since_fence, qp->peer_depth);
 }
 
 /* Returns false only if no request has ever arrived. An iWARP QP has no PSNs to tell by. */

@@ -51,9 +51,9 @@ static bool is_ordered(const struct piece *earlier, const struct piece *later)
 		return true;
 	if (one->opcode == WR_RECEIVE || other->opcode == WR_RECEIVE || one->qp != other->qp)
 		return one == other;
-	if (!request_is(one, WRS_ANSWERED) || (int32_t)(other->qp->fence - one->index) > 0)
+	if (!request_is(one, WRS_RD_ATOMIC) || (int32_t)(other->qp->fence - one->index) > 0)
 		return true;
-	/* Answers come in order, and an atomic is carried out at once; but a READ may read late. */
+	/* Responses come in order, and an atomic is carried out at once. A READ may read late. */
 	return earlier->region ? later->region && later->writes : one->opcode != RNICPI_WR_READ;
 }
 

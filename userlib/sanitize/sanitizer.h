@@ -20,7 +20,7 @@
 #define EXPORT __attribute__((visibility("default")))
 
 #define WRS_ATOMIC	(1U << RNICPI_WR_COMPARE_SWAP | 1U << RNICPI_WR_FETCH_ADD)
-#define WRS_ANSWERED	(1U << RNICPI_WR_READ | WRS_ATOMIC)
+#define WRS_RD_ATOMIC	(1U << RNICPI_WR_READ | WRS_ATOMIC)
 #define WRS_WRITE \
 	(1U << RNICPI_WR_WRITE | 1U << RNICPI_WR_WRITE_IMM | 1U << RNICPI_WR_ATOMIC_WRITE)
 /* In place of a request's opcode. */
@@ -151,8 +151,8 @@ struct qp {
 	struct request_list receives;
 	uint32_t posted; /* receives */
 	uint32_t signalled; /* of @sends */
-	uint32_t answers_due; /* likewise */
-	uint32_t answers_since_fence;
+	uint32_t responses_due; /* likewise */
+	uint32_t reads_since_fence;
 	uint32_t fence; /* the index of the last request with one, or of the oldest in flight */
 	bool signals_all;
 	bool ending; /* by a reset, or for good */

@@ -25,7 +25,7 @@ static void track_send(struct request *request, const struct rnicpi_send_wqe *wq
 	else if (!(wqe->flags & RNICPI_SEND_INLINE))
 		length = track_buffers(request, (const struct rnicpi_sge *)(wqe + 1), wqe->count,
 				       request->qp->native->context);
-	if (request_is(request, WRS_WRITE | WRS_ANSWERED))
+	if (request_is(request, WRS_WRITE | WRS_RD_ATOMIC))
 		track_target(request, add_piece(request), wqe->rdma.rkey, wqe->rdma.remote_addr,
 			     length);
 }
@@ -44,17 +44,17 @@ static struct request *add_send(struct qp *qp, uint32_t index, struct place *pla
 	request->opcode = supported ? wqe->opcode : RNICPI_WR_LOCAL_INV;
 	request->signalled = qp->signals_all || wqe->flags & RNICPI_SEND_SIGNALED;
 	request->held = true;
-	if (wqe->flags & RNICPI_SEND_FENCE || !qp->answers_due) {
+	if (wqe->flags & RNICPI_SEND_FENCE || !qp->responses_due) {
 		qp->fence = index;
-		qp->answers_since_fence = 0;
+		qp->reads_since_fence = 0;
 	}
 	TAILQ_INSERT_TAIL(&qp->sends, request, link);
 	if (!request_is(request, RNICPI_WRS_LOCAL))
 		track_send(request, wqe);
 
-	if (request_is(request, WRS_ANSWERED)) {
-		qp->answers_due++;
-		qp->answers_since_fence++;
+	if (request_is(request, WRS_RD_ATOMIC)) {
+		qp->responses_due++;
+		qp->reads_since_fence++;
 		check_depth(qp, request);
 	}
 	if (request->signalled) {
@@ -107,7 +107,7 @@ void note_release(struct request *request)
 		check_piece(piece);
 	}
 	request->held = false;
-	request->unproven = request->count && !request_is(request, WRS_ANSWERED);
+	request->unproven = request->count && !request_is(request, WRS_RD_ATOMIC);
 	if (request->unproven)
 		TAILQ_INSERT_TAIL(&unproven, request, unproven_link);
 }
@@ -130,9 +130,9 @@ void note_reply(void)
 static void free_send(struct qp *qp, struct request *request, uint32_t written)
 {
 	end_send(request, written);
-	if (request_is(request, WRS_ANSWERED)) {
-		qp->answers_due--;
-		qp->answers_since_fence -= (int32_t)(request->index - qp->fence) >= 0;
+	if (request_is(request, WRS_RD_ATOMIC)) {
+		qp->responses_due--;
+		qp->reads_since_fence -= (int32_t)(request->index - qp->fence) >= 0;
 	}
 	qp->signalled -= request->signalled;
 	qp->send_cq->sends -= request->signalled;
@@ -163,7 +163,7 @@ void complete_sends(struct qp *qp, const struct rnicpi_wc *wc)
 		if (left <= 0)
 			break;
 		next = TAILQ_NEXT(request, link);
-		if (!failed && request_is(request, WRS_ANSWERED))
+		if (!failed && request_is(request, WRS_RD_ATOMIC))
 			note_reply();
 		free_send(qp, request, failed ? 0 : UINT32_MAX);
 	}

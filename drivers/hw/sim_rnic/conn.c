@@ -153,13 +153,13 @@ void rnic_conn_close(struct rnic_conn *conn, bool gently)
 	rnic_conn_enter(conn, gently ? CONN_CLOSING : CONN_DEAD, RNIC_CLOSE_MS);
 }
 
-void rnic_conn_fail(struct rnic_conn *conn, int err, const char *why)
+void rnic_conn_fail(struct rnic_conn *conn, int err, const char *reason)
 {
 	struct rnicpi_cm_end *end = conn->end;
 
 	rnic_conn_close(conn, conn->state == CONN_STREAMING || conn->out_end);
 	if (end)
-		rnicpi_cm_report_end(end, err, "%s", why);
+		rnicpi_cm_report_end(end, err, "%s", reason);
 }
 
 /* Returns 0 once all is sent, and a FIN after it. */
@@ -260,7 +260,8 @@ static bool advance(struct rnic_conn *conn)
 	if (has_qp(conn))
 		return false;
 	if (conn->state == CONN_STREAMING)
-		rnic_conn_fail(conn, conn->error, conn->why[0] ? conn->why : "it was closed here");
+		rnic_conn_fail(conn, conn->error,
+			       conn->reason[0] ? conn->reason : "it was closed here");
 	if (conn->state == CONN_DEAD || (conn->state == CONN_CLOSING && !linger(conn)))
 		return true;
 	next = conn->state == CONN_PAUSING ? conn->redial_at : conn->deadline;

@@ -163,10 +163,11 @@ static void start_stream(struct rnic_conn *conn, bool initiates)
 	rnicpi_cm_report_established(conn->end);
 }
 
-static void fail_with_terminate(struct rnic_conn *conn, enum terminate_cause cause, const char *why)
+static void fail_with_terminate(struct rnic_conn *conn, enum terminate_cause cause,
+				const char *reason)
 {
 	rnic_stage_terminate(conn, cause, NULL);
-	rnic_conn_fail(conn, -EPROTO, why);
+	rnic_conn_fail(conn, -EPROTO, reason);
 }
 
 static void end_as_refused(struct rnic_conn *conn, enum rnicpi_cm_reject_reason reason)

@@ -57,10 +57,10 @@ static bool qp_run(struct rnicpi_soft_engine *engine, struct rnicpi_soft_qp *sof
 		return more;
 
 	/* It has failed for a queue of its own, so the peer has not been told. */
-	if (!qp->conn->why[0]) {
+	if (!qp->conn->reason[0]) {
 		rnic_stage_terminate(qp->conn, TERM_LOCAL, NULL);
 		qp->conn->error = -ECONNABORTED;
-		strscpy(qp->conn->why, soft->why, sizeof(qp->conn->why));
+		strscpy(qp->conn->reason, soft->reason, sizeof(qp->conn->reason));
 	}
 	detach_conn(qp);
 	return false;

@@ -121,7 +121,7 @@ struct rnic_conn {
 	u8 *in; /* a frame that has come in pieces */
 	u32 in_size;
 	int error;
-	char why[RNICPI_REASON_SIZE];
+	char reason[RNICPI_REASON_SIZE];
 };
 
 /* A responder resource: a peer's READ or atomic, until its response has gone. */
@@ -283,7 +283,7 @@ void rnic_conn_adopt(struct rnic_conn *conn, struct rnicpi_cm_end *end);
 int rnic_conn_make_buffers(struct rnic_conn *conn, struct rnicpi_qp *qp);
 void rnic_conn_set_qp(struct rnic_conn *conn, struct rnic_qp *qp);
 void rnic_conn_close(struct rnic_conn *conn, bool gently);
-void rnic_conn_fail(struct rnic_conn *conn, int err, const char *why);
+void rnic_conn_fail(struct rnic_conn *conn, int err, const char *reason);
 void rnic_conns_end(struct rnic_device *device);
 
 /* handshake.c */

@@ -52,10 +52,10 @@ void rnic_stop(struct rnicpi_soft_engine *engine, struct rnic_qp *qp, int err, c
 	va_list args;
 
 	va_start(args, format);
-	vsnprintf(conn->why, sizeof(conn->why), format, args);
+	vsnprintf(conn->reason, sizeof(conn->reason), format, args);
 	va_end(args);
 	conn->error = err;
-	rnicpi_soft_explain(&qp->soft, "%s", conn->why);
+	rnicpi_soft_explain(&qp->soft, "%s", conn->reason);
 	rnicpi_soft_fail(engine, &qp->soft, RNICPI_QPS_ERR);
 }
 

@@ -102,9 +102,9 @@ int rnicpi_soft_commit_cq_resize(struct rnicpi_cq *base, u32 entries)
 }
 EXPORT_SYMBOL_GPL(rnicpi_soft_commit_cq_resize);
 
-static void cq_fail(struct rnicpi_soft_cq *cq, const char *why)
+static void cq_fail(struct rnicpi_soft_cq *cq, const char *reason)
 {
-	WRITE_ONCE(cq->failure, why);
+	WRITE_ONCE(cq->failure, reason);
 	cq->head = cq->tail - cq->ring.desc.entries; /* so that it looks full */
 	rnicpi_raise_cq_event(&cq->base, RNICPI_EVENT_CQ_ERR);
 	smp_store_release(&cq->ring.shared->state, RNICPI_RING_FAILED); /* after the last entry */

@@ -150,7 +150,7 @@ void rnicpi_soft_explain(struct rnicpi_soft_qp *qp, const char *format, ...)
 	va_list args;
 
 	va_start(args, format);
-	vsnprintf(qp->why, sizeof(qp->why), format, args);
+	vsnprintf(qp->reason, sizeof(qp->reason), format, args);
 	va_end(args);
 }
 EXPORT_SYMBOL_GPL(rnicpi_soft_explain);
@@ -177,12 +177,12 @@ EXPORT_SYMBOL_GPL(rnicpi_soft_fail);
  * rnicpi_soft_qp_fatal() - fail a QP for a cause that no completion can report
  * @engine: the engine
  * @qp: the QP
- * @why: the cause
+ * @reason: the cause
  */
 void rnicpi_soft_qp_fatal(struct rnicpi_soft_engine *engine, struct rnicpi_soft_qp *qp,
-			  const char *why)
+			  const char *reason)
 {
-	rnicpi_soft_explain(qp, "%s", why);
+	rnicpi_soft_explain(qp, "%s", reason);
 	rnicpi_soft_fail(engine, qp, RNICPI_QPS_ERR);
 	rnicpi_raise_qp_event(&qp->base, RNICPI_EVENT_QP_FATAL);
 }
@@ -292,7 +292,7 @@ void rnicpi_soft_query_qp(struct rnicpi_qp *base, struct rnicpi_qp_info *info)
 	waiting = base->srq ? soft_srq_waiting(soft_srq(base->srq)) : soft_rq_waiting(&qp->rq);
 	info->recvs_posted = max(waiting, 0) + qp->recv_taken;
 	if (base->state >= RNICPI_QPS_SQE)
-		strscpy(info->why, qp->why, sizeof(info->why));
+		strscpy(info->why, qp->reason, sizeof(info->why));
 	if (qp->transport->query)
 		qp->transport->query(qp, info);
 	spin_unlock_bh(&qp->lock);

@@ -99,7 +99,7 @@ struct cm_id {
 	bool muted; /* it is destroyed, or its request is still being handled */
 
 	char refusal[RNICPI_REASON_SIZE];
-	char why[RNICPI_REASON_SIZE];
+	char reason[RNICPI_REASON_SIZE];
 };
 
 #define cm_id_of(public) container_of(public, struct cm_id, end.id)

@@ -95,7 +95,7 @@ void rnicpi_cm_report_end(struct rnicpi_cm_end *end, int err, const char *format
 	}
 	id->error = err;
 	va_start(args, format);
-	vsnprintf(id->why, sizeof(id->why), format, args);
+	vsnprintf(id->reason, sizeof(id->reason), format, args);
 	va_end(args);
 
 	if (id->state < RNICPI_CM_ESTABLISHED) {
@@ -347,7 +347,7 @@ static int reject(struct cm_id *id, const struct rnicpi_cm_params *given)
 	if (err)
 		return err;
 	rnicpi_cm_release(id);
-	strscpy(id->why, "the request was rejected here", sizeof(id->why));
+	strscpy(id->reason, "the request was rejected here", sizeof(id->reason));
 	return 0;
 }
 

@@ -107,7 +107,7 @@ static struct cm_id *take_request(struct cm_id *listener, struct rnicpi_cm_event
 	return id;
 }
 
-static void take_own(struct cm_id *id, struct rnicpi_cm_event *event)
+static void take_pending(struct cm_id *id, struct rnicpi_cm_event *event)
 {
 	event->type = __ffs(id->pending);
 	id->pending &= ~BIT(event->type);
@@ -129,7 +129,7 @@ static void take_own(struct cm_id *id, struct rnicpi_cm_event *event)
 		break;
 	}
 	if (event->error)
-		strscpy(event->why, id->why, sizeof(event->why));
+		strscpy(event->why, id->reason, sizeof(event->why));
 }
 
 /* Returns the ID that the event is about, or NULL. A request's new ID is still muted. */
@@ -143,7 +143,7 @@ struct cm_id *rnicpi_cm_take_event(struct cm_id *id, struct rnicpi_cm_event *eve
 	if (id->backlog_length)
 		subject = take_request(id, event);
 	else
-		take_own(id, event);
+		take_pending(id, event);
 	event->id = subject->handle;
 	event->cookie = subject->end.id.cookie;
 

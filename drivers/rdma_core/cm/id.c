@@ -85,7 +85,7 @@ int rnicpi_cm_expect(struct cm_id *id, u32 states, const char *action)
 	if (states & BIT(id->state))
 		return 0;
 	if (id->state == RNICPI_CM_CLOSED)
-		return cm_refuse(id, id->error ?: -ENOTCONN, "cannot %s: %s", action, id->why);
+		return cm_refuse(id, id->error ?: -ENOTCONN, "cannot %s: %s", action, id->reason);
 	return cm_refuse(id, -EINVAL, "cannot %s: the ID %s", action, names[id->state]);
 }
 
@@ -251,7 +251,7 @@ void rnicpi_cm_describe(struct cm_id *id, struct rnicpi_cm_info *info)
 	};
 	if (end->id.device)
 		strscpy(info->device, end->id.device->attr.name, sizeof(info->device));
-	strscpy(info->why, id->why, sizeof(info->why));
+	strscpy(info->why, id->reason, sizeof(info->why));
 }
 
 /**

@@ -82,7 +82,8 @@ static void lose_device(struct cm_id *id)
 	}
 	rnicpi_cm_release(id);
 	id->error = -ENODEV;
-	snprintf(id->why, sizeof(id->why), "%s has been removed", id->end.id.device->attr.name);
+	snprintf(id->reason, sizeof(id->reason), "%s has been removed",
+		 id->end.id.device->attr.name);
 	rnicpi_cm_raise(id, RNICPI_CM_EVENT_DEVICE_REMOVED);
 }
 

@@ -3,7 +3,7 @@
  * The memory that a context shares with its program.
  *
  * Each ring has its own pages, at an offset that is never used again. Small
- * rings are packed into windows of the offset space, so that a program needs
+ * rings are packed into shared mappings, so that a program needs
  * few mappings, and pages are mapped as they are touched.
  *
  * Mappings hold a file of their own and not /dev/rnicpi, so closing that frees
@@ -19,7 +19,7 @@
 
 #include "core.h"
 
-#define SHM_WINDOW_SIZE		SZ_8M
+#define SHM_MAPPING_SIZE	SZ_8M
 #define SHM_LARGEST_PACKED	SZ_1M
 
 /* A ring that does not fit is refused. It is no reason to kill a process. */
@@ -30,7 +30,7 @@ struct rnicpi_shm {
 	struct rnicpi_account *account; /* frozen rings outlive their context */
 	struct mutex lock; /* all below */
 	struct xarray rings; /* struct shm_ring, by the index of its last page */
-	u64 packed_next; /* the free part of the window being filled */
+	u64 packed_next; /* the free part of the mapping being filled */
 	u64 packed_end;
 	u64 end; /* of all offsets given out */
 	struct page *junk; /* stands in for the pages of freed rings */
@@ -76,11 +76,11 @@ static void shm_place(struct rnicpi_shm *shm, struct rnicpi_ring_desc *desc)
 	}
 	if (desc->size > shm->packed_end - shm->packed_next) {
 		shm->packed_next = shm->end;
-		shm->end += SHM_WINDOW_SIZE;
+		shm->end += SHM_MAPPING_SIZE;
 		shm->packed_end = shm->end;
 	}
-	desc->map_offset = shm->packed_end - SHM_WINDOW_SIZE;
-	desc->map_size = SHM_WINDOW_SIZE;
+	desc->map_offset = shm->packed_end - SHM_MAPPING_SIZE;
+	desc->map_size = SHM_MAPPING_SIZE;
 	desc->offset = shm->packed_next - desc->map_offset;
 	shm->packed_next += desc->size;
 }

@@ -340,7 +340,7 @@ void ipoib_stop_connected(struct ipoib_link *link);
 void ipoib_route(struct ipoib_link *link, struct sk_buff *skb);
 bool ipoib_post(struct ipoib_sender *sender, struct sk_buff *skb, struct ipoib_dest *dest);
 void ipoib_flush(struct ipoib_link *link);
-void ipoib_drop(struct ipoib_link *link, struct sk_buff *skb, enum ipoib_counter why);
+void ipoib_drop(struct ipoib_link *link, struct sk_buff *skb, enum ipoib_counter reason);
 netdev_tx_t ipoib_xmit(struct sk_buff *skb, struct net_device *netdev);
 void ipoib_sends_done(struct rnicpi_cq *cq);
 void ipoib_forget_sends(struct ipoib_link *link, struct ipoib_sender *sender);

@@ -24,9 +24,9 @@ u32 ipoib_max_pieces(const struct ipoib_link *link)
 	return min_t(u32, link->device->attr.max_sge, MAX_PIECES);
 }
 
-void ipoib_drop(struct ipoib_link *link, struct sk_buff *skb, enum ipoib_counter why)
+void ipoib_drop(struct ipoib_link *link, struct sk_buff *skb, enum ipoib_counter reason)
 {
-	link->counters[why]++;
+	link->counters[reason]++;
 	link->netdev->stats.tx_dropped++;
 	kfree_skb(skb);
 }

@@ -33,7 +33,7 @@ void sim_completer_init(struct sim_qp *qp)
 	hrtimer_setup(&qp->rnr_timer, rnr_timer_expired, CLOCK_MONOTONIC, HRTIMER_MODE_REL);
 }
 
-/* End the oldest request with a failure, which the QP's why explains already. */
+/* End the oldest request with a failure, which the QP's reason explains already. */
 void sim_fail_send(struct rnicpi_soft_engine *engine, struct sim_qp *qp,
 		   enum rnicpi_wc_status status)
 {
@@ -43,9 +43,9 @@ void sim_fail_send(struct rnicpi_soft_engine *engine, struct sim_qp *qp,
 }
 
 static noinline __cold void give_up(struct rnicpi_soft_engine *engine, struct sim_qp *qp,
-				    enum rnicpi_wc_status status, const char *why)
+				    enum rnicpi_wc_status status, const char *reason)
 {
-	rnicpi_soft_explain(&qp->soft, "%s", why);
+	rnicpi_soft_explain(&qp->soft, "%s", reason);
 	sim_fail_send(engine, qp, status);
 }
 

@@ -43,9 +43,9 @@ static __cold __printf(5, 6) bool refuse(struct sim_delivery *delivery, struct s
 	return false;
 }
 
-static bool refuse_invalid(struct sim_delivery *delivery, struct sim_qp *qp, const char *why)
+static bool refuse_invalid(struct sim_delivery *delivery, struct sim_qp *qp, const char *reason)
 {
-	return refuse(delivery, qp, SIM_NAK_INVALID, 0, "%s", why);
+	return refuse(delivery, qp, SIM_NAK_INVALID, 0, "%s", reason);
 }
 
 static bool refuse_rkey(struct sim_delivery *delivery, struct sim_qp *qp,

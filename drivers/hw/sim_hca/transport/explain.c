@@ -34,14 +34,14 @@ static const char *stall(struct sim_qp *qp)
 	return NULL;
 }
 
-/* @why holds the cause of a failure already. What the peer or the fabric said is added. */
-void sim_qp_explain(struct sim_qp *qp, char why[RNICPI_REASON_SIZE])
+/* @reason holds the cause of a failure already. What the peer or the fabric said is added. */
+void sim_qp_explain(struct sim_qp *qp, char reason[RNICPI_REASON_SIZE])
 {
 	size_t length;
 
 	if (sim_qp_can_send(qp))
-		strscpy(why, stall(qp) ?: "", RNICPI_REASON_SIZE);
-	length = strlen(why);
+		strscpy(reason, stall(qp) ?: "", RNICPI_REASON_SIZE);
+	length = strlen(reason);
 	if (length && qp->reason[0])
-		scnprintf(why + length, RNICPI_REASON_SIZE - length, ": %s", qp->reason);
+		scnprintf(reason + length, RNICPI_REASON_SIZE - length, ": %s", qp->reason);
 }

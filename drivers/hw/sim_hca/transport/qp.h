@@ -230,7 +230,7 @@ void sim_label_replies(struct sim_qp *qp, const struct sim_packet *request);
 
 /* explain.c */
 void sim_keep_reason(struct sim_qp *qp, const struct sim_delivery *delivery, u64 psn);
-void sim_qp_explain(struct sim_qp *qp, char why[RNICPI_REASON_SIZE]);
+void sim_qp_explain(struct sim_qp *qp, char reason[RNICPI_REASON_SIZE]);
 
 /* requester.c */
 const char *sim_send_blocker(struct sim_qp *qp, const struct rnicpi_soft_send *send);

@@ -85,7 +85,7 @@ static bool offer_another(struct ib_conn *conn, const struct rnicpi_path_record 
 	for (; count; count--, paths++)
 		if (!rnicpi_av_from_path(conn->port->device, conn->port->number, paths, &av) &&
 		    ib_cm_mtu_bytes(paths->mtu & RNICPI_SA_CODE_MASK) >= conn->id->end.path_mtu &&
-		    !ib_cm_is_same_way(&av, &conn->to.av))
+		    !ib_cm_is_same_path(&av, &conn->to.av))
 			return offer(conn, paths, &av);
 	return false;
 }
@@ -147,12 +147,12 @@ int ib_cm_load_alt_path(struct rnicpi_cm_end *end, struct rnicpi_cm_end *route)
 	return 0;
 }
 
-void ib_conn_end_lap(struct ib_conn *conn, int err, const char *why)
+void ib_conn_end_lap(struct ib_conn *conn, int err, const char *reason)
 {
 	rnicpi_cm_timer_cancel(&conn->timer);
 	conn->lap_sent = false;
 	conn->id->alt_path_error = err;
-	strscpy(conn->id->why, err ? why : "", sizeof(conn->id->why));
+	strscpy(conn->id->reason, err ? reason : "", sizeof(conn->id->reason));
 	rnicpi_cm_raise(conn->id, RNICPI_CM_EVENT_ALT_PATH);
 }
 

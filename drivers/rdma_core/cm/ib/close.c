@@ -7,14 +7,14 @@
 /* The peer chose the lifetime on the passive side, so it is bounded. */
 #define MAX_TIME_WAIT_NS (60 * NSEC_PER_SEC)
 
-void ib_conn_close(struct ib_conn *conn, int err, const char *why)
+void ib_conn_close(struct ib_conn *conn, int err, const char *reason)
 {
 	u64 wait_ns = ib_conn_round_trip_ns(conn);
 
 	conn->lap_sent = false;
 	ib_conn_linger(conn, CONN_TIME_WAIT, min_t(u64, wait_ns, MAX_TIME_WAIT_NS));
 	if (conn->id && conn->id->state != RNICPI_CM_CLOSED)
-		rnicpi_cm_report_end(&conn->id->end, err, "%s", why);
+		rnicpi_cm_report_end(&conn->id->end, err, "%s", reason);
 }
 
 static void send_dreq(struct ib_conn *conn)

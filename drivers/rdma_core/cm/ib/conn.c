@@ -201,19 +201,19 @@ void ib_conn_start_message(struct ib_conn *conn, __be16 attribute, bool is_reque
 	ib_cm_init_message(&conn->sent, attribute, conn->tid);
 }
 
-bool ib_cm_is_same_way(const struct rnicpi_ah_attr *one, const struct rnicpi_ah_attr *other)
+bool ib_cm_is_same_path(const struct rnicpi_ah_attr *one, const struct rnicpi_ah_attr *other)
 {
 	return one->port == other->port && one->dlid == other->dlid &&
 	       one->src_path_bits == other->src_path_bits && one->flow_label == other->flow_label;
 }
 
-static void send_by(struct ib_conn *conn, const struct rnicpi_mad_addr *way)
+static void send_by(struct ib_conn *conn, const struct rnicpi_mad_addr *to)
 {
 	/* A device that is being removed is off the list of ports, and still tells its peers. */
 	struct rnicpi_cm_port *ports = conn->port->device->cm_ports;
 
-	if (way->av.port && ports[way->av.port - 1].ops == conn->port->ops)
-		ib_cm_transmit(&ports[way->av.port - 1], way, &conn->sent);
+	if (to->av.port && ports[to->av.port - 1].ops == conn->port->ops)
+		ib_cm_transmit(&ports[to->av.port - 1], to, &conn->sent);
 }
 
 /* A LAP goes by the path that it offers. After one, either path may be the one that works. */
@@ -221,7 +221,7 @@ void ib_conn_send(struct ib_conn *conn)
 {
 	if (!conn->lap_sent)
 		send_by(conn, &conn->to);
-	if (conn->lap_sent || !ib_cm_is_same_way(&conn->to.av, &conn->alt_to.av))
+	if (conn->lap_sent || !ib_cm_is_same_path(&conn->to.av, &conn->alt_to.av))
 		send_by(conn, &conn->alt_to);
 }
 

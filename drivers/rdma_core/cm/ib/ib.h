@@ -48,7 +48,7 @@ struct ib_cm_arrival {
 	struct rnicpi_mad_addr from;
 	union ib_cm_message message;
 	bool has_asked; /* the SA, about a REQ */
-	const struct rnicpi_path_record *way_back; /* its answer, or NULL */
+	const struct rnicpi_path_record *return_path; /* its answer, or NULL */
 };
 
 enum ib_conn_state {
@@ -143,7 +143,7 @@ struct ib_conn *ib_conn_find_peer(struct rnicpi_cm_port *port, enum ib_peer_kind
 int ib_conn_know_peer(struct ib_conn *conn, enum ib_peer_kind kind, u64 guid, u32 number);
 void ib_conn_forget_peer(struct ib_peer_entry *entry);
 void ib_conn_start_message(struct ib_conn *conn, __be16 attribute, bool is_request);
-bool ib_cm_is_same_way(const struct rnicpi_ah_attr *one, const struct rnicpi_ah_attr *other);
+bool ib_cm_is_same_path(const struct rnicpi_ah_attr *one, const struct rnicpi_ah_attr *other);
 void ib_conn_send(struct ib_conn *conn);
 void ib_conn_send_until_answered(struct ib_conn *conn);
 void ib_conn_grant_time(struct ib_conn *conn, u64 interval_ns);
@@ -217,7 +217,7 @@ bool ib_cm_got_rej(struct ib_cm_arrival *arrival);
 /* close.c */
 void ib_cm_disconnect(struct rnicpi_cm_end *end);
 void ib_cm_release(struct rnicpi_cm_end *end);
-void ib_conn_close(struct ib_conn *conn, int err, const char *why);
+void ib_conn_close(struct ib_conn *conn, int err, const char *reason);
 void ib_conn_time_out(struct ib_conn *conn);
 bool ib_cm_end_stale(struct rnicpi_cm_port *port, u64 guid, u32 qpn);
 bool ib_cm_got_dreq(struct ib_cm_arrival *arrival);
@@ -239,7 +239,7 @@ bool ib_cm_query_local_sa(const struct ib_cm_arrival *arrival,
 
 /* alt_path.c */
 int ib_cm_load_alt_path(struct rnicpi_cm_end *end, struct rnicpi_cm_end *route);
-void ib_conn_end_lap(struct ib_conn *conn, int err, const char *why);
+void ib_conn_end_lap(struct ib_conn *conn, int err, const char *reason);
 bool ib_cm_got_lap(struct ib_cm_arrival *arrival);
 bool ib_cm_got_apr(struct ib_cm_arrival *arrival);
 

@@ -55,10 +55,10 @@ static void read_path(struct ib_cm_arrival *arrival, struct rnicpi_path_record *
 	};
 	memcpy(&path->dgid, IBA_GET_MEM_PTR(CM_REQ_PRIMARY_LOCAL_PORT_GID, req), 16);
 	memcpy(&path->sgid, IBA_GET_MEM_PTR(CM_REQ_PRIMARY_REMOTE_PORT_GID, req), 16);
-	if (arrival->way_back) {
-		path->dlid = arrival->way_back->dlid;
-		path->slid = arrival->way_back->slid;
-		path->qos_sl = arrival->way_back->qos_sl;
+	if (arrival->return_path) {
+		path->dlid = arrival->return_path->dlid;
+		path->slid = arrival->return_path->slid;
+		path->qos_sl = arrival->return_path->qos_sl;
 	}
 	ib_cm_complete_path(path, arrival);
 }

@@ -64,7 +64,7 @@ static void query_done(struct rnicpi_path_query *query, int err,
 	rnicpi_cm_lock();
 	queries--;
 	request->arrival.has_asked = true;
-	request->arrival.way_back = err ? NULL : paths;
+	request->arrival.return_path = err ? NULL : paths;
 	if (!list_empty(&request->arrival.port->node))
 		ib_cm_got_req(&request->arrival);
 	rnicpi_cm_unlock();

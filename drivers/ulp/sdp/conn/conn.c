@@ -164,7 +164,7 @@ static void report_error(struct sdp_conn *conn)
 }
 
 /* @error is a positive errno, or 0 for an orderly end. The first end counts. */
-void sdp_conn_end(struct sdp_conn *conn, int error, const char *why)
+void sdp_conn_end(struct sdp_conn *conn, int error, const char *reason)
 {
 	if (conn->ended)
 		return;
@@ -172,7 +172,7 @@ void sdp_conn_end(struct sdp_conn *conn, int error, const char *why)
 	if (error == ECONNRESET && conn->rx.finished)
 		error = conn->tx.state >= SDP_TX_DISCONN_SENT ? 0 : EPIPE;
 	if (error)
-		strscpy(conn->info.why, why, sizeof(conn->info.why));
+		strscpy(conn->info.why, reason, sizeof(conn->info.why));
 	conn->error = error;
 	conn->ended = true;
 	conn->rx.src_avail_left = 0;
@@ -190,12 +190,12 @@ void sdp_conn_peer_left(struct sdp_conn *conn)
 	sdp_conn_end(conn, harmless ? 0 : ECONNRESET, "the peer reset the connection");
 }
 
-void sdp_conn_abort(struct sdp_conn *conn, int error, const char *why)
+void sdp_conn_abort(struct sdp_conn *conn, int error, const char *reason)
 {
 	sdp_lock(conn);
 	/* Poll first, since the peer counts all that has arrived as delivered. */
 	sdp_poll_queues(conn);
-	sdp_conn_end(conn, error, why);
+	sdp_conn_end(conn, error, reason);
 	sdp_unlock(conn);
 }
 

@@ -246,7 +246,7 @@ void sdp_describe(struct sdp_entry *entry, struct rnicpi_sdp_info *info);
 struct sdp_conn *sdp_conn_create(const struct sdp_owner *owner, u32 receives);
 void sdp_conn_leave(struct sdp_conn *conn);
 void sdp_conn_attach(struct sdp_conn *conn, struct sock *sk);
-void sdp_conn_abort(struct sdp_conn *conn, int error, const char *why);
+void sdp_conn_abort(struct sdp_conn *conn, int error, const char *reason);
 void sdp_conn_discard(struct sdp_conn *conn);
 int sdp_conn_shutdown(struct sdp_conn *conn, int how);
 void sdp_conn_close(struct sdp_conn *conn);
@@ -256,7 +256,7 @@ __poll_t sdp_conn_poll(struct sdp_conn *conn);
 void sdp_unlock(struct sdp_conn *conn) __releases(&conn->lock);
 int sdp_wait(struct sdp_conn *conn, long *timeout, int state, struct mutex *yield);
 void sdp_conn_start(struct sdp_conn *conn);
-void sdp_conn_end(struct sdp_conn *conn, int error, const char *why);
+void sdp_conn_end(struct sdp_conn *conn, int error, const char *reason);
 void sdp_conn_peer_left(struct sdp_conn *conn);
 void sdp_conn_flush_in(struct sdp_conn *conn, unsigned int ms);
 

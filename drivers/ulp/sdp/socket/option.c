@@ -26,7 +26,7 @@ static int set_use(struct socket *sock, int use)
 	return err;
 }
 
-static int set_own(struct socket *sock, int name, sockptr_t given, unsigned int size)
+static int set_sdp_option(struct socket *sock, int name, sockptr_t given, unsigned int size)
 {
 	int value;
 
@@ -50,7 +50,7 @@ static int set_own(struct socket *sock, int name, sockptr_t given, unsigned int 
 	}
 }
 
-static bool is_own(int level, int name)
+static bool is_sdp_option(int level, int name)
 {
 	return level == SOL_SDP ||
 	       (level == SOL_TCP && (name == SDP_ZCOPY_THRESH || name == SDP_LAST_BIND_ERR));
@@ -73,8 +73,8 @@ int sdp_setsockopt(struct socket *sock, int level, int name, sockptr_t value, un
 	struct sdp_sock *ssk = sdp_sock(sock);
 	int err;
 
-	if (is_own(level, name))
-		return set_own(sock, name, value, size);
+	if (is_sdp_option(level, name))
+		return set_sdp_option(sock, name, value, size);
 	/* That would replace our ops. */
 	if (level == SOL_IPV6 && name == IPV6_ADDRFORM)
 		return -EBUSY;
@@ -117,7 +117,7 @@ static int describe(struct sdp_sock *ssk, struct rnicpi_sdp_info *info)
 	return err;
 }
 
-static int get_own(struct sdp_sock *ssk, int name, char __user *value, int __user *size)
+static int get_sdp_option(struct sdp_sock *ssk, int name, char __user *value, int __user *size)
 {
 	struct rnicpi_sdp_info info;
 
@@ -219,8 +219,8 @@ int sdp_getsockopt(struct socket *sock, int level, int name, char __user *value,
 	struct sdp_sock *ssk = sdp_sock(sock);
 	struct sdp_conn *conn = sdp_conn_of(ssk);
 
-	if (is_own(level, name))
-		return get_own(ssk, name, value, size);
+	if (is_sdp_option(level, name))
+		return get_sdp_option(ssk, name, value, size);
 	if (conn && level == SOL_TCP && name == TCP_MAXSEG)
 		return give_int(conn->tx.max_payload, value, size);
 	if (conn && level == SOL_TCP && name == TCP_INFO)

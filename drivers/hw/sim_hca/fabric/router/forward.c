@@ -11,10 +11,11 @@ static struct sim_route_key key_for(const struct rnicpi_gid *gid, const struct s
 				  BIT(sim_class_index(packet->traffic_class)) };
 }
 
-static const char *drop(struct sim_hop *hop, enum rnicpi_sim_port_counter counter, const char *why)
+static const char *drop(struct sim_hop *hop, enum rnicpi_sim_port_counter counter,
+			const char *reason)
 {
 	hop->counter = counter;
-	return why;
+	return reason;
 }
 
 /* What holds whichever way the packet goes. */

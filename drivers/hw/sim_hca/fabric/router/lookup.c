@@ -55,19 +55,19 @@ static bool comes_before(const struct sim_next_hop *one, const struct sim_next_h
 	return one->router < other->router;
 }
 
-static void consider(struct sim_next_hops *next, const struct sim_next_hop *way)
+static void consider(struct sim_next_hops *next, const struct sim_next_hop *hop)
 {
 	u32 at;
 
-	if (next->count && way->route->metric > next->hops[0].route->metric)
+	if (next->count && hop->route->metric > next->hops[0].route->metric)
 		return;
-	if (next->count && way->route->metric < next->hops[0].route->metric)
+	if (next->count && hop->route->metric < next->hops[0].route->metric)
 		next->count = 0;
-	for (at = next->count; at && comes_before(way, &next->hops[at - 1]); at--)
+	for (at = next->count; at && comes_before(hop, &next->hops[at - 1]); at--)
 		if (at < SIM_MAX_NEXT_HOPS)
 			next->hops[at] = next->hops[at - 1];
 	if (at < SIM_MAX_NEXT_HOPS)
-		next->hops[at] = *way;
+		next->hops[at] = *hop;
 	next->count += next->count < SIM_MAX_NEXT_HOPS;
 }
 

@@ -2,6 +2,7 @@
 /*
  * A port's addresses, tables and counters.
  */
+#include "link/delivery.h"
 #include "node.h"
 
 #define DEFAULT_HOQ_LIFE	16

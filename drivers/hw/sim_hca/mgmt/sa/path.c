@@ -156,7 +156,7 @@ static u16 add_paths(struct search *search, struct sim_port *from, struct sim_po
 }
 
 /* Returns the source's own P_Key for the first partition that has any way, or 0. */
-static u16 find_ways(const struct search *search, const struct sim_port *from,
+static u16 find_next_hops(const struct search *search, const struct sim_port *from,
 		     struct sim_next_hops *next)
 {
 	u8 class = asks(search, RNICPI_PATH_TRAFFIC_CLASS) ? search->query->traffic_class : 0;
@@ -182,7 +182,7 @@ static u16 add_routed_paths(struct search *search, struct sim_port *from)
 	const struct rnicpi_path_record *query = search->query;
 	bool has_label = asks(search, RNICPI_PATH_FLOW_LABEL);
 	struct sim_next_hops next = {};
-	u16 pkey = find_ways(search, from, &next), status = 0;
+	u16 pkey = find_next_hops(search, from, &next), status = 0;
 	u32 count = has_label ? 1 :
 				min_t(u32, paths_wanted(search) ?: next.count, SIM_MAX_NEXT_HOPS);
 	u32 step = search->call->sm->settings->disjoint_paths ? 1 : next.count;
@@ -190,7 +190,7 @@ static u16 add_routed_paths(struct search *search, struct sim_port *from)
 	for (u32 i = 0; pkey && i < count && !status; i++) {
 		u32 label = has_label ? FIELD_GET(FLOW_LABEL, be32_to_cpu(query->flow_hops)) :
 					i * step;
-		const struct sim_next_hop *way = sim_next_hop_for(&next, label);
+		const struct sim_next_hop *hop = sim_next_hop_for(&next, label);
 		struct rnicpi_path_record path = {
 			.sgid = from->ib.gids[0],
 			.dgid = query->dgid,
@@ -199,7 +199,7 @@ static u16 add_routed_paths(struct search *search, struct sim_port *from)
 			.pkey = cpu_to_be16(pkey),
 		};
 
-		if (!describe(search, from, way->via, way->route->mtu_shift, &path))
+		if (!describe(search, from, hop->via, hop->route->mtu_shift, &path))
 			continue;
 		path.flow_hops = cpu_to_be32(FIELD_PREP(FLOW_LABEL, label) | SIM_ROUTED_HOP_LIMIT);
 		status = sa_add_record(search->call, &path, sizeof(path));

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /*
- * Shortest paths. One search from each switch finds every other switch's ways
- * toward it, and the LIDs behind it take those ways in turn.
+ * Shortest paths. One search from each switch finds every other switch's ports
+ * toward it, and the LIDs behind it take those ports in turn.
  *
  * Each switch starts its turns at a different way. Otherwise all that one
  * level of a fat tree sent up a link would take the same link on the next.
@@ -121,17 +121,17 @@ static void list_targets(struct sim_map *map, struct sim_node *node, u8 lmc)
 		bitmap_set(map->routed, target->lid, target->count);
 }
 
-/* The LIDs of one port take different ways too, which is what an LMC is for. */
-static void spread(const struct sim_map *map, struct vertex *vertex, const u8 *ways,
+/* The LIDs of one port take different paths too, which is what an LMC is for. */
+static void spread(const struct sim_map *map, struct vertex *vertex, const u8 *ports,
 		   u32 count)
 {
 	const struct target *end = map->targets + map->num_targets;
 	u32 first = vertex->turn % count;
 
 	for (const struct target *target = map->targets; target < end; target++) {
-		for (u32 i = 0, way = first; i < target->count; i++) {
-			WRITE_ONCE(vertex->table[target->lid + i], ways[way]);
-			way = way + 1 == count ? 0 : way + 1;
+		for (u32 i = 0, choice = first; i < target->count; i++) {
+			WRITE_ONCE(vertex->table[target->lid + i], ports[choice]);
+			choice = choice + 1 == count ? 0 : choice + 1;
 		}
 		first = first + 1 == count ? 0 : first + 1;
 	}
@@ -141,7 +141,7 @@ static void spread(const struct sim_map *map, struct vertex *vertex, const u8 *w
 }
 
 /* Note a switch's unreached neighbours. Returns how many of its ports lead one hop nearer. */
-static u32 look_around(struct sim_map *map, const struct vertex *vertex, u8 *ways,
+static u32 look_around(struct sim_map *map, const struct vertex *vertex, u8 *ports,
 		       u32 *queued)
 {
 	const struct edge *edge = map->edges + vertex->first_edge, *end = edge + vertex->edges;
@@ -154,7 +154,7 @@ static u32 look_around(struct sim_map *map, const struct vertex *vertex, u8 *way
 			neighbour->distance = vertex->distance + 1;
 			map->queue[(*queued)++] = edge->to;
 		} else if (neighbour->distance < vertex->distance) {
-			ways[count++] = edge->port;
+			ports[count++] = edge->port;
 		}
 	}
 	return count;
@@ -168,7 +168,7 @@ static u32 route_to(struct sim_map *map, u32 root, u32 switches)
 {
 	struct vertex *vertices = map->vertices;
 	bool first_of_island = !vertices[root].uplink;
-	u8 ways[RNICPI_SIM_MAX_NODE_PORTS];
+	u8 ports[RNICPI_SIM_MAX_NODE_PORTS];
 	u32 queued = 1;
 
 	for (u32 i = 0; i < switches; i++)
@@ -177,12 +177,12 @@ static u32 route_to(struct sim_map *map, u32 root, u32 switches)
 	map->queue[0] = root;
 	for (u32 next = 0; next < queued; next++) {
 		struct vertex *vertex = &vertices[map->queue[next]];
-		u32 count = look_around(map, vertex, ways, &queued);
+		u32 count = look_around(map, vertex, ports, &queued);
 
 		if (count)
-			spread(map, vertex, ways, count);
+			spread(map, vertex, ports, count);
 		if (count && first_of_island)
-			vertex->uplink = ways[0];
+			vertex->uplink = ports[0];
 	}
 
 	for (u32 i = 0; i < map->num_targets; i++)
