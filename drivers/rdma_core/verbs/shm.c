@@ -3,8 +3,8 @@
  * The memory that a context shares with its program.
  *
  * Each ring has its own pages, at an offset that is never used again. Small
- * rings are packed into shared mappings, so that a program needs
- * few mappings, and pages are mapped as they are touched.
+ * rings are packed together, so that a program needs few mappings, and pages
+ * are mapped as they are touched.
  *
  * Mappings hold a file of their own and not /dev/rnicpi, so closing that frees
  * the context whatever is still mapped.
@@ -58,10 +58,31 @@ static struct shm_ring *shm_find(struct rnicpi_shm *shm, unsigned long page)
 	return xa_find(&shm->rings, &page, ULONG_MAX, XA_PRESENT);
 }
 
+/* A ring of one page, as most receive queues are, is spared the cost of a vmalloc area. */
+static void *ring_memory_alloc(size_t size)
+{
+	return size == PAGE_SIZE ? (void *)get_zeroed_page(RING_GFP) :
+				   __vmalloc(size, RING_GFP | __GFP_ZERO);
+}
+
+static void ring_memory_free(const struct shm_ring *ring)
+{
+	if (ring->desc.size == PAGE_SIZE)
+		free_page((unsigned long)ring->addr);
+	else
+		vfree(ring->addr);
+}
+
+static struct page *ring_page(const struct shm_ring *ring, pgoff_t index)
+{
+	return ring->desc.size == PAGE_SIZE ? virt_to_page(ring->addr) :
+					      vmalloc_to_page(ring->addr + index * PAGE_SIZE);
+}
+
 static void shm_ring_free(struct rnicpi_shm *shm, struct shm_ring *ring)
 {
 	rnicpi_account_uncharge(shm->account, ring->desc.size);
-	vfree(ring->addr);
+	ring_memory_free(ring);
 	kfree(ring);
 }
 
@@ -93,7 +114,7 @@ static void *shm_alloc(struct rnicpi_shm *shm, size_t size, struct rnicpi_ring_d
 	if (!ring)
 		return NULL;
 	ring->desc.size = size;
-	ring->addr = __vmalloc(size, RING_GFP | __GFP_ZERO);
+	ring->addr = ring_memory_alloc(size);
 	if (!ring->addr)
 		goto free;
 
@@ -107,7 +128,7 @@ static void *shm_alloc(struct rnicpi_shm *shm, size_t size, struct rnicpi_ring_d
 	return ring->addr;
 
 free:
-	vfree(ring->addr);
+	ring_memory_free(ring);
 	kfree(ring);
 	return NULL;
 }
@@ -183,7 +204,7 @@ static vm_fault_t shm_get_page(struct rnicpi_shm *shm, pgoff_t index, struct pag
 	u64 offset = (u64)index << PAGE_SHIFT;
 
 	if (ring && index >= first_page(&ring->desc)) {
-		*page = vmalloc_to_page(ring->addr + (index - first_page(&ring->desc)) * PAGE_SIZE);
+		*page = ring_page(ring, index - first_page(&ring->desc));
 	} else {
 		/* A ring may yet be put here, and a stand-in would hide it. */
 		if (offset >= shm->end || (offset >= shm->packed_next && offset < shm->packed_end))
