@@ -605,8 +605,9 @@ static void shows_mistakes_on_ud(void)
 
 static void shows_mistakes_on_an_srq(void)
 {
-	far.srq = MADE(rnicpi_create_srq(far.pd, &(struct rnicpi_srq_init){ .max_wr = 4,
-									    .max_sge = 3 }));
+	const struct rnicpi_srq_init init = { .max_wr = 4, .max_sge = 3 };
+
+	far.srq = MADE(rnicpi_create_srq(far.pd, &init));
 	connect_with(0);
 	shows_mistakes_with_sends();
 }

@@ -157,7 +157,7 @@ static u16 add_paths(struct search *search, struct sim_port *from, struct sim_po
 
 /* Returns the source's own P_Key for the first partition that has any way, or 0. */
 static u16 find_next_hops(const struct search *search, const struct sim_port *from,
-		     struct sim_next_hops *next)
+			  struct sim_next_hops *next)
 {
 	u8 class = asks(search, RNICPI_PATH_TRAFFIC_CLASS) ? search->query->traffic_class : 0;
 	struct sim_route_key key = { sim_gid_prefix(&search->query->dgid), 0,
