@@ -14,7 +14,8 @@
 #define MAX_CQE 1048576
 #define MAX_READS 16
 
-PAIR_FIXTURE(many, .size = MIB);
+/* Each of 65,536 new connections would wait for a late request. */
+PAIR_FIXTURE(many, .size = MIB, .qp_flags = RNICPI_QP_PROMPT);
 PAIR_FIXTURE(groups, .type = RNICPI_QP_UD, .device = "sim0");
 PAIR_FIXTURE(deep, .cq_entries = MAX_WR, .cap = { .max_send_wr = MAX_WR, .max_recv_wr = MAX_WR });
 PAIR_FIXTURE(deep_srq, .cq_entries = MAX_WR, .srq_wr = MAX_WR, .cap.max_send_wr = MAX_WR);

@@ -15,11 +15,15 @@
 #define HALF (REGION_SIZE / 2)
 /* 8.6 s. On the debug kernel, a window of packets can spend over a second in a tunnel. */
 #define ACK_TIMEOUT 21
+#define LEAST_TRIES 10
+#define MOST_TRIES 100
+#define TRIES_PER_QP 25
 #define CONNECTS (RNICPI_PORT_CAP_IB_CM | RNICPI_PORT_CAP_OWN_CM)
 
 static const size_t sizes[] = { 0, 1, 3, 1023, 1024, 1025, 4096, 4097, 65536, 65537, HALF - 5 };
 static const char *devices[2], *addresses[2];
 static struct side near, far;
+static int tries, hits;
 
 static bool can(uint64_t cap)
 {
@@ -170,21 +174,33 @@ static void sends(void)
 	}
 }
 
-/* A guest can be stopped at any moment, so a few tries may find the response there. */
+/* For an outcome that depends on timing. The case runs again until is_settled(). */
+static void tally(bool as_expected)
+{
+	tries++;
+	hits += as_expected;
+}
+
+/* A guest can be stopped at any moment, so four tries of five are enough. */
+static bool is_settled(void)
+{
+	if (!tries || (tries >= LEAST_TRIES && hits * 5 >= tries * 4))
+		return true;
+	if (tries >= MOST_TRIES)
+		fail("it happened in only %d tries of %d", hits, tries);
+	return false;
+}
+
 static void expect_late_response(uint32_t opcode)
 {
-	const int tries = 50;
-	int late = 0;
-
 	set_word(far.buf, 7);
-	for (int try = 0; try < tries; try++) {
+	for (int try = 0; try < TRIES_PER_QP; try++) {
 		set_word(near.buf, 0);
 		side_post(&near, to_far(opcode, 0), 0, sizeof(uint64_t));
-		late += !__atomic_load_n((uint64_t *)near.buf, __ATOMIC_SEQ_CST);
+		tally(!__atomic_load_n((uint64_t *)near.buf, __ATOMIC_SEQ_CST));
 		side_wc(&near, RNICPI_WC_SUCCESS);
 		CHECK_EQ(7, word_at(near.buf));
 	}
-	CHECK(late >= tries * 4 / 5);
 }
 
 static void shows_an_early_read(void)
@@ -200,10 +216,7 @@ static void shows_an_early_atomic(void)
 /* The program or an earlier READ changes a WRITE's buffer. A last READ sees what went. */
 static void expect_overwritten(bool by_read)
 {
-	const int tries = 25;
-	int shown = 0;
-
-	for (int try = 0; try < tries; try++) {
+	for (int try = 0; try < TRIES_PER_QP; try++) {
 		near.buf[0] = 1;
 		far.buf[0] = 2;
 		if (by_read)
@@ -214,9 +227,8 @@ static void expect_overwritten(bool by_read)
 		side_post(&near, to_far(RNICPI_WR_READ, 64), HALF, 1);
 		for (int i = 0; i < 2 + by_read; i++)
 			side_wc(&near, RNICPI_WC_SUCCESS);
-		shown += near.buf[HALF] == (by_read ? 1 : 2);
+		tally(near.buf[HALF] == (by_read ? 1 : 2));
 	}
-	CHECK(shown >= tries * 4 / 5);
 }
 
 static void shows_a_reused_buffer(void)
@@ -229,32 +241,27 @@ static void shows_a_missing_fence(void)
 	expect_overwritten(true);
 }
 
-/* The receiver looks at its buffer, and polls once, right after the sender's post. */
+/* Right after the post, the sender reuses its buffer, and the receiver looks and polls once. */
 static void expect_early_looks_fail(struct rnicpi_send_wr wr)
 {
 	const size_t at = near.qp->type == RNICPI_QP_UD ? RNICPI_GRH_SIZE : 0;
-	const int tries = 25;
-	int stale = 0, empty = 0, reused = 0;
 	struct rnicpi_wc wc;
+	bool stale, empty;
 
 	wr.opcode = RNICPI_WR_SEND;
-	for (int try = 0; try < tries; try++) {
+	for (int try = 0; try < TRIES_PER_QP; try++) {
 		near.buf[0] = 1;
 		far.buf[at] = 0;
 		side_post_recv(&far, 0, at + 1);
 		side_post(&near, wr, 0, 1);
 		__atomic_store_n(near.buf, 2, __ATOMIC_SEQ_CST);
-		stale += !__atomic_load_n(far.buf + at, __ATOMIC_SEQ_CST);
-		if (!rnicpi_poll_cq(far.cq, 1, &wc)) {
-			empty++;
+		stale = !__atomic_load_n(far.buf + at, __ATOMIC_SEQ_CST);
+		empty = !rnicpi_poll_cq(far.cq, 1, &wc);
+		if (empty)
 			side_wc(&far, RNICPI_WC_SUCCESS);
-		}
 		side_wc(&near, RNICPI_WC_SUCCESS);
-		reused += far.buf[at] == 2;
+		tally(stale && empty && far.buf[at] == 2);
 	}
-	CHECK(stale >= tries * 4 / 5);
-	CHECK(empty >= tries * 4 / 5);
-	CHECK(reused >= tries * 4 / 5);
 }
 
 static void shows_mistakes_with_sends(void)
@@ -262,30 +269,7 @@ static void shows_mistakes_with_sends(void)
 	expect_early_looks_fail((struct rnicpi_send_wr){});
 }
 
-static void reconnect(void)
-{
-	side_close(&near);
-	side_close(&far);
-	side_open(&near, devices[0]);
-	side_open(&far, devices[1]);
-	connect_with(0);
-}
-
-/* For what may end a connection. @happens returns whether it did. */
-static void expect_mostly(bool (*happens)(void))
-{
-	const int tries = 10;
-	int count = happens();
-
-	for (int try = 1; try < tries; try++) {
-		reconnect();
-		count += happens();
-	}
-	if (count < tries * 4 / 5)
-		fail("it happened in only %d tries of %d", count, tries);
-}
-
-static bool fails_for_an_early_deregistration(void)
+static void shows_an_early_deregistration(void)
 {
 	struct rnicpi_mr *mr = MADE(rnicpi_reg_mr(near.pd, near.buf, PAGE, 0));
 	struct rnicpi_sge sge = { (uintptr_t)near.buf, PAGE, mr->lkey };
@@ -295,15 +279,10 @@ static bool fails_for_an_early_deregistration(void)
 	wr.num_sge = 1;
 	CHECK_OK(rnicpi_post_send(near.qp, &wr, NULL));
 	CHECK_OK(rnicpi_dereg_mr(mr));
-	return side_next_wc(&near).status == RNICPI_WC_LOC_PROT_ERR;
+	tally(side_next_wc(&near).status == RNICPI_WC_LOC_PROT_ERR);
 }
 
-static void shows_an_early_deregistration(void)
-{
-	expect_mostly(fails_for_an_early_deregistration);
-}
-
-static bool fails_for_a_freed_window(void)
+static void shows_a_freed_window(void)
 {
 	struct rnicpi_mw *window = MADE(rnicpi_alloc_mw(far.pd, RNICPI_MW_TYPE_2));
 	struct rnicpi_send_wr read = to_far(RNICPI_WR_READ, 0);
@@ -311,26 +290,16 @@ static bool fails_for_a_freed_window(void)
 	read.rdma.rkey = bind_window(window);
 	side_post(&near, read, 0, PAGE);
 	CHECK_OK(rnicpi_dealloc_mw(window));
-	return side_next_wc(&near).status == RNICPI_WC_REM_ACCESS_ERR;
+	tally(side_next_wc(&near).status == RNICPI_WC_REM_ACCESS_ERR);
 }
 
-static void shows_a_freed_window(void)
-{
-	expect_mostly(fails_for_a_freed_window);
-}
-
-static bool succeeds_before_a_disconnect(void)
+static void completes_what_was_delivered(void)
 {
 	side_post_recv(&far, 0, 8);
 	side_post(&near, (struct rnicpi_send_wr){ .opcode = RNICPI_WR_SEND }, 0, 8);
 	side_wc(&far, RNICPI_WC_SUCCESS);
 	CHECK_OK(rnicpi_cm_disconnect(near.cm, near.id));
-	return side_next_wc(&near).status == RNICPI_WC_SUCCESS;
-}
-
-static void completes_what_was_delivered(void)
-{
-	expect_mostly(succeeds_before_a_disconnect);
+	tally(side_next_wc(&near).status == RNICPI_WC_SUCCESS);
 }
 
 static void waits_for_a_receive(void)
@@ -738,8 +707,24 @@ static bool applies(const struct test *test)
 	return !test->connected || rnicpi_qp_can(near.qp, test->opcode);
 }
 
+static bool run_once(const struct test *test)
+{
+	bool runs;
+
+	side_open(&near, devices[0]);
+	side_open(&far, devices[1]);
+	runs = applies(test);
+	if (runs)
+		test->run();
+	side_close(&near);
+	side_close(&far);
+	return runs;
+}
+
 int main(int argc, char **argv)
 {
+	bool ran;
+
 	CHECK(argc == 5 || argc == 6);
 	memcpy(devices, argv + 1, sizeof(devices));
 	memcpy(addresses, argv + 3, sizeof(addresses));
@@ -747,14 +732,13 @@ int main(int argc, char **argv)
 		if (argv[5] && strncmp(argv[5], test->name, strlen(argv[5])))
 			continue;
 		note("%s", test->name);
-		side_open(&near, devices[0]);
-		side_open(&far, devices[1]);
-		if (applies(test)) {
-			test->run();
+		tries = 0;
+		hits = 0;
+		do
+			ran = run_once(test);
+		while (!is_settled());
+		if (ran)
 			puts(test->name);
-		}
-		side_close(&near);
-		side_close(&far);
 	}
 	return 0;
 }
