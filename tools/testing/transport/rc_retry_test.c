@@ -165,6 +165,7 @@ TEST_PAIR(retry, timeout_0_waits_for_ever)
 	set_timeout(a, b, WAIT_FOR_EVER);
 	move_to(b, RNICPI_QPS_ERR);
 	post(a, RNICPI_WR_WRITE);
+	WAIT_FOR(counted(a, "tx_packets"));
 
 	/* Another QP's whole budget passes meanwhile. */
 	pair_open(&clock, NULL);
