@@ -22,7 +22,9 @@
 #define SAMPLE_DIVISOR	128
 #define LAG_FACTOR	6
 #define MAX_STRETCH	16
+#define KEY_FACTOR	4
 #define STREAM_BACKLOG	8
+#define BULK_BYTES	SZ_256K
 #define RELEASE_BATCH	256
 #define MAX_LATE_US	100000
 
@@ -73,6 +75,16 @@ static bool changes_keys(const struct rnicpi_soft_qp *qp, u32 index)
 	return opcode < 32 && BIT(opcode) & RNICPI_WRS_LOCAL;
 }
 
+/* The entry is checked when it is fetched. This only decides when that is. */
+static bool is_bulk(const struct rnicpi_soft_qp *qp, u32 index)
+{
+	const struct rnicpi_send_wqe *entry = rnicpi_soft_entry(&qp->sq.ring, index);
+	const struct rnicpi_sge *first = (const struct rnicpi_sge *)(entry + 1);
+
+	return READ_ONCE(entry->count) && !(READ_ONCE(entry->flags) & RNICPI_SEND_INLINE) &&
+	       READ_ONCE(first->length) >= BULK_BYTES;
+}
+
 /* A poller that is behind a stream works beside the program, as an adapter would. */
 static bool lags_already(const struct rnicpi_soft_qp *qp)
 {
@@ -88,6 +100,7 @@ void rnicpi_soft_hold(struct rnicpi_soft_qp *qp)
 {
 	struct rnicpi_soft_late *late = &qp->late;
 	ktime_t now;
+	u64 factor;
 
 	if (qp->base.flags & RNICPI_QP_PROMPT || !soft_late_ns()) {
 		qp->sq.late_at = qp->sq.posted + MIN_GAP;
@@ -97,7 +110,7 @@ void rnicpi_soft_hold(struct rnicpi_soft_qp *qp)
 	qp->sq.tail = qp->sq.late_at;
 	if (late->queue)
 		return;
-	if (late->sampling && lags_already(qp)) {
+	if (late->sampling ? lags_already(qp) : late->streamed && is_bulk(qp, qp->sq.late_at)) {
 		soft_release_sends(qp);
 		return;
 	}
@@ -109,7 +122,8 @@ void rnicpi_soft_hold(struct rnicpi_soft_qp *qp)
 		late->delay_ns = min_t(u64, ktime_divns(now - late->node.expires, SAMPLE_DIVISOR),
 				       soft_late_ns() / 2);
 	late->twice = late->delay_ns == soft_late_ns() / 2;
-	soft_release_at(qp, now + ((u64)late->delay_ns << 2 * changes_keys(qp, qp->sq.late_at)));
+	factor = changes_keys(qp, qp->sq.late_at) ? KEY_FACTOR : 1;
+	soft_release_at(qp, now + factor * late->delay_ns);
 }
 EXPORT_SYMBOL_GPL(rnicpi_soft_hold);
 
@@ -182,6 +196,7 @@ void soft_late_reset(struct rnicpi_soft_qp *qp)
 	qp->sq.late_at = qp->sq.posted;
 	qp->late.end = qp->sq.posted + FIRST_REQUESTS;
 	qp->late.sampling = false;
+	qp->late.streamed = false;
 }
 
 /* For a halted QP. A tasklet that has taken it already is in an RCU section. */
@@ -225,15 +240,18 @@ static void wait_again(struct rnicpi_soft_qp *qp)
 {
 	u64 least = qp->late.delay_ns, most = MAX_STRETCH * least;
 	ktime_t now = ktime_get();
+	u64 wait = LAG_FACTOR * (now - qp->late.node.expires);
 
-	/* A busy QP's delay is not extended, and a change of keys always gets the longest. */
-	if (qp->late.sampling)
+	/* A busy QP's delay is not extended. A change of keys outlasts any other request's. */
+	if (qp->late.sampling) {
 		most = least;
-	else if (changes_keys(qp, qp->sq.late_at))
+	} else if (changes_keys(qp, qp->sq.late_at)) {
 		least = most;
+		most *= KEY_FACTOR;
+		wait *= KEY_FACTOR;
+	}
 	qp->late.twice = false;
-	soft_release_at(qp, now + clamp_t(u64, LAG_FACTOR * (now - qp->late.node.expires), least,
-					  most));
+	soft_release_at(qp, now + clamp(wait, least, most));
 }
 
 static void end_wait(struct rnicpi_soft_engine *engine, struct rnicpi_soft_qp *qp)
@@ -243,6 +261,10 @@ static void end_wait(struct rnicpi_soft_engine *engine, struct rnicpi_soft_qp *q
 		wait_again(qp);
 		return;
 	}
+	/* A stream of bulk data has now shown its mistakes. More waits would only slow it. */
+	if (!qp->halted && qp->sq.posted - qp->sq.tail >= STREAM_BACKLOG &&
+	    is_bulk(qp, qp->sq.tail))
+		qp->late.streamed = true;
 	rnicpi_soft_land(qp);
 	soft_release_sends(qp);
 	rnicpi_soft_wake(engine, qp);

@@ -17,11 +17,14 @@
 #define BUSY_REQUESTS	20000
 #define LONGEST_GAP	2000
 #define HIDDEN_SAMPLES	3
+#define BULK_SIZE	(256 * KIB)
+#define BULK_BACKLOG	8
 
 PAIR_FIXTURE(rc, .size = PAGE);
 PAIR_FIXTURE(uc, .size = PAGE, .type = RNICPI_QP_UC);
 PAIR_FIXTURE(ud, .size = PAGE, .type = RNICPI_QP_UD);
 PAIR_FIXTURE(srq, .size = PAGE, .srq_wr = 16);
+PAIR_FIXTURE(bulk, .size = BULK_SIZE);
 PAIR_FIXTURE(prompt, .size = PAGE, .qp_flags = RNICPI_QP_PROMPT);
 
 /* Each makes its mistake once, and returns whether that showed. */
@@ -71,13 +74,14 @@ static bool uses_a_receive_early(struct endpoint *a, struct endpoint *b)
 	return shows;
 }
 
-static bool uses_a_response_early(struct endpoint *a, struct endpoint *b, uint32_t opcode)
+static bool uses_a_response_early(struct endpoint *a, struct endpoint *b, uint32_t opcode,
+				  uint32_t length)
 {
 	bool shows;
 
 	*a->buf = 0;
 	*b->buf = 7;
-	post(a, opcode, .length = 8);
+	post(a, opcode, .length = length);
 	shows = peek(a->buf) != 7;
 	spin_for_wc(a->send_cq);
 	CHECK_EQ(7, *a->buf);
@@ -86,12 +90,17 @@ static bool uses_a_response_early(struct endpoint *a, struct endpoint *b, uint32
 
 static bool uses_a_read_early(struct endpoint *a, struct endpoint *b)
 {
-	return uses_a_response_early(a, b, RNICPI_WR_READ);
+	return uses_a_response_early(a, b, RNICPI_WR_READ, 8);
+}
+
+static bool uses_a_bulk_read_early(struct endpoint *a, struct endpoint *b)
+{
+	return uses_a_response_early(a, b, RNICPI_WR_READ, BULK_SIZE);
 }
 
 static bool uses_an_atomic_early(struct endpoint *a, struct endpoint *b)
 {
-	return uses_a_response_early(a, b, RNICPI_WR_FETCH_ADD);
+	return uses_a_response_early(a, b, RNICPI_WR_FETCH_ADD, 8);
 }
 
 static bool polls_once(struct endpoint *a, struct endpoint *b)
@@ -251,6 +260,35 @@ TEST_PAIR(rc, mistakes_still_show_on_a_qp_that_has_long_been_busy)
 	expect_shown_when_busy(a, b, has_no_fence, 2);
 }
 
+/* A post after a pause finds no poller, so its kick does all that is not late. */
+static int count_shown(struct endpoint *a, struct endpoint *b, mistake *make)
+{
+	int shown = 0;
+
+	for (int try = 0; try < TRIES_PER_QP; try++) {
+		sleep_ms(20);
+		shown += make(a, b);
+	}
+	return shown;
+}
+
+TEST_PAIR(bulk, large_requests_are_late_until_a_stream_of_them_has_been)
+{
+	struct request stream[BULK_BACKLOG];
+
+	for (int i = 0; i < BULK_BACKLOG; i++)
+		stream[i] = (struct request){ RNICPI_WR_WRITE, .length = BULK_SIZE };
+	for (int resets = 0; resets < 2; resets++) {
+		CHECK(count_shown(a, b, uses_a_bulk_read_early) > TRIES_PER_QP / 2);
+		post_list(a, stream, BULK_BACKLOG);
+		for (int i = 0; i < BULK_BACKLOG; i++)
+			next_wc(a->send_cq);
+		CHECK(count_shown(a, b, uses_a_bulk_read_early) < TRIES_PER_QP / 2);
+		CHECK(count_shown(a, b, uses_a_read_early) > TRIES_PER_QP / 2);
+		connect_endpoints(a, b);
+	}
+}
+
 TEST_PAIR(rc, inline_data_and_fenced_requests_are_right)
 {
 	for (int try = 0; try < TRIES_PER_QP; try++) {
@@ -305,13 +343,9 @@ TEST_PAIR(ud, a_datagram_completes_before_its_cq_is_resized)
 	CHECK_ERR(EINVAL, rnicpi_resize_cq(a->send_cq, 1));
 }
 
-/* A post after a pause finds no poller, so its kick does all the work. */
 TEST_PAIR(prompt, no_request_is_late)
 {
-	for (int try = 0; try < TRIES_PER_QP; try++) {
-		sleep_ms(20);
-		CHECK(!uses_a_read_early(a, b));
-	}
+	CHECK_EQ(0, count_shown(a, b, uses_a_read_early));
 }
 
 TEST_PAIR(prompt, a_relaxed_region_is_filled_out_of_order_and_is_whole_before_the_ack)
