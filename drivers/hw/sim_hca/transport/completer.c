@@ -187,7 +187,7 @@ void sim_await_acks(struct rnicpi_soft_qp *soft)
 	spin_lock_bh(&soft->lock);
 	end = qp->req.high;
 	/* Counted from the last progress, so that old requests to a dead peer cost no wait. */
-	limit = qp->req.deadline - sim_timeout(qp) + msecs_to_jiffies(ACK_GRACE_MS);
+	limit = qp->req.restarted + msecs_to_jiffies(ACK_GRACE_MS);
 	while (ack_is_due(qp, end) &&
 	       time_in_range(limit, jiffies, jiffies + msecs_to_jiffies(ACK_GRACE_MS))) {
 		spin_unlock_bh(&soft->lock);

@@ -39,6 +39,7 @@ struct sim_requester {
 	u64 assigned; /* after the last request that has PSNs */
 	u64 reason_psn; /* of the packet that @reason is about */
 	unsigned long deadline; /* jiffies */
+	unsigned long restarted; /* when @deadline was set */
 	unsigned long timeout; /* jiffies, or 0 for ever */
 	u8 rd_atomic_pending; /* READs and atomics in flight */
 	u8 locals_done; /* binds and registrations whose completions wait for earlier ones */
@@ -156,7 +157,8 @@ static inline unsigned long sim_timeout(const struct sim_qp *qp)
 
 static inline void sim_restart_timeout(struct sim_qp *qp)
 {
-	qp->req.deadline = jiffies + sim_timeout(qp);
+	qp->req.restarted = jiffies;
+	qp->req.deadline = qp->req.restarted + sim_timeout(qp);
 }
 
 /* One ACK covers all before it, so a later syndrome replaces one that has not gone out. */
