@@ -157,9 +157,7 @@ static void receive_one(struct rnicpi_soft_engine *engine, struct sim_roce *roce
 	}
 	if (unlikely(fate != SIM_RX_PACKETS)) {
 		sim_count(link, fate, 1);
-		if (trace_rnicpi_drop_enabled())
-			sim_set_reason(delivery, "%s counts a packet in %s",
-				       roce_base(roce)->attr.name, sim_counter_name(fate));
+		sim_trace_drop(roce_base(roce)->attr.name, 1, sim_counter_name(fate));
 	}
 	consume_skb(skb);
 }
