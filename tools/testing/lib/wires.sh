@@ -38,6 +38,16 @@ join_hosts()
 	eventually carrier_is 1 near eth0
 }
 
+# add_bridge HOST: eth0 loses its addresses, and becomes a port of br0.
+add_bridge()
+{
+	ip -n "$1" -batch - <<-END
+	address flush dev eth0 scope global
+	link add br0 up type bridge
+	link set eth0 master br0
+	END
+}
+
 # add_device HOST KIND [INTERFACE]
 add_device()
 {

@@ -179,11 +179,7 @@ put_far_behind_a_bridge()
 {
 	part_hosts
 	join_hosts
-	ip -n far -batch - <<-END
-	address flush dev eth0 scope global
-	link add br0 type bridge
-	link set eth0 master br0
-	END
+	add_bridge far
 	address_host far $FAR $FAR6 br0
 	add_device near roce
 	add_device far roce br0

@@ -105,12 +105,8 @@ on_a_vlan()
 	part_hosts
 	join_hosts 9000
 	for host in near far; do
-		ip -n $host -batch - <<-END
-		address flush dev eth0 scope global
-		link add br0 up type bridge
-		link set eth0 master br0
-		link add vlan7 link br0 type vlan id 7
-		END
+		add_bridge $host
+		ip -n $host link add vlan7 link br0 type vlan id 7
 	done
 	address_host near $NEAR $NEAR6 vlan7
 	address_host far $FAR $FAR6 vlan7
