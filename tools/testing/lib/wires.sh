@@ -20,6 +20,12 @@ address_host()
 	END
 }
 
+# has_come_up HOST: Linux may take a second to notice the carrier, and adds this address only then.
+has_come_up()
+{
+	[[ $(ip -n "$1" address show eth0) =~ state\ UP.*inet6\ fe80: ]]
+}
+
 # join_hosts [MTU]: by a veth pair. far is the first namespace, if $far_is_first is set.
 join_hosts()
 {
@@ -35,7 +41,8 @@ join_hosts()
 		peer eth0 mtu "${1:-1500}" netns far
 	address_host near $NEAR $NEAR6
 	address_host far $FAR $FAR6
-	eventually carrier_is 1 near eth0
+	eventually has_come_up near
+	eventually has_come_up far
 }
 
 # add_bridge HOST: eth0 loses its addresses, and becomes a port of br0.
