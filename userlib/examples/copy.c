@@ -54,8 +54,8 @@ struct end {
 static const struct rnicpi_conn_init conn_init = {
 	.cap = { .max_send_wr = QUEUE_DEPTH, .max_recv_wr = 1 },
 	.qp_flags = RNICPI_QP_SIGNAL_ALL,
-	/* Resend after 67 ms. The path's own time-out is seconds. */
-	.params = { .mask = RNICPI_QP_TIMEOUT, .timeout = 14 },
+	/* Resend after 268 ms, which is above a slow guest's round trip. The path allows seconds. */
+	.params = { .mask = RNICPI_QP_TIMEOUT, .timeout = 16 },
 };
 
 static void need(bool done, const char *action)
