@@ -85,7 +85,7 @@ static noinline int post_user_inline(struct bridge_qp *qp, const struct rnicpi_s
 	return rnicpi_post_send(qp->native, &copy, NULL);
 }
 
-static int post_one(struct bridge_qp *qp, const struct ib_send_wr *wr)
+static int post_one(struct bridge_qp *qp, const struct ib_send_wr *wr, bool will_kick)
 {
 	struct rnicpi_send_wr native = {
 		.sg_list = (const struct rnicpi_sge *)wr->sg_list,
@@ -94,7 +94,7 @@ static int post_one(struct bridge_qp *qp, const struct ib_send_wr *wr)
 		.opcode = (enum rnicpi_wr_opcode)wr->opcode,
 		.flags = wr->send_flags,
 		.imm_data = wr->ex.imm_data,
-		.will_kick = qp->user,
+		.will_kick = will_kick,
 	};
 
 	if (!qp->native)
@@ -108,21 +108,30 @@ static int post_one(struct bridge_qp *qp, const struct ib_send_wr *wr)
 	return rnicpi_post_send(qp->native, &native, NULL);
 }
 
+/*
+ * A work item that holds no spinlock is spared a second one, as when a target answers a
+ * command. Any other kernel caller would be preempted by the handlers that it wakes.
+ */
+static bool may_kick(const struct bridge_qp *qp)
+{
+	return qp->user || (qp->native && preemptible() && current_work());
+}
+
 static int post_send(struct ib_qp *ib, const struct ib_send_wr *wr,
 		     const struct ib_send_wr **bad_wr)
 {
 	struct bridge_qp *qp = bridge_of(qp, ib);
+	bool kick = may_kick(qp);
 	int err = 0;
 
 	for (; wr; wr = wr->next) {
-		err = post_one(qp, wr);
+		err = post_one(qp, wr, kick);
 		if (err) {
 			*bad_wr = wr;
 			break;
 		}
 	}
-	/* Only a program's post is sure to be in process context, with no lock held. */
-	if (qp->user)
+	if (kick)
 		rnicpi_kick(qp->native);
 	return err;
 }
