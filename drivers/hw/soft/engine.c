@@ -163,7 +163,7 @@ int rnicpi_soft_kick(struct rnicpi_context *base, unsigned long doorbell)
 
 	rnicpi_soft_engine_start(&engine);
 	/* A poller takes iWARP QPs' locks under its own, and IPoIB's come after those. */
-	engine.workers_only = base->trusted;
+	engine.workers_only = !context->doorbell;
 	qp = soft_qp_find(context, doorbell);
 	if (unlikely(qp && __this_cpu_read(rnicpi_soft_engines_running) > 1)) {
 		rnicpi_soft_schedule(qp);

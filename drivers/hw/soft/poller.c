@@ -1,8 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /*
  * Pollers watch the doorbells of busy contexts, so that their programs need
- * make no system call. They also adopt any program's backlog: a worker would
- * wait for the CPU on which that program spins, even while another is idle.
+ * make no system call.
  *
  * A poller spins only on a CPU that has nothing else to run. Its policy is
  * SCHED_IDLE, so the scheduler treats that CPU as idle and a waking task takes
@@ -56,7 +55,7 @@ static void soft_poller_watch(struct rnicpi_soft_context *context)
 	bool asleep;
 
 	WRITE_ONCE(context->active_at, jiffies);
-	if (READ_ONCE(context->watched) || context->base.trusted || !READ_ONCE(poll_us))
+	if (READ_ONCE(context->watched) || !context->doorbell || !READ_ONCE(poll_us))
 		return;
 
 	spin_lock(&poller->lock);
@@ -79,7 +78,7 @@ void soft_poller_note_kick(struct rnicpi_soft_context *context)
 		kicks = 1;
 	}
 	WRITE_ONCE(context->kicks, kicks);
-	if (kicks >= KICKS_TO_WATCH && !READ_ONCE(context->watched) && context->doorbell)
+	if (kicks >= KICKS_TO_WATCH && !READ_ONCE(context->watched))
 		soft_poller_watch(context);
 }
 
@@ -113,10 +112,10 @@ static void unwatch(struct rnicpi_soft_context *context)
 void soft_poller_forget(struct rnicpi_soft_context *context)
 {
 	spin_lock_bh(&context->poller->lock);
-	if (context->quiet)
+	if (context->watched) {
 		WRITE_ONCE(context->doorbell->need_kick, 1);
-	if (context->watched)
 		unwatch(context);
+	}
 	spin_unlock_bh(&context->poller->lock);
 }
 
@@ -130,8 +129,6 @@ static void poller_collect(struct rnicpi_soft_poller *poller, struct rnicpi_soft
 	WRITE_ONCE(poller->spinning, stay);
 	list_splice_tail_init(&poller->adopted, &engine->ready);
 	list_for_each_entry(context, &poller->contexts, watch_node) {
-		if (!context->doorbell)
-			continue;
 		if (context->quiet != stay) {
 			WRITE_ONCE(context->quiet, stay);
 			WRITE_ONCE(context->doorbell->need_kick, !stay);
