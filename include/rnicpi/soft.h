@@ -214,7 +214,6 @@ struct rnicpi_soft_late {
 	u32 delay_ns;
 	bool twice; /* another wait follows this one */
 	bool sampling; /* its first requests are over */
-	bool streamed; /* a backlog of large requests has waited */
 };
 
 /* Bytes of a WRITE that have yet to land in a region with relaxed ordering. */

@@ -25,6 +25,7 @@
 #define KEY_FACTOR	4
 #define STREAM_BACKLOG	8
 #define BULK_BYTES	SZ_256K
+#define LATE_OF_STREAM	2
 #define RELEASE_BATCH	256
 #define MAX_LATE_US	100000
 
@@ -75,14 +76,23 @@ static bool changes_keys(const struct rnicpi_soft_qp *qp, u32 index)
 	return opcode < 32 && BIT(opcode) & RNICPI_WRS_LOCAL;
 }
 
-/* The entry is checked when it is fetched. This only decides when that is. */
-static bool is_bulk(const struct rnicpi_soft_qp *qp, u32 index)
+/* Entries are checked when they are fetched. This only decides when that is. */
+static bool starts_bulk_stream(const struct rnicpi_soft_sq *sq, u32 index)
 {
-	const struct rnicpi_send_wqe *entry = rnicpi_soft_entry(&qp->sq.ring, index);
-	const struct rnicpi_sge *first = (const struct rnicpi_sge *)(entry + 1);
+	const struct rnicpi_send_wqe *oldest = rnicpi_soft_entry(&sq->ring, index);
 
-	return READ_ONCE(entry->count) && !(READ_ONCE(entry->flags) & RNICPI_SEND_INLINE) &&
-	       READ_ONCE(first->length) >= BULK_BYTES;
+	if (sq->posted - index <= LATE_OF_STREAM)
+		return false;
+	for (u32 i = 0; i <= LATE_OF_STREAM; i++) {
+		const struct rnicpi_send_wqe *entry = rnicpi_soft_entry(&sq->ring, index + i);
+		const struct rnicpi_sge *first = (const struct rnicpi_sge *)(entry + 1);
+
+		if (READ_ONCE(entry->opcode) != READ_ONCE(oldest->opcode) ||
+		    !READ_ONCE(entry->count) || READ_ONCE(entry->flags) & RNICPI_SEND_INLINE ||
+		    READ_ONCE(first->length) < BULK_BYTES)
+			return false;
+	}
+	return true;
 }
 
 /* A poller that is behind a stream works beside the program, as an adapter would. */
@@ -107,10 +117,13 @@ void rnicpi_soft_hold(struct rnicpi_soft_qp *qp)
 		late->end = qp->sq.late_at + SAMPLE_REQUESTS;
 		return;
 	}
+	/* The newest of a stream show its mistakes. A backlog of the rest would only slow it. */
+	while (starts_bulk_stream(&qp->sq, qp->sq.late_at))
+		qp->sq.late_at++;
 	qp->sq.tail = qp->sq.late_at;
 	if (late->queue)
 		return;
-	if (late->sampling ? lags_already(qp) : late->streamed && is_bulk(qp, qp->sq.late_at)) {
+	if (late->sampling && lags_already(qp)) {
 		soft_release_sends(qp);
 		return;
 	}
@@ -196,7 +209,6 @@ void soft_late_reset(struct rnicpi_soft_qp *qp)
 	qp->sq.late_at = qp->sq.posted;
 	qp->late.end = qp->sq.posted + FIRST_REQUESTS;
 	qp->late.sampling = false;
-	qp->late.streamed = false;
 }
 
 /* For a halted QP. A tasklet that has taken it already is in an RCU section. */
@@ -261,10 +273,6 @@ static void end_wait(struct rnicpi_soft_engine *engine, struct rnicpi_soft_qp *q
 		wait_again(qp);
 		return;
 	}
-	/* A stream of bulk data has now shown its mistakes. More waits would only slow it. */
-	if (!qp->halted && qp->sq.posted - qp->sq.tail >= STREAM_BACKLOG &&
-	    is_bulk(qp, qp->sq.tail))
-		qp->late.streamed = true;
 	rnicpi_soft_land(qp);
 	soft_release_sends(qp);
 	rnicpi_soft_wake(engine, qp);

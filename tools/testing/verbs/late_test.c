@@ -18,7 +18,7 @@
 #define LONGEST_GAP	2000
 #define HIDDEN_SAMPLES	3
 #define BULK_SIZE	(256 * KIB)
-#define BULK_BACKLOG	8
+#define STREAM_LENGTH	6
 
 PAIR_FIXTURE(rc, .size = PAGE);
 PAIR_FIXTURE(uc, .size = PAGE, .type = RNICPI_QP_UC);
@@ -272,21 +272,40 @@ static int count_shown(struct endpoint *a, struct endpoint *b, mistake *make)
 	return shown;
 }
 
-TEST_PAIR(bulk, large_requests_are_late_until_a_stream_of_them_has_been)
+/* Returns how many of these large requests have completed when their post returns. */
+static int done_in_post(struct endpoint *a, struct endpoint *b, uint32_t first_opcode)
 {
-	struct request stream[BULK_BACKLOG];
+	struct request stream[STREAM_LENGTH];
+	struct rnicpi_wc wc[STREAM_LENGTH];
+	int done;
 
-	for (int i = 0; i < BULK_BACKLOG; i++)
-		stream[i] = (struct request){ RNICPI_WR_WRITE, .length = BULK_SIZE };
-	for (int resets = 0; resets < 2; resets++) {
-		CHECK(count_shown(a, b, uses_a_bulk_read_early) > TRIES_PER_QP / 2);
-		post_list(a, stream, BULK_BACKLOG);
-		for (int i = 0; i < BULK_BACKLOG; i++)
-			next_wc(a->send_cq);
-		CHECK(count_shown(a, b, uses_a_bulk_read_early) < TRIES_PER_QP / 2);
-		CHECK(count_shown(a, b, uses_a_read_early) > TRIES_PER_QP / 2);
-		connect_endpoints(a, b);
-	}
+	for (int i = 0; i < STREAM_LENGTH; i++)
+		stream[i] = (struct request){ i ? RNICPI_WR_WRITE : first_opcode,
+					      .length = BULK_SIZE };
+	post_list(a, stream, STREAM_LENGTH);
+	done = rnicpi_poll_cq(a->send_cq, STREAM_LENGTH, wc);
+	for (int i = done; i < STREAM_LENGTH; i++)
+		next_wc(a->send_cq);
+	CHECK(!memcmp(a->buf, b->buf, BULK_SIZE));
+	return done;
+}
+
+static bool passes_all_but_two(struct endpoint *a, struct endpoint *b)
+{
+	return done_in_post(a, b, RNICPI_WR_WRITE) == STREAM_LENGTH - 2;
+}
+
+static bool holds_writes_behind_a_read(struct endpoint *a, struct endpoint *b)
+{
+	return !done_in_post(a, b, RNICPI_WR_READ);
+}
+
+TEST_PAIR(bulk, only_the_newest_two_of_a_stream_are_late)
+{
+	CHECK(count_shown(a, b, passes_all_but_two) > TRIES_PER_QP / 2);
+	CHECK(count_shown(a, b, uses_a_bulk_read_early) > TRIES_PER_QP / 2);
+	connect_endpoints(a, b);
+	CHECK(count_shown(a, b, holds_writes_behind_a_read) > TRIES_PER_QP / 2);
 }
 
 TEST_PAIR(rc, inline_data_and_fenced_requests_are_right)
