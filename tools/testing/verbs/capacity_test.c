@@ -20,7 +20,8 @@ PAIR_FIXTURE(groups, .type = RNICPI_QP_UD, .device = "sim0");
 PAIR_FIXTURE(deep, .cq_entries = MAX_WR, .cap = { .max_send_wr = MAX_WR, .max_recv_wr = MAX_WR });
 PAIR_FIXTURE(deep_srq, .cq_entries = MAX_WR, .srq_wr = MAX_WR, .cap.max_send_wr = MAX_WR);
 PAIR_FIXTURE(deep_cq, .cq_entries = MAX_CQE, .cap.max_recv_wr = MAX_WR);
-PAIR_FIXTURE(reads, .size = MAX_READS * 8 * MIB);
+/* The newest two of a stream would be late, and so not in flight with the rest. */
+PAIR_FIXTURE(reads, .size = MAX_READS * 8 * MIB, .qp_flags = RNICPI_QP_PROMPT);
 
 struct crowd {
 	void **objects;
