@@ -48,6 +48,11 @@ void rnicpi_context_begin_faults(struct rnicpi_context *context);
 void rnicpi_context_end_faults(struct rnicpi_context *context);
 int rnicpi_refuse_removed(struct rnicpi_context *context);
 int rnicpi_check_limit(struct rnicpi_context *context, const char *what, u64 value, u64 limit);
+int rnicpi_check_consumer_queue(struct rnicpi_context *context, const void *queue);
+
+/* cgroup.c */
+int rnicpi_cgroup_charge(struct rnicpi_context *context, struct rnicpi_cgroup_charge *charge);
+void rnicpi_cgroup_uncharge(struct rnicpi_context *context, struct rnicpi_cgroup_charge *charge);
 
 /* object.c */
 const char *rnicpi_object_name(enum rnicpi_object_type type);

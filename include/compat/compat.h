@@ -17,6 +17,15 @@
 #include <linux/version.h>
 #include <linux/workqueue.h>
 
+/* The header declares these only if the kernel has them. */
+#ifndef CONFIG_CGROUP_RDMA
+#define rdmacg_try_charge(cgroup, device, resource) 0
+#define rdmacg_uncharge(cgroup, device, resource) ((void)(resource))
+#define compat_cgroup_limits(ib) NULL
+#else
+#define compat_cgroup_limits(ib) (&(ib)->cg_device)
+#endif
+
 /* Until 6.3. The lock that came with the call is not backported. */
 #ifdef COMPAT_LACKS_VM_FLAGS_SET
 #define vm_flags_set(vma, flags) ((vma)->vm_flags |= (flags))

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /*
- * For a provider's memory that is a program's doing, and may outlive its context.
+ * For a provider's or a consumer's memory that is a program's doing, and may outlive its context.
  */
 #ifndef _RNICPI_ACCOUNT_H
 #define _RNICPI_ACCOUNT_H

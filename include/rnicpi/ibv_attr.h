@@ -29,6 +29,7 @@ static inline void describe_device(struct verbs_device_attr *attr,
 	attr->max_cq = (int)device->max_cq;
 	attr->max_cqe = (int)device->max_cqe;
 	attr->max_mr = (int)device->max_mr;
+	attr->max_mw = (int)device->max_mw;
 	attr->max_pd = (int)device->max_pd;
 	attr->max_qp_rd_atom = (int)device->max_rd_atomic;
 	attr->max_qp_init_rd_atom = (int)device->max_rd_atomic;
@@ -49,6 +50,9 @@ static inline void describe_device(struct verbs_device_attr *attr,
 				 VERBS(DEVICE_CURR_QP_STATE_MOD);
 	if (!(port->caps & RNICPI_PORT_CAP_OWN_CM))
 		attr->device_cap_flags |= VERBS(DEVICE_RC_RNR_NAK_GEN);
+	if (device->max_mw)
+		attr->device_cap_flags |= VERBS(DEVICE_MEM_WINDOW) |
+					  VERBS(DEVICE_MEM_WINDOW_TYPE_2B);
 	if (device->caps & RNICPI_DEVICE_CAP_PATH_MIGRATION)
 		attr->device_cap_flags |= VERBS(DEVICE_AUTO_PATH_MIG);
 	if (device->caps & RNICPI_DEVICE_CAP_RESIZE_SRQ)

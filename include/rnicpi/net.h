@@ -55,6 +55,7 @@ struct rnicpi_net_port {
 	u32 mbps;
 	bool enabled;
 	bool active;
+	bool unwanted; /* it is to be deleted */
 	struct rnicpi_gid gids[RNICPI_NET_GIDS];
 	struct rnicpi_gid former_gids[RNICPI_NET_GIDS];
 };

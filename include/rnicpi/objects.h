@@ -24,13 +24,17 @@ struct fasync_struct;
 struct mm_struct;
 struct net_device;
 struct page;
+struct rdma_cgroup;
+struct rdmacg_device;
 struct rnicpi_account;
 struct rnicpi_channel;
 struct rnicpi_cm_end;
 struct rnicpi_cm_port;
+struct rnicpi_cq;
 struct rnicpi_mad_port;
 struct rnicpi_net_port;
 struct rnicpi_provider_ops;
+struct rnicpi_recv_wqe;
 struct rnicpi_shm;
 
 /* The core's own: events on their way to a reader or a handler. */
@@ -53,6 +57,12 @@ struct rnicpi_event_source {
 	u8 types[RNICPI_EVENTS_KEPT];
 	u8 port;
 	bool muted;
+};
+
+/* The core's own: a context or an object that counts against an rdma cgroup. */
+struct rnicpi_cgroup_charge {
+	struct list_head node;
+	struct rdma_cgroup *cgroup; /* or NULL */
 };
 
 /**
@@ -82,6 +92,9 @@ struct rnicpi_device {
 	atomic_t objects[RNICPI_OBJECT_TYPES];
 	atomic_t attachments;
 	atomic64_t pinned_pages;
+	struct mutex cgroup_lock; /* the next two, and each charge */
+	struct rdmacg_device *cgroup_limits;
+	struct list_head cgroup_charges[2]; /* by enum rdmacg_resource_type */
 };
 
 /**
@@ -99,6 +112,7 @@ struct rnicpi_context {
 	/* private: */
 	struct list_head node;
 	struct rnicpi_account *account; /* NULL if it is trusted */
+	struct rnicpi_cgroup_charge charge;
 	struct rnicpi_shm *shm; /* NULL unless a program maps the rings */
 	struct mutex provider_lock; /* a program's use of the provider, against a removal */
 	bool released; /* the provider has let go of it and of its objects */
@@ -127,6 +141,7 @@ struct rnicpi_object {
 	atomic_t users; /* objects that depend on this; -1 while it is claimed */
 	u32 size; /* as charged */
 	struct rnicpi_object *uses[4];
+	struct rnicpi_cgroup_charge charge;
 	struct rcu_head rcu;
 };
 
@@ -228,6 +243,32 @@ struct rnicpi_ah {
 };
 
 /**
+ * struct rnicpi_cq_sink - a CQ's entries, where the consumer keeps them in a format of its own
+ * @put: store a completion, and return false if there is no room. @freed is the number of
+ *	its QP's send slots that it frees. It is called with bottom halves off.
+ *
+ * Such a CQ is never polled or purged. The consumer resizes its own storage.
+ */
+struct rnicpi_cq_sink {
+	bool (*put)(struct rnicpi_cq_sink *sink, const struct rnicpi_wc *wc, u32 freed);
+};
+
+/**
+ * struct rnicpi_recv_source - receives that the consumer keeps in a format of its own
+ * @peek: return how many wait, or -EIO if the queue is corrupt. Unless @wqe is NULL, also
+ *	copy the oldest, and as many of its pieces as the queue has room for.
+ * @consume: drop the oldest
+ *
+ * Both are called with bottom halves off. The provider checks what it is given. It
+ * looks by itself for new receives, even to flush them, so nothing is posted.
+ */
+struct rnicpi_recv_source {
+	int (*peek)(struct rnicpi_recv_source *source, struct rnicpi_recv_wqe *wqe,
+		    struct rnicpi_sge *sge);
+	void (*consume)(struct rnicpi_recv_source *source);
+};
+
+/**
  * struct rnicpi_cq - a completion queue
  * @object: common part
  * @cookie: the consumer's own
@@ -235,6 +276,7 @@ struct rnicpi_ah {
  * @flags: &enum rnicpi_cq_flags
  * @signals: it has a handler or a channel, so arming it means something
  * @ring: where a program finds its entries
+ * @sink: where they go instead, or NULL
  */
 struct rnicpi_cq {
 	struct rnicpi_object object;
@@ -243,6 +285,7 @@ struct rnicpi_cq {
 	u32 flags;
 	bool signals;
 	struct rnicpi_ring_desc ring;
+	struct rnicpi_cq_sink *sink;
 	/* private: */
 	void (*handler)(struct rnicpi_cq *cq);
 	struct tasklet_struct tasklet;
@@ -258,6 +301,7 @@ struct rnicpi_cq {
  * @max_wr: its capacity
  * @max_sge: pieces in a receive
  * @ring: where a program finds its entries
+ * @source: where they come from instead, or NULL
  */
 struct rnicpi_srq {
 	struct rnicpi_object object;
@@ -266,6 +310,7 @@ struct rnicpi_srq {
 	u32 max_wr;
 	u32 max_sge;
 	struct rnicpi_ring_desc ring;
+	struct rnicpi_recv_source *source;
 	/* private: */
 	struct rnicpi_event_source events;
 };
@@ -288,6 +333,7 @@ struct rnicpi_srq {
  * @doorbell: its doorbell number
  * @sq: where a program finds its send queue
  * @rq: where a program finds its receive queue
+ * @source: where its receives come from instead, or NULL
  * @persistent: the provider never gives up on a peer that is silent
  */
 struct rnicpi_qp {
@@ -307,6 +353,7 @@ struct rnicpi_qp {
 	u32 doorbell;
 	struct rnicpi_ring_desc sq;
 	struct rnicpi_ring_desc rq;
+	struct rnicpi_recv_source *source;
 	bool persistent;
 	/* private: */
 	struct mutex lock; /* modify, query, groups */

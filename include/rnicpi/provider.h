@@ -15,6 +15,7 @@ struct rnicpi_cm_ops;
  * struct rnicpi_provider_ops - all that the core asks of a provider
  * @owner: the provider's module, which a program's context keeps loaded
  * @ring_format: how programs read the mapped queues
+ * @takes_consumer_queues: it serves a CQ's sink, and a QP's or an SRQ's source
  * @dma_lkey: the local key by which trusted contexts use kernel addresses
  * @context_size: of the provider's struct that starts with &struct rnicpi_context
  * @object_size: likewise, by &enum rnicpi_object_type, for MR, CQ and QP, and
@@ -87,6 +88,7 @@ struct rnicpi_cm_ops;
 struct rnicpi_provider_ops {
 	struct module *owner;
 	u32 ring_format;
+	bool takes_consumer_queues;
 	u32 dma_lkey;
 	size_t context_size;
 	size_t object_size[RNICPI_OBJECT_TYPES];

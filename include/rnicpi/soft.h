@@ -68,7 +68,7 @@ struct rnicpi_soft_device {
 
 struct rnicpi_soft_context {
 	struct rnicpi_context base;
-	struct rnicpi_doorbell *doorbell; /* NULL unless it is mapped */
+	struct rnicpi_doorbell *doorbell; /* NULL if it is trusted */
 	struct rnicpi_table qps; /* by doorbell number */
 	struct rnicpi_soft_poller *poller;
 	struct list_head watch_node;
@@ -150,6 +150,8 @@ struct rnicpi_soft_rq {
 	u32 head;
 	u32 tail; /* as last seen */
 	u32 max_sge;
+	u32 rest_us; /* until the next look at @source, for a QP in ERR */
+	struct rnicpi_recv_source *source; /* with it, @ring has no entries */
 	spinlock_t post_lock; /* a kernel consumer's side */
 };
 
@@ -377,6 +379,7 @@ int rnicpi_soft_post_recv(struct rnicpi_qp *base, const struct rnicpi_recv_wr *w
 /* The provider adds its owner, its queries, and the making and size of its QPs. */
 #define RNICPI_SOFT_OPS                                                          \
 	.ring_format = RNICPI_RING_FORMAT_SOFT,                                  \
+	.takes_consumer_queues = true,                                           \
 	.dma_lkey = RNICPI_SOFT_DMA_LKEY,                                        \
 	.context_size = sizeof(struct rnicpi_soft_context),                      \
 	.object_size[RNICPI_OBJECT_MR] = sizeof(struct rnicpi_soft_mr),          \

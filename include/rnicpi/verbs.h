@@ -58,12 +58,14 @@ struct rnicpi_context_init {
  * @cookie: the consumer's own
  * @entries: the least capacity
  * @flags: &enum rnicpi_cq_flags
+ * @sink: where its entries go, if the consumer keeps them; or NULL
  */
 struct rnicpi_cq_init {
 	void (*handler)(struct rnicpi_cq *cq);
 	u64 cookie;
 	u32 entries;
 	u32 flags;
+	struct rnicpi_cq_sink *sink;
 };
 
 /**
@@ -71,11 +73,13 @@ struct rnicpi_cq_init {
  * @cookie: the consumer's own
  * @max_wr: the least capacity
  * @max_sge: the least number of pieces in a receive
+ * @source: where its receives come from, if the consumer keeps them; or NULL
  */
 struct rnicpi_srq_init {
 	u64 cookie;
 	u32 max_wr;
 	u32 max_sge;
+	struct rnicpi_recv_source *source;
 };
 
 /**
@@ -89,6 +93,7 @@ struct rnicpi_srq_init {
  * @flags: &enum rnicpi_qp_flags
  * @persistent: a reliable QP keeps trying for as long as its peer is silent, and
  *	the consumer decides when to give up
+ * @source: without @srq, where its receives come from, if the consumer keeps them; or NULL
  */
 struct rnicpi_qp_init {
 	struct rnicpi_cq *send_cq;
@@ -99,6 +104,7 @@ struct rnicpi_qp_init {
 	enum rnicpi_qp_type type;
 	u32 flags;
 	bool persistent;
+	struct rnicpi_recv_source *source;
 };
 
 int rnicpi_register_client(struct rnicpi_client *client);
@@ -107,6 +113,10 @@ void rnicpi_unregister_client(struct rnicpi_client *client);
 struct rnicpi_context *rnicpi_open_context(struct rnicpi_device *device,
 					   const struct rnicpi_context_init *init);
 void rnicpi_close_context(struct rnicpi_context *context);
+
+int rnicpi_add_device(struct net_device *netdev, const char *kind, const char *name);
+void rnicpi_delete_device_soon(struct rnicpi_device *device);
+void rnicpi_set_cgroup_limits(struct rnicpi_device *device, struct rdmacg_device *limits);
 
 struct net_device *rnicpi_get_netdev(struct rnicpi_device *device, u32 port);
 int rnicpi_query_port(struct rnicpi_context *context, u32 port, struct rnicpi_port_attr *attr);

@@ -33,12 +33,9 @@ static int query_device(struct ibv_context *context, struct ibv_device_attr *att
 		.sys_image_guid = htobe64(native->system_guid),
 		.page_size_cap = sysconf(_SC_PAGESIZE),
 		.max_sge = (int)native->max_sge,
-		.max_mw = (int)native->max_mw,
 		.phys_port_cnt = native->num_ports,
 	};
 	describe_device(attr, native, &port);
-	if (native->max_mw)
-		attr->device_cap_flags |= IBV_DEVICE_MEM_WINDOW | IBV_DEVICE_MEM_WINDOW_TYPE_2B;
 	return 0;
 }
 

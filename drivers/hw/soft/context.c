@@ -12,7 +12,7 @@ int rnicpi_soft_open_context(struct rnicpi_context *base)
 
 	rnicpi_table_init(&context->qps, 0, RNICPI_DOORBELLS - 1);
 	soft_poller_assign(context);
-	if (!rnicpi_context_is_mapped(base))
+	if (base->trusted)
 		return 0;
 
 	context->doorbell = rnicpi_alloc_ring(base, sizeof(*context->doorbell), &base->doorbell);
@@ -32,6 +32,27 @@ void rnicpi_soft_close_context(struct rnicpi_context *base)
 	rnicpi_table_destroy(&context->qps);
 }
 EXPORT_SYMBOL_GPL(rnicpi_soft_close_context);
+
+/* The barriers keep the order of the levels, and are those of (C). */
+static void set_doorbell_bit(u64 *words, u32 bit)
+{
+	smp_mb__before_atomic(); /* see above */
+	set_bit(bit, (unsigned long *)words);
+	smp_mb__after_atomic(); /* see above */
+}
+
+/* Ring for a program that has no mapping of its doorbells. Returns whether a poller will answer. */
+bool soft_doorbell_ring(struct rnicpi_soft_context *context, u32 number)
+{
+	struct rnicpi_doorbell *doorbell = context->doorbell;
+
+	if (!READ_ONCE(context->quiet))
+		return false;
+	set_doorbell_bit(doorbell->leaf, number);
+	set_doorbell_bit(doorbell->middle, number / 64);
+	set_doorbell_bit(&doorbell->top, number / 64 / 64);
+	return !READ_ONCE(doorbell->need_kick);
+}
 
 static bool ring_doorbell(struct rnicpi_soft_engine *engine, struct rnicpi_soft_context *context,
 			  unsigned long doorbell)

@@ -8,10 +8,15 @@
 
 #define ARM_HOW_MASK	3U
 
+static bool cq_is_polled_here(const struct rnicpi_cq *base)
+{
+	return !rnicpi_context_is_mapped(base->object.context) && !base->sink;
+}
+
 static void cq_take_ring(struct rnicpi_soft_cq *cq, u32 entries)
 {
 	cq->base.ring = cq->ring.desc;
-	cq->base.entries = cq->base.flags & RNICPI_CQ_EXACT ? entries : cq->ring.desc.entries;
+	cq->base.entries = cq->base.flags & RNICPI_CQ_EXACT ? entries : soft_ring_capacity(entries);
 }
 
 int rnicpi_soft_create_cq(struct rnicpi_cq *base)
@@ -25,7 +30,7 @@ int rnicpi_soft_create_cq(struct rnicpi_cq *base)
 	soft_failure_job_init(&cq->fail_qps, &base->object);
 	cq->head = RNICPI_RING_START;
 	cq->tail = RNICPI_RING_START;
-	err = soft_ring_alloc(base->object.context, &cq->ring, base->entries,
+	err = soft_ring_alloc(base->object.context, &cq->ring, base->sink ? 0 : base->entries,
 			      sizeof(struct rnicpi_wc));
 	cq_take_ring(cq, base->entries);
 	return err;
@@ -55,6 +60,8 @@ int rnicpi_soft_prepare_cq_resize(struct rnicpi_cq *base, u32 entries,
 	struct rnicpi_soft_cq *cq = soft_cq(base);
 
 	soft_catch_up_senders(base);
+	if (base->sink)
+		return 0;
 	return soft_ring_prepare(base->object.context, &cq->ring, &cq->spare, entries, desc);
 }
 EXPORT_SYMBOL_GPL(rnicpi_soft_prepare_cq_resize);
@@ -65,6 +72,13 @@ int rnicpi_soft_commit_cq_resize(struct rnicpi_cq *base, u32 entries)
 	struct rnicpi_soft_cq *cq = soft_cq(base);
 	u32 head, copied;
 	int err;
+
+	if (base->sink) {
+		if (rnicpi_soft_cq_failed(base))
+			return rnicpi_refuse(context, -EINVAL, "the CQ has failed");
+		cq_take_ring(cq, entries);
+		return 0;
+	}
 
 	mutex_lock(&cq->move_lock);
 	spin_lock_bh(&cq->lock);
@@ -160,6 +174,32 @@ static void cq_signal(struct rnicpi_soft_cq *cq, bool solicited)
 	rnicpi_signal_cq(&cq->base);
 }
 
+static bool cq_put_in_ring(struct rnicpi_soft_cq *cq, const struct rnicpi_wc *wc)
+{
+	if (unlikely(!cq_has_room(cq)))
+		return false;
+	*(struct rnicpi_wc *)rnicpi_soft_entry(&cq->ring, cq->tail) = *wc;
+	return true;
+}
+
+/* No poll is ever seen, so send slots are free at once. The ring only counts, for arming. */
+static bool cq_put_in_sink(struct rnicpi_soft_cq *cq, struct rnicpi_soft_qp *qp,
+			   const struct rnicpi_wc *wc)
+{
+	u32 freed = 0;
+
+	if (unlikely(cq->failure))
+		return false;
+	if (!(wc->opcode & RNICPI_WC_RECV)) {
+		freed = wc->sq_head - qp->sq.polled;
+		smp_store_release(&qp->sq.polled, wc->sq_head); /* (B) */
+	}
+	if (likely(cq->base.sink->put(cq->base.sink, wc, freed)))
+		return true;
+	cq_fail(cq, "its CQ overran");
+	return false;
+}
+
 /* Fills in the entry's QP and time. */
 void soft_cq_push(struct rnicpi_cq *base, struct rnicpi_soft_qp *qp, struct rnicpi_wc *wc,
 		  bool solicited)
@@ -167,17 +207,15 @@ void soft_cq_push(struct rnicpi_cq *base, struct rnicpi_soft_qp *qp, struct rnic
 	struct rnicpi_soft_cq *cq = soft_cq(base);
 
 	/* A kernel consumer's poll needs the QP, and swaps in the cookie. */
-	wc->qp_cookie = rnicpi_context_is_mapped(base->object.context) ? qp->base.cookie :
-									 (uintptr_t)qp;
+	wc->qp_cookie = cq_is_polled_here(base) ? (uintptr_t)qp : qp->base.cookie;
 	wc->qpn = qp->base.qpn;
 	trace_rnicpi_complete(&qp->base, wc);
 
 	spin_lock(&cq->lock);
-	if (likely(cq_has_room(cq))) {
-		if (base->flags & RNICPI_CQ_TIMESTAMP)
-			wc->timestamp = ktime_get_ns();
-		*(struct rnicpi_wc *)rnicpi_soft_entry(&cq->ring, cq->tail++) = *wc;
-		smp_store_release(&cq->ring.shared->tail, cq->tail); /* (A) */
+	if (base->flags & RNICPI_CQ_TIMESTAMP)
+		wc->timestamp = ktime_get_ns();
+	if (likely(base->sink ? cq_put_in_sink(cq, qp, wc) : cq_put_in_ring(cq, wc))) {
+		smp_store_release(&cq->ring.shared->tail, ++cq->tail); /* (A) */
 		if (base->signals)
 			cq_signal(cq, solicited || wc->status);
 	}
@@ -208,7 +246,7 @@ void soft_cq_purge(struct rnicpi_cq *base, struct rnicpi_soft_qp *qp)
 {
 	struct rnicpi_soft_cq *cq = soft_cq(base);
 
-	if (rnicpi_context_is_mapped(base->object.context))
+	if (!cq_is_polled_here(base))
 		return;
 
 	mutex_lock(&cq->move_lock);

@@ -161,6 +161,9 @@ int rnicpi_soft_kick(struct rnicpi_context *base, unsigned long doorbell)
 	struct rnicpi_soft_engine engine;
 	struct rnicpi_soft_qp *qp;
 
+	if (!rnicpi_context_is_mapped(base) && soft_doorbell_ring(context, doorbell))
+		return 0;
+
 	rnicpi_soft_engine_start(&engine);
 	/* A poller takes iWARP QPs' locks under its own, and IPoIB's come after those. */
 	engine.workers_only = !context->doorbell;

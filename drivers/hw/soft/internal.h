@@ -49,6 +49,7 @@ static inline struct rnicpi_soft_fault soft_fault(u32 key, const char *text)
 }
 
 /* ring.c */
+u32 soft_ring_capacity(u32 entries);
 int soft_ring_alloc(struct rnicpi_context *context, struct rnicpi_soft_ring *ring, u32 entries,
 		    u32 stride);
 void soft_ring_restart(struct rnicpi_soft_ring *ring);
@@ -87,6 +88,7 @@ void soft_poller_forget(struct rnicpi_soft_context *context);
 bool soft_poller_adopt(struct rnicpi_soft_qp *qp);
 
 /* context.c */
+bool soft_doorbell_ring(struct rnicpi_soft_context *context, u32 number);
 bool soft_doorbell_collect(struct rnicpi_soft_engine *engine, struct rnicpi_soft_context *context);
 
 /* key.c */
@@ -135,8 +137,8 @@ void soft_release_sends(struct rnicpi_soft_qp *qp);
 void soft_catch_up_senders(struct rnicpi_cq *cq);
 
 /* rq.c */
-int soft_rq_init(struct rnicpi_context *context, struct rnicpi_soft_rq *rq, u32 *max_wr,
-		 u32 *max_sge);
+int soft_rq_init(struct rnicpi_context *context, struct rnicpi_soft_rq *rq,
+		 struct rnicpi_recv_source *source, u32 *max_wr, u32 *max_sge);
 void soft_rq_reset(struct rnicpi_soft_rq *rq);
 int soft_rq_waiting(const struct rnicpi_soft_rq *rq);
 int soft_rq_take(struct rnicpi_soft_rq *rq, struct rnicpi_soft_recv *recv, u32 min_length);

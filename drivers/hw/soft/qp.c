@@ -26,7 +26,8 @@ static int qp_make_queues(struct rnicpi_soft_qp *qp)
 
 	err = soft_sq_init(qp);
 	if (!err && !srq)
-		err = soft_rq_init(context, &qp->rq, &cap->max_recv_wr, &cap->max_recv_sge);
+		err = soft_rq_init(context, &qp->rq, qp->base.source, &cap->max_recv_wr,
+				   &cap->max_recv_sge);
 	if (err)
 		return err;
 	qp->base.rq = qp->rq.ring.desc;

@@ -6,7 +6,7 @@
 
 #include "internal.h"
 
-static u32 ring_capacity(u32 entries)
+u32 soft_ring_capacity(u32 entries)
 {
 	return roundup_pow_of_two(max(entries, 1U));
 }
@@ -14,7 +14,7 @@ static u32 ring_capacity(u32 entries)
 int soft_ring_alloc(struct rnicpi_context *context, struct rnicpi_soft_ring *ring, u32 entries,
 		    u32 stride)
 {
-	entries = ring_capacity(entries);
+	entries = soft_ring_capacity(entries);
 	ring->shared = rnicpi_alloc_ring(context,
 					 size_add(sizeof(*ring->shared), size_mul(entries, stride)),
 					 &ring->desc);
@@ -76,7 +76,7 @@ void soft_ring_copy_ahead(const struct rnicpi_soft_ring *ring, struct rnicpi_sof
 int soft_ring_move(struct rnicpi_context *context, struct rnicpi_soft_ring *ring,
 		   struct rnicpi_soft_ring *spare, u32 entries, u32 head, u32 copied, u32 tail)
 {
-	if (!spare->shared || spare->desc.entries != ring_capacity(entries))
+	if (!spare->shared || spare->desc.entries != soft_ring_capacity(entries))
 		return rnicpi_refuse(context, -EINVAL, "no ring of that size was prepared");
 	if (tail - head > ring->desc.entries || tail - copied > tail - head)
 		return rnicpi_refuse(context, -EINVAL, "the ring's indices are corrupt");

@@ -4,23 +4,26 @@
  */
 #include "internal.h"
 
-#define RQ_STRIDE_UNIT 32
+#define RQ_STRIDE_UNIT	32
+#define MIN_REST_US	50U
+#define MAX_REST_US	(400U * USEC_PER_MSEC)
 
-int soft_rq_init(struct rnicpi_context *context, struct rnicpi_soft_rq *rq, u32 *max_wr,
-		 u32 *max_sge)
+int soft_rq_init(struct rnicpi_context *context, struct rnicpi_soft_rq *rq,
+		 struct rnicpi_recv_source *source, u32 *max_wr, u32 *max_sge)
 {
 	u32 stride = round_up(sizeof(struct rnicpi_recv_wqe) + *max_sge * sizeof(struct rnicpi_sge),
 			      RQ_STRIDE_UNIT);
-	int err = soft_ring_alloc(context, &rq->ring, *max_wr, stride);
+	int err = soft_ring_alloc(context, &rq->ring, source ? 0 : *max_wr, stride);
 
 	if (err)
 		return err;
 	spin_lock_init(&rq->post_lock);
+	rq->source = source;
 	rq->head = RNICPI_RING_START;
 	rq->tail = RNICPI_RING_START;
 	rq->max_sge = min_t(u32, context->device->attr.max_sge,
 			    (stride - sizeof(struct rnicpi_recv_wqe)) / sizeof(struct rnicpi_sge));
-	*max_wr = rq->ring.desc.entries;
+	*max_wr = soft_ring_capacity(*max_wr);
 	*max_sge = rq->max_sge;
 	return 0;
 }
@@ -29,6 +32,7 @@ void soft_rq_reset(struct rnicpi_soft_rq *rq)
 {
 	rq->head = RNICPI_RING_START;
 	rq->tail = RNICPI_RING_START;
+	rq->rest_us = 0;
 	spin_lock_irq(&rq->post_lock);
 	soft_ring_restart(&rq->ring);
 	spin_unlock_irq(&rq->post_lock);
@@ -37,9 +41,29 @@ void soft_rq_reset(struct rnicpi_soft_rq *rq)
 /* Returns how many receives wait, or -EIO if the producer's index is impossible. */
 int soft_rq_waiting(const struct rnicpi_soft_rq *rq)
 {
-	u32 waiting = smp_load_acquire(&rq->ring.shared->tail) - rq->head; /* (A) */
+	u32 waiting;
 
+	if (rq->source)
+		return rq->source->peek(rq->source, NULL, NULL);
+	waiting = smp_load_acquire(&rq->ring.shared->tail) - rq->head; /* (A) */
 	return waiting <= rq->ring.desc.entries ? waiting : -EIO;
+}
+
+/* As a source's peek op, but it leaves the pieces where they are. */
+static int peek_ring(struct rnicpi_soft_rq *rq, struct rnicpi_recv_wqe *wqe,
+		     const struct rnicpi_sge **pieces)
+{
+	const struct rnicpi_recv_wqe *entry = rnicpi_soft_entry(&rq->ring, rq->head);
+	/* The program writes the tail's line for every receive, so it is read only when needed. */
+	int waiting = rq->tail - rq->head ?: soft_rq_waiting(rq);
+
+	if (waiting <= 0)
+		return waiting;
+	rq->tail = rq->head + waiting;
+	*wqe = *entry;
+	barrier(); /* from here on, read only the copy */
+	*pieces = (const struct rnicpi_sge *)(entry + 1);
+	return waiting;
 }
 
 /*
@@ -49,27 +73,23 @@ int soft_rq_waiting(const struct rnicpi_soft_rq *rq)
  */
 int soft_rq_take(struct rnicpi_soft_rq *rq, struct rnicpi_soft_recv *recv, u32 min_length)
 {
-	const struct rnicpi_recv_wqe *entry = rnicpi_soft_entry(&rq->ring, rq->head);
-	const struct rnicpi_sge *pieces = (const struct rnicpi_sge *)(entry + 1);
-	int waiting = rq->tail - rq->head;
+	const struct rnicpi_sge *pieces = recv->sge;
+	int waiting = rq->source ? rq->source->peek(rq->source, &recv->wqe, recv->sge) :
+				   peek_ring(rq, &recv->wqe, &pieces);
 	bool corrupt;
 
-	/* The program writes the tail's line for every receive, so it is read only when needed. */
-	if (!waiting)
-		waiting = soft_rq_waiting(rq);
 	if (waiting <= 0)
 		return waiting ?: -EAGAIN;
-	rq->tail = rq->head + waiting;
-
-	recv->wqe = *entry;
-	barrier(); /* from here on, read only the copy */
 	corrupt = recv->wqe.num_sge > rq->max_sge;
 	if (likely(!corrupt)) {
 		recv->length = rnicpi_soft_copy_sges(recv->sge, pieces, recv->wqe.num_sge);
 		if (recv->length < min_length)
 			return -EMSGSIZE;
 	}
-	smp_store_release(&rq->ring.shared->head, ++rq->head); /* (B) */
+	if (rq->source)
+		rq->source->consume(rq->source);
+	else
+		smp_store_release(&rq->ring.shared->head, ++rq->head); /* (B) */
 	return corrupt ? -EBADMSG : waiting - 1;
 }
 
@@ -138,6 +158,17 @@ void rnicpi_soft_fail_recv(struct rnicpi_soft_qp *qp, enum rnicpi_wc_status stat
 }
 EXPORT_SYMBOL_GPL(rnicpi_soft_fail_recv);
 
+/* A source has no doorbell. So a failed QP looks again, less often while it finds nothing. */
+static void look_again(struct rnicpi_soft_qp *qp)
+{
+	struct rnicpi_soft_rq *rq = &qp->rq;
+
+	if (qp->halted || qp->late.queue)
+		return;
+	rq->rest_us = clamp_t(u32, rq->rest_us + rq->rest_us / 2, MIN_REST_US, MAX_REST_US);
+	soft_release_at(qp, ktime_add_us(ktime_get(), rq->rest_us));
+}
+
 /* As soft_sq_flush(). An SRQ's other receives stay, for its other QPs. */
 bool soft_rq_flush(struct rnicpi_soft_qp *qp, long *budget)
 {
@@ -159,6 +190,9 @@ bool soft_rq_flush(struct rnicpi_soft_qp *qp, long *budget)
 			break;
 		rnicpi_soft_fail_recv(qp, RNICPI_WC_WR_FLUSH_ERR);
 		*budget -= SOFT_FLUSH_COST;
+		qp->rq.rest_us = 0;
 	}
+	if (qp->rq.source)
+		look_again(qp);
 	return false;
 }

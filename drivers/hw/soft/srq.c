@@ -7,7 +7,8 @@
 int rnicpi_soft_create_srq(struct rnicpi_srq *base)
 {
 	struct rnicpi_soft_srq *srq = soft_srq(base);
-	int err = soft_rq_init(base->object.context, &srq->rq, &base->max_wr, &base->max_sge);
+	int err = soft_rq_init(base->object.context, &srq->rq, base->source, &base->max_wr,
+			       &base->max_sge);
 
 	spin_lock_init(&srq->lock);
 	soft_failure_job_init(&srq->fail_qps, &base->object);
@@ -53,6 +54,8 @@ int rnicpi_soft_prepare_srq_resize(struct rnicpi_srq *base, u32 max_wr,
 {
 	struct rnicpi_soft_srq *srq = soft_srq(base);
 
+	if (base->source)
+		return 0;
 	return soft_ring_prepare(base->object.context, &srq->rq.ring, &srq->spare, max_wr, desc);
 }
 EXPORT_SYMBOL_GPL(rnicpi_soft_prepare_srq_resize);
@@ -65,6 +68,13 @@ int rnicpi_soft_commit_srq_resize(struct rnicpi_srq *base, u32 max_wr)
 	bool mapped = rnicpi_context_is_mapped(context);
 	u32 head, tail;
 	int err;
+
+	if (base->source) {
+		if (READ_ONCE(srq->failed))
+			return rnicpi_refuse(context, -EINVAL, "the SRQ has failed");
+		base->max_wr = soft_ring_capacity(max_wr);
+		return 0;
+	}
 
 	/* A program does not post meanwhile, but a kernel consumer may. */
 	spin_lock_bh(&srq->lock);

@@ -2,6 +2,7 @@
 /*
  * The life of devices on network interfaces, and the kinds that there are.
  */
+#include <linux/ctype.h>
 #include <linux/etherdevice.h>
 #include <linux/if_arp.h>
 #include <linux/kmod.h>
@@ -19,6 +20,16 @@
 
 static DEFINE_MUTEX(rnicpi_net_lock);
 static LIST_HEAD(kinds);
+
+/* A name goes into sysfs paths and module aliases. */
+bool rnicpi_net_is_name(const char *name, size_t length)
+{
+	bool valid = length && length < RNICPI_NAME_SIZE && isalnum(name[0]);
+
+	for (size_t i = 0; valid && i < length; i++)
+		valid = isascii(name[i]) && (isalnum(name[i]) || memchr("_-.", name[i], 3));
+	return valid;
+}
 
 static struct rnicpi_net_kind *find_kind(const char *name)
 {
@@ -147,7 +158,7 @@ static void reap_orphans(void)
 	struct rnicpi_net_port *port, *next;
 
 	list_for_each_entry_safe(port, next, &rnicpi_net_ports, node)
-		if (!rcu_access_pointer(port->netdev))
+		if (!rcu_access_pointer(port->netdev) || READ_ONCE(port->unwanted))
 			delete(port);
 }
 
@@ -171,6 +182,38 @@ int rnicpi_net_add(struct net *net, int ifindex, const char *kind_name, const ch
 	mutex_unlock(&rnicpi_net_lock);
 	return err;
 }
+
+/**
+ * rnicpi_add_device() - make a device on an interface, as "rnicpi dev add" does
+ * @netdev: the interface
+ * @kind: such as "roce"
+ * @name: the device's
+ *
+ * Context: process, and not within a client's ops. The caller has checked the privilege.
+ * Return: 0, -EINVAL for a bad name, -EEXIST if it is taken, or another error.
+ */
+int rnicpi_add_device(struct net_device *netdev, const char *kind, const char *name)
+{
+	if (!rnicpi_net_is_name(name, strlen(name)))
+		return -EINVAL;
+	return rnicpi_net_add(dev_net(netdev), netdev->ifindex, kind, name, NULL);
+}
+EXPORT_SYMBOL_GPL(rnicpi_add_device);
+
+/**
+ * rnicpi_delete_device_soon() - have a device on an interface deleted
+ * @device: the device. Its name and its interface are free for the next that is added.
+ *
+ * Context: any.
+ */
+void rnicpi_delete_device_soon(struct rnicpi_device *device)
+{
+	if (!device->net_port)
+		return;
+	WRITE_ONCE(device->net_port->unwanted, true);
+	rnicpi_net_reap_soon();
+}
+EXPORT_SYMBOL_GPL(rnicpi_delete_device_soon);
 
 int rnicpi_net_delete(const char *name, struct netlink_ext_ack *extack)
 {

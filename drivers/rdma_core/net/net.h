@@ -16,6 +16,7 @@
 extern struct list_head rnicpi_net_ports;
 
 /* device.c */
+bool rnicpi_net_is_name(const char *name, size_t length);
 int rnicpi_net_add(struct net *net, int ifindex, const char *kind_name, const char *name,
 		   struct netlink_ext_ack *extack);
 int rnicpi_net_delete(const char *name, struct netlink_ext_ack *extack);

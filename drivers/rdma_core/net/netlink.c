@@ -2,23 +2,18 @@
 /*
  * The netlink family that adds and deletes devices on interfaces.
  */
-#include <linux/ctype.h>
 #include <linux/module.h>
 #include <net/genetlink.h>
 #include <uapi/rnicpi/net.h>
 
 #include "net.h"
 
-/* A name goes into sysfs paths and module aliases. */
 static int check_name(const struct nlattr *attr, struct netlink_ext_ack *extack)
 {
 	const char *name = nla_data(attr);
 	int length = nla_len(attr) - 1;
-	bool valid = length > 0 && length < RNICPI_NAME_SIZE && !name[length] && isalnum(name[0]);
 
-	for (int i = 0; valid && i < length; i++)
-		valid = isascii(name[i]) && (isalnum(name[i]) || memchr("_-.", name[i], 3));
-	if (valid)
+	if (length > 0 && !name[length] && rnicpi_net_is_name(name, length))
 		return 0;
 	NL_SET_ERR_MSG_ATTR(extack, attr,
 			    "a name is a letter or digit, and up to 30 more of those or _ - .");

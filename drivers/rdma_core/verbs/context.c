@@ -63,6 +63,14 @@ int rnicpi_check_limit(struct rnicpi_context *context, const char *what, u64 val
 			     limit);
 }
 
+/* @queue is a sink or a source, or NULL. */
+int rnicpi_check_consumer_queue(struct rnicpi_context *context, const void *queue)
+{
+	if (!queue || context->device->ops->takes_consumer_queues)
+		return 0;
+	return rnicpi_refuse(context, -EOPNOTSUPP, "the device serves only queues of its own");
+}
+
 /*
  * A page fault can take as long as the program likes, so a command lets a
  * removal pass while it touches user memory. Whatever the provider has made
@@ -179,6 +187,7 @@ static struct rnicpi_context *context_alloc(struct rnicpi_device *device,
 void rnicpi_context_free(struct rnicpi_context *context)
 {
 	tasklet_kill(&context->event_tasklet);
+	rnicpi_cgroup_uncharge(context, &context->charge);
 	if (context->shm)
 		rnicpi_shm_put(context->shm);
 	rnicpi_account_put(context->account);
@@ -220,7 +229,7 @@ struct rnicpi_context *rnicpi_context_create(struct rnicpi_device *device,
 		}
 		context->shm = shm;
 	}
-	err = device->ops->open_context(context);
+	err = rnicpi_cgroup_charge(context, &context->charge) ?: device->ops->open_context(context);
 	if (err)
 		goto free;
 

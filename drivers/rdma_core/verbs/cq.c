@@ -54,7 +54,8 @@ struct rnicpi_cq *rnicpi_cq_create(struct rnicpi_context *context,
 	if (unknown)
 		err = rnicpi_refuse(context, -EOPNOTSUPP, "unsupported CQ flags %#x", unknown);
 	else
-		err = cq_check_entries(context, init->entries);
+		err = cq_check_entries(context, init->entries) ?:
+		      rnicpi_check_consumer_queue(context, init->sink);
 	if (err)
 		return ERR_PTR(err);
 
@@ -64,6 +65,7 @@ struct rnicpi_cq *rnicpi_cq_create(struct rnicpi_context *context,
 	cq->cookie = init->cookie;
 	cq->entries = init->entries;
 	cq->flags = init->flags;
+	cq->sink = init->sink;
 	cq->signals = init->handler || channel;
 	cq->handler = init->handler;
 	tasklet_setup(&cq->tasklet, cq_call_handler);
@@ -158,7 +160,7 @@ EXPORT_SYMBOL_GPL(rnicpi_destroy_cq);
 
 /**
  * rnicpi_poll_cq() - take completions
- * @cq: the CQ
+ * @cq: a CQ with no sink
  * @max: the most to take
  * @wc: room for that many
  *

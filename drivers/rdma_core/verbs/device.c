@@ -103,6 +103,9 @@ struct rnicpi_device *rnicpi_alloc_device(size_t size, const struct rnicpi_provi
 	xa_init(&device->client_data);
 	spin_lock_init(&device->contexts_lock);
 	INIT_LIST_HEAD(&device->contexts);
+	mutex_init(&device->cgroup_lock);
+	for (int i = 0; i < ARRAY_SIZE(device->cgroup_charges); i++)
+		INIT_LIST_HEAD(&device->cgroup_charges[i]);
 	init_waitqueue_head(&device->contexts_closed);
 	return device;
 }

@@ -56,6 +56,7 @@ void *rnicpi_object_alloc(struct rnicpi_context *context, enum rnicpi_object_typ
 	const char *name = rnicpi_object_name(type);
 	u32 limit = object_limit(&device->attr, type);
 	struct rnicpi_object *object;
+	int err;
 
 	if (!limit)
 		return ERR_PTR(rnicpi_refuse(context, -EOPNOTSUPP, "%s cannot make any %s",
@@ -73,7 +74,12 @@ void *rnicpi_object_alloc(struct rnicpi_context *context, enum rnicpi_object_typ
 	object->context = context;
 	object->type = type;
 	object->size = size;
-	return object;
+	/* To Linux a channel is a file, and no object. */
+	err = type == RNICPI_OBJECT_CHANNEL ? 0 : rnicpi_cgroup_charge(context, &object->charge);
+	if (!err)
+		return object;
+	rnicpi_object_free(object);
+	return ERR_PTR(err);
 
 uncharge:
 	rnicpi_uncharge(context, size);
@@ -201,6 +207,7 @@ void rnicpi_object_free(struct rnicpi_object *object)
 			rnicpi_object_unuse(object->uses[i]);
 	atomic_dec(&object->context->device->objects[object->type]);
 	rnicpi_uncharge(object->context, object->size);
+	rnicpi_cgroup_uncharge(object->context, &object->charge);
 	kfree_rcu(object, rcu);
 }
 

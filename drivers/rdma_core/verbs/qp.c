@@ -46,7 +46,7 @@ static int qp_check_init(struct rnicpi_context *context, const struct rnicpi_qp_
 	if (context->device->ops->cq_failed(init->send_cq) ||
 	    context->device->ops->cq_failed(init->recv_cq))
 		return rnicpi_refuse(context, -EINVAL, "the CQ has overrun");
-	return 0;
+	return rnicpi_check_consumer_queue(context, init->source);
 }
 
 static void qp_init(struct rnicpi_qp *qp, struct rnicpi_pd *pd, const struct rnicpi_qp_init *init)
@@ -59,6 +59,7 @@ static void qp_init(struct rnicpi_qp *qp, struct rnicpi_pd *pd, const struct rni
 	qp->type = init->type;
 	qp->flags = init->flags;
 	qp->persistent = init->persistent;
+	qp->source = init->source;
 	mutex_init(&qp->lock);
 	INIT_LIST_HEAD(&qp->groups);
 	rnicpi_event_source_init(&qp->events, &pd->object.context->events, qp->cookie);

@@ -36,6 +36,7 @@ struct rnicpi_srq *rnicpi_create_srq(struct rnicpi_pd *pd, const struct rnicpi_s
 	int err;
 
 	err = srq_check_max_wr(context, init->max_wr) ?:
+	      rnicpi_check_consumer_queue(context, init->source) ?:
 	      rnicpi_check_limit(context, "max_sge", init->max_sge, context->device->attr.max_sge);
 	if (err)
 		return ERR_PTR(err);
@@ -47,6 +48,7 @@ struct rnicpi_srq *rnicpi_create_srq(struct rnicpi_pd *pd, const struct rnicpi_s
 	srq->cookie = init->cookie;
 	srq->max_wr = init->max_wr;
 	srq->max_sge = init->max_sge;
+	srq->source = init->source;
 	rnicpi_event_source_init(&srq->events, &context->events, srq->cookie);
 	rnicpi_object_depend(&srq->object, &pd->object);
 
