@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /*
  * The list of devices: libibverbs' own, and then any of ours that it lacks
- * because the bridge is absent or gives no driver ID.
+ * because the bridge or libibverbs' rxe provider is absent.
  */
 #include <endian.h>
 #include <stdio.h>
@@ -86,11 +86,29 @@ EXPORT int ibv_get_device_index(struct ibv_device *device)
 	return as_unlisted(device) ? -1 : NEXT(ibv_get_device_index)(device);
 }
 
+/* The bridge shows our name for a device, whatever a user has renamed it to. */
+static bool was_named(const struct ibv_device *device, const char *name)
+{
+	char path[sizeof(device->ibdev_path) + sizeof("/rnicpi_name")];
+	char text[RNICPI_NAME_SIZE + 1];
+	FILE *file;
+
+	snprintf(path, sizeof(path), "%s/rnicpi_name", device->ibdev_path);
+	file = fopen(path, "re");
+	if (!file)
+		return false;
+	if (!fgets(text, sizeof(text), file))
+		text[0] = '\0';
+	fclose(file);
+	text[strcspn(text, "\n")] = '\0';
+	return !strcmp(text, name);
+}
+
 /* The GUID alone will not do: a simulated cluster may have this machine's real adapter in it. */
 static bool is_same(struct ibv_device *device, const struct rnicpi_device_attr *attr)
 {
-	return !strcmp(device->name, attr->name) &&
-	       be64toh(ibv_get_device_guid(device)) == attr->node_guid;
+	return be64toh(ibv_get_device_guid(device)) == attr->node_guid &&
+	       (!strcmp(device->name, attr->name) || was_named(device, attr->name));
 }
 
 bool find_native_device(struct ibv_device *device, struct rnicpi_device_attr *attr)

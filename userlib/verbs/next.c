@@ -15,8 +15,8 @@ void *next_symbol(void **cache, const char *name)
 
 	if (symbol)
 		return symbol;
-	library = dlopen("libibverbs.so.1", RTLD_LAZY);
-	symbol = library ? dlsym(library, name) : NULL;
+	library = dlopen(LIBIBVERBS, RTLD_LAZY);
+	symbol = library ? libc_dlsym(library, name) : NULL;
 	__atomic_store_n(cache, symbol, __ATOMIC_RELEASE);
 	return symbol;
 }

@@ -10,6 +10,8 @@
 
 #define EXPORT __attribute__((visibility("default")))
 
+#define LIBIBVERBS "libibverbs.so.1"
+
 struct ibv_context;
 struct ibv_mr;
 struct ibv_pd;
@@ -24,6 +26,9 @@ static inline void *no_object(int error)
 	errno = error;
 	return NULL;
 }
+
+/* lookup.c */
+void *libc_dlsym(void *handle, const char *name);
 
 /* memory.c */
 struct ibv_mr *reg_native_mr(struct ibv_pd *pd, void *addr, size_t length, uint64_t iova,
