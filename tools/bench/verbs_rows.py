@@ -9,7 +9,7 @@ import crowd
 import native
 import perftest
 import scale
-from lines import Figures, Line, Samples, below, more, sample, sooner
+from lines import Figures, Line, Samples, at_most, below, more, sample, sooner
 from perftest import PEER_NAMES as PEERS
 from process import NotMeasured
 from work import EVENTS, MIB, SMALL_WRITES, Work
@@ -40,6 +40,7 @@ def small_latency(verb: str, runs: int) -> Iterator[Line]:
     yield sooner(f"64 B {verb.upper()} latency", "us", found, "preload", PEERS, 12)
     yield sooner("- its 99th percentile", "us", found, "preload p99", PEERS, 1)
     yield sooner("- no preload", "us", found, "no preload", PEERS, 1 / 0.75)
+    yield at_most("- no preload, beside the preload", "us", found, "no preload", "preload", 2)
     yield sooner("- rnicpi perf", "us", found, "median", PEERS, 6)
 
 
@@ -48,7 +49,7 @@ def write_rate(runs: int) -> Iterator[Line]:
         "native": native.stream(SMALL_WRITES)["operations_per_second"],
         **by_perftest(SMALL_WRITES, 200000, 20000)})
     yield more("64 B WRITE rate", "op/s", found, "preload", PEERS, 30)
-    yield more("- no preload", "op/s", found, "no preload", PEERS, 2)
+    yield more("- no preload", "op/s", found, "no preload", PEERS, 10)
     yield more("- rnicpi perf", "op/s", found, "native", PEERS, 15)
 
 

@@ -33,7 +33,8 @@ TEST_LIB_SOURCES := $(wildcard $(addprefix tools/testing/lib/,*.c verbs/*.c mode
 SUBNET_LIB_SOURCES := $(wildcard tools/testing/lib/subnet/*.c)
 FUZZER_SOURCES := $(wildcard tools/testing/fuzz/*.c tools/testing/fuzz/ops/*.c)
 STOCK_END := tools/testing/lib/stock/end.c
-INTEROP_SOURCES := $(STOCK_END) $(addprefix tools/testing/stock/,extensions.c verbs.c verdicts.c)
+INTEROP_SOURCES := $(STOCK_END) $(addprefix tools/testing/stock/,extensions.c lawful.c rings.c \
+	verbs.c verdicts.c)
 WIRE_PROGRAMS := portable hostile_roce hostile_iwarp iwarp_rules late_receiver
 TWO_HOST_SOURCES := tools/testing/ipoib/datagrams.c tools/testing/cm/two_cms.c
 SOAK_SOURCES := $(wildcard tools/testing/soak/*.c)
@@ -54,7 +55,7 @@ TOOL := $(if $(TOOL_SOURCES),$(B)/bin/rnicpi)
 TESTS := $(addprefix $(B)/tests/,$(basename $(notdir $(TEST_SOURCES))))
 TESTS_32 := $(call declaring,'stages=core-32 debug-32')
 SUBNET_TESTS := $(call declaring,needing=subnet)
-INTEROP_TESTS := $(B)/tests/extensions $(B)/tests/verbs $(B)/tests/verdicts
+INTEROP_TESTS := $(addprefix $(B)/tests/,extensions lawful rings verbs verdicts)
 WIRE_TESTS := $(addprefix $(B)/tests/,$(WIRE_PROGRAMS))
 HARNESS := $(B)/harness/kselftest_harness.h
 
@@ -90,6 +91,7 @@ $(B)/obj/userlib/verbs/%.o $(B)/obj-sanitize/%.o $(B)/obj/userlib/sanitize/%.o: 
 	OBJECT_FLAGS = -fPIC -fvisibility=hidden -fno-strict-aliasing
 # Small calls are most of what it costs an emulated CPU. Its free() must find its data with none.
 $(B)/obj-sanitize/%.o $(B)/obj/userlib/sanitize/%.o: OBJECT_FLAGS += -flto -ftls-model=initial-exec
+%/userlib/verbs/lookup.o: override CFLAGS += -O2 -foptimize-sibling-calls -fno-lto
 $(B)/obj/userlib/sdp/%.o: OBJECT_FLAGS = -fPIC -fvisibility=hidden
 $(B)/obj/tools/rnicpi/%.o: OBJECT_FLAGS = -Itools/rnicpi -Iuserlib \
 	$(shell $(PKG_CONFIG) --cflags $(TOOL_PACKAGES))
@@ -214,6 +216,11 @@ $(WATCHED_PROGRAMS): | $(B)/tests
 	$(Q)$(CC) $(USER_FLAGS) -Itools/testing $(CFLAGS) $(if $(findstring /mistakes,$@),-O0) -o $@ \
 		$(if $(filter %-asan,$@),-fsanitize=address) $(filter %.c,$^) \
 		-Wl,--as-needed -lrdmacm -libverbs
+
+$(B)/tests/exchange-static: tools/testing/sanitize/exchange.c $(STOCK_END) | $(B)/tests
+	$(call show,LD)
+	$(Q)$(CC) $(USER_FLAGS) -Itools/testing $(CFLAGS) -DRDMA_STATIC_PROVIDERS=rxe -static -o $@ $^ \
+		-Wl,--no-warnings -lrxe-rdmav34 -libverbs -lnl-route-3 -lnl-3
 
 $(B)/tests/known_adapter.so: tools/testing/stock/known_adapter.c | $(B)/tests
 	$(call show,LD)

@@ -54,7 +54,7 @@ struct end {
 static const struct rnicpi_conn_init conn_init = {
 	.cap = { .max_send_wr = QUEUE_DEPTH, .max_recv_wr = 1 },
 	.qp_flags = RNICPI_QP_SIGNAL_ALL,
-	/* Resend after 268 ms, which is above a slow guest's round trip. The path allows seconds. */
+	/* Resend after 268 ms, more than a slow guest's round trip. The path allows seconds. */
 	.params = { .mask = RNICPI_QP_TIMEOUT, .timeout = 16 },
 };
 

@@ -96,6 +96,31 @@ void bridge_av_to_ib(struct ib_device *ib, struct rdma_ah_attr *attr,
 	}
 }
 
+static int destroy_ah(struct ib_ah *ib, u32 flags)
+{
+	struct bridge_ah *ah = bridge_of(ah, ib);
+
+	if (ah->number)
+		xa_erase_bh(&ah->user->address_handles, ah->number);
+	rnicpi_destroy_ah(ah->native);
+	return 0;
+}
+
+/* A program's datagrams name their handle by this number. */
+static int give_number(struct bridge_ah *ah, struct ib_udata *udata)
+{
+	struct rxe_create_ah_resp response = {};
+	int err;
+
+	ah->user = bridge_user(udata);
+	err = xa_alloc_bh(&ah->user->address_handles, &response.ah_num, ah->native, xa_limit_32b,
+			  GFP_KERNEL_ACCOUNT);
+	if (err)
+		return err;
+	ah->number = response.ah_num;
+	return bridge_respond(udata, &response, sizeof(response));
+}
+
 static int create_ah(struct ib_ah *ib, struct rdma_ah_init_attr *init, struct ib_udata *udata)
 {
 	gfp_t gfp = init->flags & RDMA_CREATE_AH_SLEEPABLE ? GFP_KERNEL : GFP_ATOMIC;
@@ -106,18 +131,17 @@ static int create_ah(struct ib_ah *ib, struct rdma_ah_init_attr *init, struct ib
 	if (err)
 		return err;
 	ah->native = rnicpi_create_ah(bridge_of(pd, ib->pd)->native, &av, gfp);
-	return PTR_ERR_OR_ZERO(ah->native);
+	if (IS_ERR(ah->native))
+		return PTR_ERR(ah->native);
+	err = udata ? give_number(ah, udata) : 0;
+	if (err)
+		destroy_ah(ib, 0);
+	return err;
 }
 
 static int query_ah(struct ib_ah *ib, struct rdma_ah_attr *attr)
 {
 	bridge_av_to_ib(ib->device, attr, &bridge_of(ah, ib)->native->attr, ib->sgid_attr);
-	return 0;
-}
-
-static int destroy_ah(struct ib_ah *ib, u32 flags)
-{
-	rnicpi_destroy_ah(bridge_of(ah, ib)->native);
 	return 0;
 }
 

@@ -16,8 +16,7 @@
 #include <rnicpi/mad.h>
 #include <rnicpi/verbs.h>
 
-/* A program's inline data passes through the stack. */
-#define BRIDGE_MAX_INLINE 512
+#include "ring.h"
 
 #define BRIDGE_STAND_IN IB_QPT_DRIVER
 
@@ -39,6 +38,7 @@ struct bridge_device {
 	struct ib_device ib;
 	struct rnicpi_device *native;
 	struct rnicpi_context *context;
+	struct net_device *netdev; /* as ib_core is to see it, or NULL */
 	struct bridge_port *ports; /* from port 1 */
 	struct list_head ipoib_node;
 	spinlock_t event_lock; /* registered */
@@ -48,13 +48,16 @@ struct bridge_device {
 	struct list_head claims;
 	struct list_head spares;
 	bool leaving; /* under links_lock */
+	bool wanted; /* it is not the bridge that unregisters it */
+	bool evicted; /* by the unloading of rdma_rxe */
 };
 
 struct bridge_context {
 	struct ib_ucontext ib;
 	struct rnicpi_context *native;
-	struct mutex lock; /* spare_tags */
-	struct list_head spare_tags;
+	struct mutex lock; /* rings; taken under mmap_lock */
+	struct xarray rings; /* their memory, by number */
+	struct xarray address_handles; /* native ones, by number */
 };
 
 struct bridge_pd {
@@ -67,19 +70,28 @@ struct bridge_mr {
 	struct rnicpi_mr *native; /* NULL for the DMA key */
 };
 
+struct bridge_mw {
+	struct ib_mw ib;
+	struct rnicpi_mw *native;
+};
+
 struct bridge_ah {
 	struct ib_ah ib;
 	struct rnicpi_ah *native;
+	struct bridge_context *user; /* or NULL */
+	u32 number;
 };
 
 struct bridge_cq {
 	struct ib_cq ib;
 	struct rnicpi_cq *native;
+	struct bridge_context *user; /* or NULL, and the next two are unused */
+	struct rnicpi_cq_sink sink;
+	struct bridge_queue queue;
 	struct mutex resize_lock; /* uverbs lets two resizes run at once */
 	spinlock_t handler_lock; /* the next two, and calls of a kernel user's handler */
 	u32 kernel_qps;
 	bool signal_held;
-	bool overflow_seen;
 	spinlock_t mad_lock; /* the rest; taken after a port's */
 	bool mad_armed;
 	u32 mad_qps;
@@ -89,6 +101,8 @@ struct bridge_cq {
 struct bridge_srq {
 	struct ib_srq ib;
 	struct rnicpi_srq *native;
+	struct bridge_context *user; /* or NULL, and @rq is unused */
+	struct bridge_rq rq;
 	struct mutex modify_lock; /* as for a CQ */
 };
 
@@ -101,8 +115,9 @@ struct bridge_mad_recv {
 struct bridge_qp {
 	struct ib_qp ib;
 	struct rnicpi_qp *native;
-	struct bridge_context *user; /* or NULL */
-	struct ib_qp *tag; /* what completions name; its real_qp is @ib */
+	struct bridge_context *user; /* or NULL, and the next two are unused */
+	struct bridge_sq sq;
+	struct bridge_rq rq;
 	struct bridge_port *port;
 	enum ib_qp_state mad_state;
 	DECLARE_KFIFO_PTR(mad_recvs, struct bridge_mad_recv);
@@ -138,8 +153,17 @@ extern const struct ib_device_ops bridge_address_ops, bridge_counter_ops, bridge
 	bridge_query_ops, bridge_srq_ops;
 
 /* device.c */
-struct bridge_device *bridge_device_create(struct rnicpi_device *native, enum rdma_driver_id id);
-void bridge_device_destroy(struct bridge_device *device);
+int bridge_device_open(struct bridge_device *device, struct rnicpi_device *native);
+void bridge_device_close(struct bridge_device *device);
+
+/* register.c */
+int bridge_register_init(void);
+void bridge_register_exit(void);
+int bridge_keep_if_registered(const char *name);
+
+/* link.c */
+void bridge_links_init(void);
+void bridge_links_exit(void);
 
 /* ipoib.c */
 int bridge_ipoib_init(void);
@@ -174,9 +198,6 @@ void bridge_av_to_ib(struct ib_device *ib, struct rdma_ah_attr *attr,
 /* cq.c */
 void bridge_cq_add_kernel_qp(struct ib_cq *ib);
 void bridge_cq_remove_kernel_qp(struct ib_cq *ib);
-
-/* qp.c */
-void bridge_free_tags(struct bridge_context *user);
 
 /* mad.c */
 int bridge_mad_open(struct bridge_port *port);

@@ -47,7 +47,7 @@ static void cq_signalled(struct rnicpi_cq *native)
 {
 	struct bridge_cq *cq = bridge_of(cq, (struct ib_cq *)(uintptr_t)native->cookie);
 
-	if (cq->ib.uobject) {
+	if (cq->user) {
 		cq->ib.comp_handler(&cq->ib, cq->ib.cq_context);
 	} else if (cq->ib.comp_handler) {
 		spin_lock(&cq->handler_lock);
@@ -56,26 +56,53 @@ static void cq_signalled(struct rnicpi_cq *native)
 	}
 }
 
+static int destroy_cq(struct ib_cq *ib, struct ib_udata *udata)
+{
+	struct bridge_cq *cq = bridge_of(cq, ib);
+	int err = rnicpi_destroy_cq(cq->native);
+
+	if (err)
+		return err;
+	bridge_ring_free(cq->user, &cq->queue.ring);
+	kvfree(cq->mads.kfifo.data);
+	return 0;
+}
+
+static int take_size(struct bridge_cq *cq, u32 entries, struct ib_udata *udata)
+{
+	if (cq->user)
+		return bridge_user_cq_resize(cq, entries, udata);
+	cq->ib.cqe = cq->native->entries;
+	return 0;
+}
+
 static int create_cq(struct ib_cq *ib, const struct ib_cq_init_attr *attr,
 		     struct compat_cq_caller *caller)
 {
+	struct ib_udata *udata = compat_cq_udata(caller);
+	struct bridge_cq *cq = bridge_of(cq, ib);
 	const struct rnicpi_cq_init init = {
 		.handler = cq_signalled,
 		.cookie = (uintptr_t)ib,
 		.entries = attr->cqe,
+		.sink = udata ? &cq->sink : NULL,
 	};
-	struct bridge_cq *cq = bridge_of(cq, ib);
+	int err;
 
 	if (attr->flags)
 		return -EOPNOTSUPP;
+	cq->user = bridge_user(udata);
+	bridge_user_cq_init(cq);
 	mutex_init(&cq->resize_lock);
 	spin_lock_init(&cq->handler_lock);
 	spin_lock_init(&cq->mad_lock);
-	cq->native = rnicpi_create_cq(bridge_context(ib->device, compat_cq_udata(caller)), &init);
+	cq->native = rnicpi_create_cq(bridge_context(ib->device, udata), &init);
 	if (IS_ERR(cq->native))
 		return PTR_ERR(cq->native);
-	ib->cqe = cq->native->entries;
-	return 0;
+	err = take_size(cq, attr->cqe, udata);
+	if (err)
+		destroy_cq(ib, udata);
+	return err;
 }
 
 static int resize_cq(struct ib_cq *ib, compat_cq_size entries, struct ib_udata *udata)
@@ -84,23 +111,12 @@ static int resize_cq(struct ib_cq *ib, compat_cq_size entries, struct ib_udata *
 	int err;
 
 	mutex_lock(&cq->resize_lock);
-	err = rnicpi_resize_cq(cq->native, entries);
-	ib->cqe = cq->native->entries;
+	err = rnicpi_resize_cq(cq->native, entries) ?: take_size(cq, entries, udata);
 	mutex_unlock(&cq->resize_lock);
 	return err;
 }
 
-static int destroy_cq(struct ib_cq *ib, struct ib_udata *udata)
-{
-	struct bridge_cq *cq = bridge_of(cq, ib);
-	int err = rnicpi_destroy_cq(cq->native);
-
-	if (!err)
-		kvfree(cq->mads.kfifo.data);
-	return err;
-}
-
-static void convert(struct ib_wc *wc, const struct rnicpi_wc *native, bool for_user)
+static void convert(struct ib_wc *wc, const struct rnicpi_wc *native)
 {
 	*wc = (struct ib_wc){
 		.wr_id = native->wr_id,
@@ -118,8 +134,8 @@ static void convert(struct ib_wc *wc, const struct rnicpi_wc *native, bool for_u
 		.dlid_path_bits = native->dlid_path_bits,
 		.port_num = native->port,
 	};
-	/* uverbs copies the flags as they are, but this one has another value in libibverbs. */
-	if (native->flags & RNICPI_WC_WITH_INV && !for_user)
+	/* Ours has libibverbs' value, which is not the kernel's. */
+	if (native->flags & RNICPI_WC_WITH_INV)
 		wc->wc_flags ^= RNICPI_WC_WITH_INV | IB_WC_WITH_INVALIDATE;
 }
 
@@ -134,11 +150,10 @@ static int poll_cq(struct ib_cq *ib, int max, struct ib_wc *wc)
 	while (done < max) {
 		int count = rnicpi_poll_cq(cq->native, min(max - done, POLL_BATCH), native);
 
-		/* uverbs polls one at a time, and an error would discard those that it has. */
 		if (count < 0)
-			return done ?: xchg(&cq->overflow_seen, true) ? count : 0;
+			return done ?: count;
 		for (int i = 0; i < count; i++)
-			convert(&wc[done++], &native[i], ib->uobject);
+			convert(&wc[done++], &native[i]);
 		if (count < POLL_BATCH)
 			break;
 	}

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /*
- * A device's life in ib_core, and programs' contexts.
+ * A device as ib_core sees it, and programs' contexts.
  */
 #include <linux/if_vlan.h>
 #include <linux/module.h>
@@ -8,11 +8,11 @@
 
 #include "bridge.h"
 
-/* With no provider of our own, the data path is system calls too. */
-#define DATA_PATH_COMMANDS                                                                     \
-	(BIT_ULL(IB_USER_VERBS_CMD_POST_SEND) | BIT_ULL(IB_USER_VERBS_CMD_POST_RECV) |         \
-	 BIT_ULL(IB_USER_VERBS_CMD_POST_SRQ_RECV) | BIT_ULL(IB_USER_VERBS_CMD_POLL_CQ) |       \
-	 BIT_ULL(IB_USER_VERBS_CMD_REQ_NOTIFY_CQ))
+/* The rest of a program's data path is in its rings. */
+#define DATA_PATH_COMMANDS \
+	(BIT_ULL(IB_USER_VERBS_CMD_POST_SEND) | BIT_ULL(IB_USER_VERBS_CMD_REQ_NOTIFY_CQ))
+/* The version of rxe's ABI that serves 32-bit programs too. */
+#define RXE_ABI_VERSION 2
 
 BRIDGE_SAME(RNICPI_NODE_IB_CA, RDMA_NODE_IB_CA);
 BRIDGE_SAME(RNICPI_NODE_RNIC, RDMA_NODE_RNIC);
@@ -28,7 +28,9 @@ static int alloc_ucontext(struct ib_ucontext *ib, struct ib_udata *udata)
 
 	bridge_check_first_gid(bridge_of(device, ib->device));
 	mutex_init(&user->lock);
-	INIT_LIST_HEAD(&user->spare_tags);
+	xa_init_flags(&user->rings, XA_FLAGS_ALLOC1 | XA_FLAGS_ACCOUNT);
+	xa_init_flags(&user->address_handles,
+		      XA_FLAGS_ALLOC1 | XA_FLAGS_ACCOUNT | XA_FLAGS_LOCK_BH);
 	user->native = rnicpi_open_context(bridge_of(device, ib->device)->native, &init);
 	return PTR_ERR_OR_ZERO(user->native);
 }
@@ -38,24 +40,48 @@ static void dealloc_ucontext(struct ib_ucontext *ib)
 	struct bridge_context *user = bridge_of(context, ib);
 
 	rnicpi_close_context(user->native);
-	bridge_free_tags(user);
+	xa_destroy(&user->address_handles);
+	xa_destroy(&user->rings);
 }
 
-/* Nothing is mapped. Having this op lets a removal go ahead under open programs. */
+/* Having this op lets a removal go ahead under open programs. They keep their rings' pages. */
 static void disassociate_ucontext(struct ib_ucontext *ib)
 {
 }
 
+static struct net_device *get_netdev(struct ib_device *ib, u32 port)
+{
+	struct net_device *netdev = bridge_of(device, ib)->netdev;
+
+	dev_hold(netdev);
+	return netdev;
+}
+
+/* By this the preload knows a device that a user has renamed. */
+static ssize_t rnicpi_name_show(struct device *dev, struct device_attribute *attr, char *text)
+{
+	struct bridge_device *device = rdma_device_to_drv_device(dev, struct bridge_device, ib);
+
+	return sysfs_emit(text, "%s\n", device->native->attr.name);
+}
+static DEVICE_ATTR_RO(rnicpi_name);
+
+static struct attribute *device_attrs[] = { &dev_attr_rnicpi_name.attr, NULL };
+static const struct attribute_group device_group = { .attrs = device_attrs };
+
 static const struct ib_device_ops device_ops = {
 	.owner = THIS_MODULE,
-	.uverbs_abi_ver = 1,
+	.uverbs_abi_ver = RXE_ABI_VERSION,
+	.device_group = &device_group,
+	.get_netdev = get_netdev,
+	.mmap = bridge_ring_mmap,
 	.alloc_ucontext = alloc_ucontext,
 	.dealloc_ucontext = dealloc_ucontext,
 	.disassociate_ucontext = disassociate_ucontext,
 	INIT_RDMA_OBJ_SIZE(ib_ucontext, bridge_context, ib),
 };
 
-static void describe(struct bridge_device *device, enum rdma_driver_id id)
+static void describe(struct bridge_device *device)
 {
 	static const struct ib_device_ops *const parts[] = {
 		&device_ops, &bridge_address_ops, &bridge_counter_ops, &bridge_cq_ops,
@@ -66,7 +92,6 @@ static void describe(struct bridge_device *device, enum rdma_driver_id id)
 
 	for (int i = 0; i < ARRAY_SIZE(parts); i++)
 		ib_set_device_ops(ib, parts[i]);
-	ib->ops.driver_id = id;
 	ib->uverbs_cmd_mask |= DATA_PATH_COMMANDS;
 	ib->node_type = device->native->attr.node_type;
 	ib->node_guid = cpu_to_be64(device->native->attr.node_guid);
@@ -82,22 +107,23 @@ static void describe(struct bridge_device *device, enum rdma_driver_id id)
 }
 
 /* ib_core finds a VLAN's addresses only for a RoCE device on the interface below it. */
-static int set_netdev(struct bridge_device *device)
+static int hold_netdev(struct bridge_device *device)
 {
-	struct net_device *netdev = rnicpi_get_netdev(device->native, 1), *theirs = netdev;
-	int err;
+	struct net_device *netdev = rnicpi_get_netdev(device->native, 1);
 
 	if (!netdev)
 		return bridge_can(device, RNICPI_PORT_CAP_IP) ? -ENODEV : 0;
-	if (bridge_can(device, RNICPI_PORT_CAP_IB_CM) && is_vlan_dev(netdev))
-		theirs = vlan_dev_real_dev(netdev);
 	strscpy(device->ib.iw_ifname, netdev->name, sizeof(device->ib.iw_ifname));
-	err = ib_device_set_netdev(&device->ib, theirs, 1);
+	device->netdev = netdev;
+	if (bridge_can(device, RNICPI_PORT_CAP_IB_CM) && is_vlan_dev(netdev))
+		device->netdev = vlan_dev_real_dev(netdev);
+	dev_hold(device->netdev);
 	dev_put(netdev);
-	return err;
+	return 0;
 }
 
-static void device_free(struct bridge_device *device)
+/* This undoes a bridge_device_open() that failed, too. */
+void bridge_device_close(struct bridge_device *device)
 {
 	bridge_iwarp_cleanup(device);
 	for (u32 i = 0; device->ports && i < device->native->attr.num_ports; i++) {
@@ -108,19 +134,22 @@ static void device_free(struct bridge_device *device)
 	if (!IS_ERR_OR_NULL(device->context))
 		rnicpi_close_context(device->context);
 	kfree(device->ports);
-	ib_dealloc_device(&device->ib);
+	dev_put(device->netdev);
 }
 
-static int device_open(struct bridge_device *device)
+int bridge_device_open(struct bridge_device *device, struct rnicpi_device *native)
 {
 	const struct rnicpi_context_init init = {
 		.name = KBUILD_MODNAME,
 		.event_handler = bridge_handle_event,
 		.data = device,
 	};
-	u32 count = device->native->attr.num_ports;
+	u32 count = native->attr.num_ports;
 	int err;
 
+	device->native = native;
+	spin_lock_init(&device->event_lock);
+	bridge_iwarp_init(device);
 	device->ports = kcalloc(count, sizeof(*device->ports), GFP_KERNEL);
 	if (!device->ports)
 		return -ENOMEM;
@@ -135,38 +164,8 @@ static int device_open(struct bridge_device *device)
 		if (!err && bridge_can(device, RNICPI_PORT_CAP_GSI))
 			err = bridge_mad_open(port);
 	}
-	return err;
-}
-
-struct bridge_device *bridge_device_create(struct rnicpi_device *native, enum rdma_driver_id id)
-{
-	struct bridge_device *device = ib_alloc_device(bridge_device, ib);
-	int err;
-
-	if (!device)
-		return ERR_PTR(-ENOMEM);
-	device->native = native;
-	spin_lock_init(&device->event_lock);
-	bridge_iwarp_init(device);
-	err = device_open(device);
-	if (!err) {
-		describe(device, id);
-		/* With no DMA device, a DMA address is a kernel address. */
-		err = set_netdev(device) ?:
-		      ib_register_device(&device->ib, native->attr.name, NULL);
-	}
-	if (err) {
-		device_free(device);
-		return ERR_PTR(err);
-	}
-	bridge_set_registered(device, true);
-	return device;
-}
-
-void bridge_device_destroy(struct bridge_device *device)
-{
-	bridge_set_registered(device, false);
-	bridge_iwarp_leave(device);
-	ib_unregister_device(&device->ib);
-	device_free(device);
+	if (err)
+		return err;
+	describe(device);
+	return hold_netdev(device);
 }

@@ -23,7 +23,7 @@ static void dispatch(struct bridge_device *device, u32 port, enum ib_event_type 
 void bridge_set_registered(struct bridge_device *device, bool registered)
 {
 	spin_lock_bh(&device->event_lock);
-	device->registered = registered;
+	WRITE_ONCE(device->registered, registered);
 	for (u32 port = 1; registered && port <= device->ib.phys_port_cnt; port++) {
 		unsigned long missed = device->ports[port - 1].missed_events;
 		unsigned int type;
@@ -57,7 +57,7 @@ static void handle_object_event(void *object, enum ib_event_type type)
 	struct ib_event event = { .event = type };
 	struct ib_srq *srq = object;
 	struct ib_cq *cq = object;
-	struct ib_qp *qp;
+	struct ib_qp *qp = object;
 
 	switch (type) {
 	case IB_EVENT_CQ_ERR:
@@ -74,7 +74,6 @@ static void handle_object_event(void *object, enum ib_event_type type)
 			srq->event_handler(&event, srq->srq_context);
 		break;
 	default:
-		qp = ((struct ib_qp *)object)->real_qp;
 		event.device = qp->device;
 		event.element.qp = qp;
 		if (qp->event_handler)

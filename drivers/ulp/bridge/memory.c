@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /*
- * Protection domains and regions.
+ * Protection domains, regions and windows.
  */
 #include "bridge.h"
 
@@ -10,6 +10,7 @@
 BRIDGE_SAME(RNICPI_ACCESS_LOCAL_WRITE, IB_ACCESS_LOCAL_WRITE);
 BRIDGE_SAME(RNICPI_ACCESS_REMOTE_ATOMIC, IB_ACCESS_REMOTE_ATOMIC);
 BRIDGE_SAME(RNICPI_ACCESS_ZERO_BASED, IB_ZERO_BASED);
+BRIDGE_SAME(RNICPI_MW_TYPE_2, IB_MW_TYPE_2);
 
 static int alloc_pd(struct ib_pd *ib, struct ib_udata *udata)
 {
@@ -97,6 +98,22 @@ static int dereg_mr(struct ib_mr *ib, struct ib_udata *udata)
 	return err;
 }
 
+static int alloc_mw(struct ib_mw *ib, struct ib_udata *udata)
+{
+	struct bridge_mw *mw = bridge_of(mw, ib);
+
+	mw->native = rnicpi_alloc_mw(bridge_of(pd, ib->pd)->native, (enum rnicpi_mw_type)ib->type);
+	if (IS_ERR(mw->native))
+		return PTR_ERR(mw->native);
+	ib->rkey = mw->native->rkey;
+	return 0;
+}
+
+static int dealloc_mw(struct ib_mw *ib)
+{
+	return rnicpi_dealloc_mw(bridge_of(mw, ib)->native);
+}
+
 const struct ib_device_ops bridge_memory_ops = {
 	.alloc_pd = alloc_pd,
 	.dealloc_pd = dealloc_pd,
@@ -105,5 +122,8 @@ const struct ib_device_ops bridge_memory_ops = {
 	.alloc_mr = alloc_mr,
 	.map_mr_sg = map_mr_sg,
 	.dereg_mr = dereg_mr,
+	.alloc_mw = alloc_mw,
+	.dealloc_mw = dealloc_mw,
+	INIT_RDMA_OBJ_SIZE(ib_mw, bridge_mw, ib),
 	INIT_RDMA_OBJ_SIZE(ib_pd, bridge_pd, ib),
 };

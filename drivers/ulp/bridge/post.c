@@ -1,9 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /*
- * Posting. Lists of pieces pass through as they are.
+ * Kernel users' posts. Lists of pieces pass through as they are.
  */
-#include <linux/uaccess.h>
-
 #include "bridge.h"
 
 static_assert(sizeof(struct ib_sge) == sizeof(struct rnicpi_sge) &&
@@ -13,6 +11,18 @@ BRIDGE_SAME(RNICPI_WR_WRITE, IB_WR_RDMA_WRITE);
 BRIDGE_SAME(RNICPI_WR_SEND_INV, IB_WR_SEND_WITH_INV);
 BRIDGE_SAME(RNICPI_SEND_FENCE, IB_SEND_FENCE);
 BRIDGE_SAME(RNICPI_SEND_INLINE, IB_SEND_INLINE);
+
+/* The wire has no masks. RDS gives all its atomics as masked ones, most often with none in use. */
+static int drop_masks(struct rnicpi_send_wr *native, const struct ib_atomic_wr *wr)
+{
+	if (wr->wr.opcode == IB_WR_MASKED_ATOMIC_FETCH_AND_ADD) {
+		native->opcode = RNICPI_WR_FETCH_ADD;
+		/* No carry leaves the top bit anyway. */
+		return wr->compare_add_mask << 1 ? -EINVAL : 0;
+	}
+	native->opcode = RNICPI_WR_COMPARE_SWAP;
+	return (wr->compare_add_mask & wr->swap_mask) == U64_MAX ? 0 : -EINVAL;
+}
 
 static int convert_connected(struct rnicpi_send_wr *native, const struct ib_send_wr *wr)
 {
@@ -27,6 +37,11 @@ static int convert_connected(struct rnicpi_send_wr *native, const struct ib_send
 		native->rdma.remote_addr = rdma_wr(wr)->remote_addr;
 		native->rdma.rkey = rdma_wr(wr)->rkey;
 		return 0;
+	case IB_WR_MASKED_ATOMIC_CMP_AND_SWP:
+	case IB_WR_MASKED_ATOMIC_FETCH_AND_ADD:
+		if (drop_masks(native, atomic_wr(wr)))
+			return -EINVAL;
+		fallthrough;
 	case IB_WR_ATOMIC_CMP_AND_SWP:
 	case IB_WR_ATOMIC_FETCH_AND_ADD:
 		native->rdma.remote_addr = atomic_wr(wr)->remote_addr;
@@ -64,27 +79,6 @@ static void convert_datagram(struct rnicpi_send_wr *native, const struct ib_send
 	native->ud.qkey = ud_wr(wr)->remote_qkey;
 }
 
-/* A program's inline data is at user addresses, and a post takes a lock. */
-static noinline int post_user_inline(struct bridge_qp *qp, const struct rnicpi_send_wr *wr)
-{
-	u8 data[BRIDGE_MAX_INLINE];
-	struct rnicpi_sge whole = { .addr = (uintptr_t)data };
-	struct rnicpi_send_wr copy = *wr;
-
-	if (wr->num_sge > qp->native->cap.max_send_sge)
-		return -EINVAL;
-	for (const struct rnicpi_sge *sge = wr->sg_list; sge < wr->sg_list + wr->num_sge; sge++) {
-		if (sge->length > sizeof(data) - whole.length)
-			return -EINVAL;
-		if (copy_from_user(data + whole.length, u64_to_user_ptr(sge->addr), sge->length))
-			return -EFAULT;
-		whole.length += sge->length;
-	}
-	copy.sg_list = &whole;
-	copy.num_sge = 1;
-	return rnicpi_post_send(qp->native, &copy, NULL);
-}
-
 static int post_one(struct bridge_qp *qp, const struct ib_send_wr *wr, bool will_kick)
 {
 	struct rnicpi_send_wr native = {
@@ -103,27 +97,31 @@ static int post_one(struct bridge_qp *qp, const struct ib_send_wr *wr, bool will
 		convert_datagram(&native, wr);
 	else if (convert_connected(&native, wr))
 		return -EINVAL;
-	if (qp->user && native.flags & RNICPI_SEND_INLINE)
-		return post_user_inline(qp, &native);
 	return rnicpi_post_send(qp->native, &native, NULL);
 }
 
 /*
  * A work item that holds no spinlock is spared a second one, as when a target answers a
- * command. Any other kernel caller would be preempted by the handlers that it wakes.
+ * command. Any other caller would be preempted by the handlers that it wakes.
  */
 static bool may_kick(const struct bridge_qp *qp)
 {
-	return qp->user || (qp->native && preemptible() && current_work());
+	return qp->native && preemptible() && current_work();
 }
 
 static int post_send(struct ib_qp *ib, const struct ib_send_wr *wr,
 		     const struct ib_send_wr **bad_wr)
 {
 	struct bridge_qp *qp = bridge_of(qp, ib);
-	bool kick = may_kick(qp);
+	bool kick;
 	int err = 0;
 
+	/* A program's requests are in its ring, and an empty post is its doorbell. */
+	if (qp->user) {
+		*bad_wr = wr;
+		return wr ? -EINVAL : bridge_sq_doorbell(qp);
+	}
+	kick = may_kick(qp);
 	for (; wr; wr = wr->next) {
 		err = post_one(qp, wr, kick);
 		if (err) {

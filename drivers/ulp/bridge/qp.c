@@ -15,40 +15,6 @@ BRIDGE_SAME(RNICPI_QP_PATH_MIG_STATE, IB_QP_PATH_MIG_STATE);
 BRIDGE_SAME(RNICPI_MIG_ARMED, IB_MIG_ARMED);
 BRIDGE_SAME(RNICPI_QP_DEST_QPN, IB_QP_DEST_QPN);
 
-/*
- * uverbs reads a polled completion's QP with no hold on it, while another thread
- * may destroy that QP. So a program's completions name a tag with the same
- * number, which is used again but not freed until the context is.
- */
-static struct ib_qp *take_tag(struct bridge_context *user)
-{
-	struct ib_qp *tag;
-
-	mutex_lock(&user->lock);
-	tag = list_first_entry_or_null(&user->spare_tags, struct ib_qp, open_list);
-	if (tag)
-		list_del(&tag->open_list);
-	mutex_unlock(&user->lock);
-	return tag ?: kzalloc(sizeof(*tag), GFP_KERNEL_ACCOUNT);
-}
-
-static void return_tag(struct bridge_qp *qp)
-{
-	if (!qp->user)
-		return;
-	mutex_lock(&qp->user->lock);
-	list_add_tail(&qp->tag->open_list, &qp->user->spare_tags);
-	mutex_unlock(&qp->user->lock);
-}
-
-void bridge_free_tags(struct bridge_context *user)
-{
-	struct ib_qp *tag, *next;
-
-	list_for_each_entry_safe(tag, next, &user->spare_tags, open_list)
-		kfree(tag);
-}
-
 static struct ib_qp_cap cap_to_ib(const struct rnicpi_qp_cap *cap)
 {
 	return (struct ib_qp_cap){
@@ -56,7 +22,7 @@ static struct ib_qp_cap cap_to_ib(const struct rnicpi_qp_cap *cap)
 		.max_recv_wr = cap->max_recv_wr,
 		.max_send_sge = cap->max_send_sge,
 		.max_recv_sge = cap->max_recv_sge,
-		.max_inline_data = min_t(u32, cap->max_inline, BRIDGE_MAX_INLINE),
+		.max_inline_data = cap->max_inline,
 	};
 }
 
@@ -66,7 +32,8 @@ static int create_native(struct bridge_qp *qp, struct ib_qp_init_attr *attr)
 		.send_cq = bridge_of(cq, attr->send_cq)->native,
 		.recv_cq = bridge_of(cq, attr->recv_cq)->native,
 		.srq = attr->srq ? bridge_of(srq, attr->srq)->native : NULL,
-		.cookie = (uintptr_t)qp->tag,
+		.source = qp->user && !attr->srq ? &qp->rq.source : NULL,
+		.cookie = (uintptr_t)&qp->ib,
 		.cap.max_send_wr = attr->cap.max_send_wr,
 		.cap.max_recv_wr = attr->cap.max_recv_wr,
 		.cap.max_send_sge = attr->cap.max_send_sge,
@@ -81,13 +48,41 @@ static int create_native(struct bridge_qp *qp, struct ib_qp_init_attr *attr)
 	if (IS_ERR(qp->native))
 		return PTR_ERR(qp->native);
 	qp->ib.qp_num = qp->native->qpn;
-	qp->tag->qp_num = qp->native->qpn;
 	attr->cap = cap_to_ib(&qp->native->cap);
 	attr->cap.max_rdma_ctxs = rdma_contexts;
 	if (!qp->user) {
 		bridge_cq_add_kernel_qp(attr->send_cq);
 		bridge_cq_add_kernel_qp(attr->recv_cq);
 	}
+	return 0;
+}
+
+static int create_rings(struct bridge_qp *qp, struct ib_udata *udata)
+{
+	const struct rnicpi_qp_cap *cap = &qp->native->cap;
+	struct rxe_create_qp_resp response;
+	int err = bridge_sq_alloc(qp);
+
+	if (!err && !qp->native->srq)
+		err = bridge_rq_alloc(qp->user, &qp->rq, cap->max_recv_wr, cap->max_recv_sge);
+	response.sq_mi = bridge_ring_info(&qp->sq.queue.ring);
+	response.rq_mi = bridge_ring_info(&qp->rq.queue.ring);
+	return err ?: bridge_respond(udata, &response, sizeof(response));
+}
+
+static int destroy_user_qp(struct bridge_qp *qp)
+{
+	const struct rnicpi_qp_attr failed = { .state = RNICPI_QPS_ERR };
+	int err;
+
+	/* A poll cannot report that the device has gone, but a flushed request does. */
+	if (!READ_ONCE(bridge_of(device, qp->ib.device)->registered))
+		rnicpi_modify_qp(qp->native, &failed, RNICPI_QP_STATE);
+	err = rnicpi_destroy_qp(qp->native);
+	if (err)
+		return err;
+	bridge_ring_free(qp->user, &qp->sq.queue.ring);
+	bridge_ring_free(qp->user, &qp->rq.queue.ring);
 	return 0;
 }
 
@@ -102,16 +97,16 @@ static int create_qp(struct ib_qp *ib, struct ib_qp_init_attr *attr, struct ib_u
 		return bridge_mad_create_qp(qp, attr);
 	if (attr->qp_type < IB_QPT_RC || attr->qp_type > IB_QPT_UD)
 		return -EOPNOTSUPP;
-	if (!attr->send_cq || !attr->recv_cq || attr->cap.max_inline_data > BRIDGE_MAX_INLINE)
+	if (!attr->send_cq || !attr->recv_cq)
 		return -EINVAL;
 	qp->user = bridge_user(udata);
-	qp->tag = qp->user ? take_tag(qp->user) : ib;
-	if (!qp->tag)
-		return -ENOMEM;
-	qp->tag->real_qp = ib;
+	bridge_rq_init(&qp->rq);
 	err = create_native(qp, attr);
+	if (err || !qp->user)
+		return err;
+	err = create_rings(qp, udata);
 	if (err)
-		return_tag(qp);
+		destroy_user_qp(qp);
 	return err;
 }
 
@@ -120,6 +115,8 @@ static int destroy_qp(struct ib_qp *ib, struct ib_udata *udata)
 	struct bridge_qp *qp = bridge_of(qp, ib);
 	int err;
 
+	if (qp->user)
+		return destroy_user_qp(qp);
 	if (!qp->native) {
 		bridge_mad_destroy_qp(qp);
 		return 0;
@@ -127,12 +124,16 @@ static int destroy_qp(struct ib_qp *ib, struct ib_udata *udata)
 	err = rnicpi_destroy_qp(qp->native);
 	if (err)
 		return err;
-	if (!qp->user) {
-		bridge_cq_remove_kernel_qp(ib->send_cq);
-		bridge_cq_remove_kernel_qp(ib->recv_cq);
-	}
-	return_tag(qp);
+	bridge_cq_remove_kernel_qp(ib->send_cq);
+	bridge_cq_remove_kernel_qp(ib->recv_cq);
 	return 0;
+}
+
+static void reset_rings(struct bridge_qp *qp)
+{
+	bridge_sq_reset(&qp->sq);
+	if (!qp->native->srq)
+		bridge_rq_reset(&qp->rq);
 }
 
 static int modify_qp(struct ib_qp *ib, struct ib_qp_attr *attr, int mask, struct ib_udata *udata)
@@ -160,6 +161,7 @@ static int modify_qp(struct ib_qp *ib, struct ib_qp_attr *attr, int mask, struct
 		.max_dest_rd_atomic = attr->max_dest_rd_atomic,
 		.notify_drained = attr->en_sqd_async_notify,
 	};
+	int err;
 
 	if (ib->qp_type == BRIDGE_STAND_IN)
 		return bridge_iwarp_disconnect(ib);
@@ -170,10 +172,13 @@ static int modify_qp(struct ib_qp *ib, struct ib_qp_attr *attr, int mask, struct
 			WRITE_ONCE(qp->mad_state, attr->qp_state);
 		return 0;
 	}
-	return (mask & IB_QP_AV ? bridge_av_from_ib(ib->device, &native.av, &attr->ah_attr) : 0) ?:
-	       (mask & IB_QP_ALT_PATH ?
-		bridge_av_from_ib(ib->device, &native.alt_av, &attr->alt_ah_attr) : 0) ?:
-	       rnicpi_modify_qp(qp->native, &native, mask);
+	err = (mask & IB_QP_AV ? bridge_av_from_ib(ib->device, &native.av, &attr->ah_attr) : 0) ?:
+	      (mask & IB_QP_ALT_PATH ?
+	       bridge_av_from_ib(ib->device, &native.alt_av, &attr->alt_ah_attr) : 0) ?:
+	      rnicpi_modify_qp(qp->native, &native, mask);
+	if (!err && qp->user && mask & IB_QP_STATE && attr->qp_state == IB_QPS_RESET)
+		reset_rings(qp);
+	return err;
 }
 
 static void attr_to_ib(struct ib_qp_attr *attr, const struct rnicpi_qp_attr *native)

@@ -26,6 +26,8 @@ static int query_device(struct ib_device *ib, struct ib_device_attr *attr, struc
 	attr->max_send_sge = native->max_sge;
 	attr->max_recv_sge = native->max_sge;
 	attr->max_fast_reg_page_list_len = native->max_fast_reg_pages;
+	if (bridge_can(device, RNICPI_PORT_CAP_IP))
+		attr->kernel_cap_flags |= IBK_ALLOW_USER_UNREG;
 	return 0;
 }
 

@@ -16,7 +16,7 @@
 #define LEAST_MEMLOCK	(64 * MIB)
 #define LINE_SIZE	128
 
-#define STOCK_PROVIDER	"/etc/libibverbs.d/hfi1verbs.driver"
+#define STOCK_PROVIDER	"/etc/libibverbs.d/rxe.driver"
 #define DKMS_PACKAGE	"./build/deb/rnicpi-dkms_*.deb"
 #define DKMS_KEY	"/var/lib/dkms/mok.pub"
 
@@ -112,13 +112,9 @@ static void check_stock_module(const char *module, const char *user)
 
 static void check_stock_provider(void)
 {
-	char line[LINE_SIZE];
-
 	if (access(STOCK_PROVIDER, R_OK)) {
-		problem("libibverbs has no hfi1verbs provider, so only 'rnicpi bypass' works");
+		problem("libibverbs has no rxe provider, so only 'rnicpi bypass' works");
 		mend("sudo apt install ibverbs-providers");
-	} else if (*first_line("/sys/module/rnicpi_bridge/parameters/stock_verbs", line) == 'N') {
-		fine("stock_verbs is off, so programs need 'rnicpi bypass'");
 	} else {
 		fine("libibverbs has the provider that drives these devices");
 	}

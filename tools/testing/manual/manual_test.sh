@@ -37,10 +37,6 @@ restore()
 	delete_hosts
 	rmmod rnicpi_verbs_test rnicpi_ipoib rnicpi_sdp 2>/dev/null || true
 	ip link delete eth0 2>/dev/null || true
-	if [[ $(</sys/module/rnicpi_bridge/parameters/stock_verbs) == N ]]; then
-		rmmod rnicpi_bridge
-		modprobe rnicpi_bridge
-	fi
 	rnicpi fabric load - <<<"$first_fabric"
 }
 

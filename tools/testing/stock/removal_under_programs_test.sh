@@ -8,7 +8,6 @@
 
 restore()
 {
-	! grep -sqx N /sys/module/rnicpi_bridge/parameters/stock_verbs || rmmod rnicpi_bridge
 	modprobe rnicpi_bridge
 	rnicpi show sim0 >/dev/null || rnicpi dev attach hca0
 	rnicpi show sim1 >/dev/null || rnicpi dev attach hca1
@@ -82,7 +81,6 @@ hidden()
 {
 	trap end_helpers EXIT
 	rmmod rnicpi_bridge
-	"$@"
 	ibv_devices | tee "$scratch/devices"
 	grep 'node GUID' "$scratch/devices"
 	lacks sim0 "$scratch/devices"
@@ -95,6 +93,5 @@ both_ways "both are killed in mid-transfer" killed
 both_ways "a device is detached under them" detached
 both_ways "both devices are detached, and then the bridge is unloaded" detached_while_busy
 check "the bridge is unloaded under them" unloaded
-check "the preload needs no bridge" hidden true
-check "the preload needs no driver ID" hidden modprobe rnicpi_bridge stock_verbs=0
+check "the preload needs no bridge" hidden
 finish

@@ -52,6 +52,8 @@ with_rxe()
 }
 
 both_ways "verbs, errors, events and limits" passes verbs
+both_ways "long lists, extended calls, windows and look-ups" passes lawful
+check "a program that writes into its rings" passes rings
 way=(rnicpi bypass)
 check "the preload's extensions and refusals, beside rxe" with_rxe passes extensions
 check "the preload covers all that libibverbs exports" covers_every_symbol

@@ -47,7 +47,8 @@ static void close_loop(void *data)
 static void connect_to_itself(struct ib_qp *qp)
 {
 	struct ib_qp_attr attr = {
-		.qp_access_flags = IB_ACCESS_REMOTE_READ | IB_ACCESS_RELAXED_ORDERING,
+		.qp_access_flags = IB_ACCESS_REMOTE_READ | IB_ACCESS_REMOTE_ATOMIC |
+				   IB_ACCESS_RELAXED_ORDERING,
 		.ah_attr = { .type = RDMA_AH_ATTR_TYPE_IB, .port_num = 1 },
 		.dest_qp_num = qp->qp_num,
 		.path_mtu = IB_MTU_1024,
@@ -210,6 +211,41 @@ static void a_read_with_invalidate_takes_one_slot(void)
 	CHECK_EQ(IB_WC_SUCCESS, run(loop, &reg.wr));
 }
 
+static void a_masked_atomic_works_if_it_masks_nothing(void)
+{
+	const u32 rights = IB_ACCESS_LOCAL_WRITE | IB_ACCESS_REMOTE_ATOMIC;
+	struct loop *loop = open_loop();
+	struct ib_reg_wr reg = { .wr.opcode = IB_WR_REG_MR, .mr = loop->mr, .access = rights };
+	u64 *words = (u64 *)random_pages(1), first = words[0];
+	struct ib_sge sink = { (uintptr_t)&words[1], sizeof(u64), loop->pd->local_dma_lkey };
+	struct ib_atomic_wr atomic = { .wr = { .sg_list = &sink, .num_sge = 1 } };
+	struct scatterlist sg;
+
+	sg_init_table(&sg, 1);
+	set_dma(loop, &sg, (u8 *)words, sizeof(u64));
+	CHECK_EQ(1, ib_map_mr_sg(loop->mr, &sg, 1, NULL, PAGE_SIZE));
+	reg.key = loop->mr->rkey;
+	CHECK_EQ(IB_WC_SUCCESS, run(loop, &reg.wr));
+	atomic.remote_addr = loop->mr->iova;
+	atomic.rkey = loop->mr->rkey;
+
+	atomic.wr.opcode = IB_WR_MASKED_ATOMIC_FETCH_AND_ADD;
+	atomic.compare_add = 5;
+	CHECK_EQ(IB_WC_SUCCESS, run(loop, &atomic.wr));
+	CHECK(words[0] == first + 5 && words[1] == first);
+	atomic.compare_add_mask = BIT(31);
+	CHECK_EQ(-EINVAL, ib_post_send(loop->qp, &atomic.wr, NULL));
+
+	atomic.wr.opcode = IB_WR_MASKED_ATOMIC_CMP_AND_SWP;
+	atomic.compare_add = first + 5;
+	atomic.swap = 42;
+	atomic.compare_add_mask = U64_MAX;
+	CHECK_EQ(-EINVAL, ib_post_send(loop->qp, &atomic.wr, NULL));
+	atomic.swap_mask = U64_MAX;
+	CHECK_EQ(IB_WC_SUCCESS, run(loop, &atomic.wr));
+	CHECK(words[0] == 42 && words[1] == first + 5);
+}
+
 static void modifying_an_srq_gives_back_its_size(void)
 {
 	struct ib_srq_init_attr init = { .attr = { .max_wr = 4, .max_sge = 1 } };
@@ -225,6 +261,7 @@ static const struct test_case cases[] = {
 	CASE(a_list_needs_only_its_dma_fields),
 	CASE(the_dma_fields_overrule_the_page),
 	CASE(a_read_with_invalidate_takes_one_slot),
+	CASE(a_masked_atomic_works_if_it_masks_nothing),
 	CASE(modifying_an_srq_gives_back_its_size),
 	{}
 };
