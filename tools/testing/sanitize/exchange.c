@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /*
- * exchange [overrun]: sends one message from sim0 to sim1, by calls that only the preload
- * has, and frees everything. With an argument it also reads past its buffer.
+ * exchange [overrun]: sends one message from sim0 to sim1, by the ibv_wr_* calls,
+ * and frees everything. With an argument it also reads past its buffer.
  */
 #include <stdio.h>
 #include <string.h>
