@@ -66,8 +66,8 @@ test-all:
 	$(Q)tools/testing/suite --resume \
 		6.12 6.1 interop-6.12 bridge-6.1 newest-rdma-core wires-6.12 wires-6.1 \
 		routed-6.12 routed-6.1 guests debug debug-bridge debug-ipoib debug-wires debug-routed \
-		debug-unload newest bridge-newest wires-newest arm64 kcsan kcsan-wires slow-6.12 slow-6.1 \
-		host host-slow -- $(T)
+		debug-unload newest bridge-newest wires-newest releases-newest arm64 kcsan kcsan-wires \
+		slow-6.12 slow-6.1 host host-slow -- $(T)
 
 fuzz:
 	$(Q)tools/testing/fuzz/run $(FUZZ_SECONDS) $(FUZZ_SEED)

@@ -19,8 +19,14 @@ def enter(host: str) -> None:
 
 
 def use_near_source(module: Any) -> None:
+    def from_near(name: str) -> Callable[..., None]:
+        return lambda self, src=None, *more, **rest: getattr(stock, name)(
+            self, NEAR if src == FAR else src, *more, **rest)
+
+    # Later releases make an empty one first, and fill it afterwards.
     stock = module.AddrInfo
-    module.AddrInfo = lambda src, **rest: stock(src=NEAR if src == FAR else src, **rest)
+    module.AddrInfo = type("AddrInfo", (stock,),
+                           {name: from_near(name) for name in ("__init__", "get_addrinfo")})
 
 
 def spread() -> None:

@@ -5,6 +5,7 @@
 Runs rdma-core's Python suite, which is unpacked in DIR/tests, with the suite's own options.
 Prints a line for each test: its name, pass, skip or fail, and a skip's reason.
 """
+import gc
 import importlib
 import random
 import sys
@@ -30,6 +31,8 @@ def main() -> None:
     if on_hosts:
         pyverbs_hosts.spread()
     suite = unittest.defaultTestLoader.loadTestsFromModule(importlib.import_module("tests"))
+    # Release 56 leaves CQs whose context it has closed, and crashes when they are collected.
+    gc.disable()
     for case in cases_of(suite):
         # Tests pick their attributes at random, and skip if one is unsupported.
         random.seed(case.id())
@@ -40,6 +43,7 @@ def main() -> None:
         print(case.id().removeprefix("tests."), outcome,
               *(reason for _, reason in result.skipped[:1]), flush=True)
         sys.stderr.writelines(problems)
+    gc.freeze()
 
 
 if __name__ == "__main__":

@@ -17,15 +17,6 @@ behaves()
 		sort | diff - <(named "$1" skip | sort)
 }
 
-passes_what_rxe_passes()
-{
-	trap remove_rxe EXIT
-	add_rxe
-	run_suite rxe --dev rxe0 --gid 1
-	(($(named rxe pass | wc -l) > 80))
-	named rxe pass | grep -v roce | lacks -vxFf <(named preload pass)
-}
-
 # The suite reads each message after it has posted that buffer again, and so finds poison. With
 # those two lines swapped it passes. Two of its tests change a region under a receive on purpose,
 # send into that, and never poll the receiver.
@@ -45,7 +36,9 @@ check "with no preload" behaves bridge
 way=(rnicpi bypass)
 check "with the preload" behaves preload
 way=()
-check "the preload passes all that rxe passes, but for RoCE" passes_what_rxe_passes
+check "the suite runs on rxe" runs_on_rxe
+check "all that passes there passes with no preload, but for RoCE" passed_all_of_rxes bridge roce
+check "and with the preload" passed_all_of_rxes preload roce
 check "rnicpi sanitize finds only its real mistakes" has_only_real_mistakes
 echo 0 >/proc/sys/vm/nr_hugepages
 delete_hosts

@@ -8,25 +8,6 @@
 # shellcheck source=tools/testing/stock/pyverbs.sh
 . "$(dirname "$0")/../stock/pyverbs.sh"
 
-# rxe needs the first namespace, and takes its port.
-runs_on_rxe()
-{
-	trap 'remove_rxe; rmmod rdma_rxe' EXIT
-	add_rxe
-	run_suite rxe --dev rxe0 --gid "$(gid_index rxe0 198.51.100.1)"
-	(($(named rxe pass | wc -l) > 80))
-}
-
-passes_what_rxe_passes()
-{
-	fresh_hosts roce 9000
-	way=(ip netns exec near "${way[@]}")
-	moves near 100000 run_suite ours --dev near --gid "$(gid_index near $NEAR)"
-	# The newest rxe has on-demand paging, which we lack.
-	named rxe pass | grep -v ^test_odp | lacks -vxFf <(named ours pass)
-	equal "$(named ours fail)" ''
-}
-
 # runs_ucx TRANSPORTS OPTION...
 runs_ucx()
 {
@@ -42,7 +23,7 @@ runs_ucx()
 
 unpack || exit
 check "the Python suite runs on rxe" runs_on_rxe
-both_ways "it passes all that it passes there" passes_what_rxe_passes
+both_ways "it passes all that it passes there" passes_on_roce
 echo 0 >/proc/sys/vm/nr_hugepages
 fresh_hosts roce
 both_ways "UCX over RC and IPv4" moves near 2000000 runs_ucx rc_verbs,ud_verbs -t tag_bw -s 100000

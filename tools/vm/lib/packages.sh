@@ -40,7 +40,8 @@ install_packages()
 
 # Downloads use package lists of their own, which any user can refresh: the
 # machine's may be missing, or name a kernel that has left the archive.
-# $archive is "native", "arm64", or "backports" for the next Debian and its backports.
+# $archive is "native", "arm64", "backports" for the next Debian and its backports, or the
+# name of a later release.
 private_apt()
 {
 	local dir=$CACHE/apt-${archive:=native}
@@ -49,28 +50,26 @@ private_apt()
 		-o APT::Sandbox::User="$(id -un)" -o Acquire::Languages=none -o Acquire::Retries=3)
 
 	case $archive in
-	arm64)
-		options+=(-o APT::Architecture=arm64 -o APT::Architectures=arm64)
-		;;
-	backports)
-		options+=(-o Dir::Etc::SourceList="$dir/sources.list" -o Dir::Etc::SourceParts=/dev/null
-			-o APT::Default-Release="$NEXT_DEBIAN-backports")
-		;;
+	native) ;;
+	arm64) options+=(-o APT::Architecture=arm64 -o APT::Architectures=arm64) ;;
+	backports) options+=(-o APT::Default-Release="$NEXT_DEBIAN-backports") ;&
+	*) options+=(-o Dir::Etc::SourceList="$dir/sources.list" -o Dir::Etc::SourceParts=/dev/null) ;;
 	esac
 	"$1" "${options[@]}" "${@:2}"
 }
 
-# The mirror is the one from which this machine gets Debian.
-backports_sources()
+# sources_of RELEASE...: the mirror is the one from which this machine gets Debian.
+sources_of()
 {
-	local mirror
+	local mirror release
 
 	# shellcheck disable=SC2016 # apt expands it
 	mirror=$(apt-get indextargets --no-release-info --format '$(REPO_URI)' \
 		'Release: bookworm' 'Component: main' | head -n 1)
 	[[ $mirror ]] || die "apt has no source for Debian 12's main archive"
-	printf 'deb [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] %s %s main\n' \
-		"$mirror" "$NEXT_DEBIAN" "$mirror" "$NEXT_DEBIAN-backports"
+	for release; do
+		echo "deb [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] $mirror $release main"
+	done
 }
 
 refresh_package_lists()
@@ -80,7 +79,11 @@ refresh_package_lists()
 	mkdir -p "$dir/lists/partial"
 	{
 		flock 9
-		[[ $archive != backports ]] || backports_sources >"$dir/sources.list"
+		case $archive in
+		native | arm64) ;;
+		backports) sources_of "$NEXT_DEBIAN"{,-backports} >"$dir/sources.list" ;;
+		*) sources_of "$archive" >"$dir/sources.list" ;;
+		esac
 		private_apt apt-get update || true
 	} 9>"$dir/update.lock" >&2
 }
