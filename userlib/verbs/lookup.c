@@ -25,6 +25,9 @@ static const void *dynamic_table(const struct link_map *library, long tag)
 
 	while (entry->d_tag != tag && entry->d_tag != DT_NULL)
 		entry++;
+	/* The loader leaves these relative where the section is read-only, as on RISC-V. */
+	if (entry->d_un.d_ptr < library->l_addr)
+		return (const void *)(library->l_addr + entry->d_un.d_ptr);
 	return (const void *)entry->d_un.d_ptr;
 }
 
