@@ -225,7 +225,8 @@ EXPORT_SYMBOL_GPL(rnicpi_post_recv);
  *
  * This only saves the switch to a worker, and hurries no late request. Handlers of
  * any consumer may run before it returns. Called from within a provider's own work,
- * as when RoCE is tunnelled over IPoIB, it leaves the work to a worker.
+ * as when RoCE is tunnelled over IPoIB, it leaves the work to a worker. In a context
+ * that acts for a program, it leaves the work to a poller if one is spinning.
  *
  * Context: process or softirq context, with interrupts on.
  */
