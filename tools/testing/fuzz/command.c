@@ -7,6 +7,7 @@
 #include "fabric.h"
 #include "lib/check.h"
 #include "lib/debug/inject.h"
+#include "rxe.h"
 
 /* Larger CQs take another path in no code of ours, and take seconds to clear. */
 #define LARGEST_CQ 32768
@@ -115,11 +116,15 @@ bool send_command(const struct step *step, const struct context *context, unsign
 
 	if (step->op.fail_nth)
 		start_injection(step->op.fail_nth);
-	error = ioctl(context->fd, request, &sent) ? errno : 0;
+	if (context->is_rxe)
+		error = uverbs_command(context->fd, request, &sent);
+	else
+		error = ioctl(context->fd, request, &sent) ? errno : 0;
 	if (step->op.fail_nth)
 		stop_injection();
 
-	if (error && (!is_documented(request, error) || (expects_reason && !reason[0])))
+	if (error && !context->is_rxe &&
+	    (!is_documented(request, error) || (expects_reason && !reason[0])))
 		fail("command %lu gave %s, with the reason \"%s\"", request - RNICPI_IOC(0),
 		     strerrorname_np(error), reason);
 	if (error)

@@ -28,12 +28,13 @@ static const char usage[] =
 	"  --seconds N   invent programs for this long\n"
 	"  --programs N  or invent this many\n"
 	"  --seed N      for the inventing (default 1)\n"
+	"  --rxe         half of those use the rxe provider's rings too, through the bridge\n"
 	"  --points N    how many coverage points there are, for the progress lines\n"
 	"  --journal     also print each program before it runs, those worth keeping, and\n"
 	"                at the end the coverage of each function\n";
 
 static unsigned long repeat = 1, seconds, programs, seed = 1, all_points, executions;
-static bool journal;
+static bool journal, with_rxe;
 static uint64_t started_at;
 static char running[PROGRAM_TEXT_SIZE];
 
@@ -75,8 +76,9 @@ static void print_progress(void)
 	       corpus_size(), coverage_edges(), coverage_points());
 	if (all_points)
 		printf("/%lu", all_points);
-	printf("; completions %lu good, %lu bad; %lu posts polled; %lu ends connected\n",
-	       depth.successes, depth.failures, depth.polled_posts, depth.connections);
+	printf("; completions %lu good (%lu in rxe's rings), %lu bad", depth.successes,
+	       depth.rxe_successes, depth.failures);
+	printf("; %lu posts polled; %lu ends connected\n", depth.polled_posts, depth.connections);
 }
 
 static void try_program(const struct program *program)
@@ -123,7 +125,7 @@ static void invent(void)
 
 	srandom(seed);
 	for (unsigned long done = 0; done < programs || now_ns() < deadline; done++) {
-		invent_program(&program);
+		invent_program(&program, with_rxe);
 		try_program(&program);
 	}
 }
@@ -137,6 +139,7 @@ static void parse_options(int argc, char **argv)
 		{ "programs", required_argument, NULL, 'n' },
 		{ "seed", required_argument, NULL, 'n' },
 		{ "points", required_argument, NULL, 'n' },
+		{ "rxe", no_argument, NULL, 'r' },
 		{ "journal", no_argument, NULL, 'j' },
 		{ 0 },
 	};
@@ -152,6 +155,7 @@ static void parse_options(int argc, char **argv)
 			exit(2);
 		}
 		journal |= option == 'j';
+		with_rxe |= option == 'r';
 	}
 }
 

@@ -128,18 +128,24 @@ static void mutate_once(struct program *program)
 	}
 }
 
-/* KCOV does not see the poller's work, so coverage must not decide how often it runs. */
-static void decide_on_poller(struct program *program)
+/*
+ * The operations that hold for a whole program come first. KCOV does not see the poller's
+ * work, so coverage must not decide how often it runs.
+ */
+static void decide_on_setting(struct program *program, bool with_rxe)
 {
 	const struct op poller = { .kind = op_kind_named("poller") };
+	const struct op rxe = { .kind = op_kind_named("rxe"), .args = { below(4) } };
 
-	if (program->length > 1 && program->ops[0].kind == poller.kind)
+	while (program->length > 1 && !op_kinds[program->ops[0].kind].weight)
 		remove_op(program, 0);
 	if (one_in(5))
 		insert_op(program, 0, poller);
+	if (with_rxe && one_in(2))
+		insert_op(program, 0, rxe);
 }
 
-void invent_program(struct program *program)
+void invent_program(struct program *program, bool with_rxe)
 {
 	if (corpus_count < 16 || one_in(4)) {
 		program->length = MAX_OPS / 4 + below(MAX_OPS / 2);
@@ -150,5 +156,5 @@ void invent_program(struct program *program)
 		for (unsigned int left = 4 + below(60); left; left--)
 			mutate_once(program);
 	}
-	decide_on_poller(program);
+	decide_on_setting(program, with_rxe);
 }

@@ -8,6 +8,6 @@
 void corpus_add(const struct program *program);
 unsigned int corpus_size(void);
 
-void invent_program(struct program *program);
+void invent_program(struct program *program, bool with_rxe);
 
 #endif /* FUZZ_MUTATE_H */

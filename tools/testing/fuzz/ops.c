@@ -36,6 +36,7 @@ const struct op_kind op_kinds[] = {
 	OP(link_fault, 12),
 	OP(plug, 1),
 	OP(poller, 0),
+	OP(rxe, 0),
 	{ 0 },
 };
 

@@ -22,6 +22,7 @@ uint8_t op_kind_named(const char *name);
 extern struct depth {
 	uint64_t successes; /* completions without an error */
 	uint64_t failures;
+	uint64_t rxe_successes; /* those of the successes that were in the rxe provider's rings */
 	uint64_t connections; /* ends that the connection manager established */
 	uint64_t polled_posts; /* posts that were left to the poller */
 } depth;
@@ -30,6 +31,9 @@ extern struct depth {
 void op_link_fault(struct step *step);
 void op_plug(struct step *step);
 void op_poller(struct step *step);
+
+/* world.c; chooses which contexts will go through the bridge. */
+void op_rxe(struct step *step);
 
 /* ops_object.c; the make functions return no_object() if the kernel refuses. */
 struct object *fuzz_make_object(struct step *step, struct context *context, uint32_t type);
@@ -70,6 +74,7 @@ struct object *make_ah(struct step *step, struct context *context);
 struct object *make_qp(struct step *step, struct context *context);
 struct object *pick_qp(struct step *step);
 struct object *peer_of(struct object *qp);
+uint32_t state_of(const struct object *qp);
 void connect_qps(struct step *step, struct object *a, struct object *b);
 void op_connect(struct step *step);
 void op_mcast(struct step *step);

@@ -9,6 +9,7 @@
 #include "lib/check.h"
 #include "lib/raw.h"
 #include "ops.h"
+#include "rxe.h"
 #include "world.h"
 
 #define MAX_OBJECTS 48
@@ -28,12 +29,20 @@ static struct mapped_ring {
 	bool owns_mapping;
 } rings[MAX_RINGS];
 static unsigned int ring_count;
+static uint8_t rxe_contexts; /* a bit for each */
 
-static void open_context(struct context *context, unsigned int device)
+void op_rxe(struct step *step)
+{
+	rxe_contexts = ~take(step);
+}
+
+static void open_context(struct context *context, unsigned int index)
 {
 	struct rnicpi_cmd_open_context cmd = { 0 };
+	unsigned int device = index % 2;
 
-	*context = (struct context){ .fd = raw_open(), .device = device };
+	*context = (struct context){ .device = device, .is_rxe = rxe_contexts & 1 << index };
+	context->fd = context->is_rxe ? uverbs_open(device_name(device)) : raw_open();
 	CHECK_EQ(0, fcntl(context->fd, F_SETFL, O_NONBLOCK));
 	snprintf(cmd.name, sizeof(cmd.name), "%s", device_name(device));
 	if (COMMAND(PLAIN, context, OPEN_CONTEXT, &cmd))
@@ -46,7 +55,7 @@ struct context *context_at(unsigned int index)
 
 	pthread_mutex_lock(&lock);
 	if (!context->fd)
-		open_context(context, index % 2);
+		open_context(context, index % CONTEXTS);
 	pthread_mutex_unlock(&lock);
 	return context;
 }
@@ -116,7 +125,8 @@ static bool find_or_make_mapping(struct mapped_ring *new)
 {
 	const struct rnicpi_ring_desc *desc = &new->ring.desc;
 
-	for (const struct mapped_ring *old = rings; old < new; old++) {
+	/* Our own rings can share a mapping. The bridge reuses an offset for other pages. */
+	for (const struct mapped_ring *old = rings; old < new && !new->context->is_rxe; old++) {
 		if (old->context == new->context && old->ring.desc.map_offset == desc->map_offset) {
 			new->mapping = old->mapping;
 			return true;
@@ -129,6 +139,16 @@ static bool find_or_make_mapping(struct mapped_ring *new)
 	return new->mapping != MAP_FAILED;
 }
 
+static bool ring_init(struct ring *ring, void *mapping)
+{
+	ring->shared = mapping;
+	ring->data = ring->shared + 1;
+	ring->tail = &ring->shared->tail;
+	ring->head = &ring->shared->head;
+	ring->index_mask = UINT32_MAX;
+	return true;
+}
+
 const struct ring *map_ring(const struct context *context, const struct rnicpi_ring_desc *desc)
 {
 	struct ring *ring = NULL;
@@ -139,8 +159,9 @@ const struct ring *map_ring(const struct context *context, const struct rnicpi_r
 
 		*new = (struct mapped_ring){ .ring.desc = *desc, .context = context };
 		if (find_or_make_mapping(new)) {
-			ring = &new->ring;
-			ring->shared = (void *)(new->mapping + desc->offset);
+			typeof(ring_init) *init = context->is_rxe ? rxe_ring_init : ring_init;
+
+			ring = init(&new->ring, new->mapping + desc->offset) ? &new->ring : NULL;
 			ring_count++;
 		}
 	}
@@ -150,7 +171,7 @@ const struct ring *map_ring(const struct context *context, const struct rnicpi_r
 
 void *ring_entry(const struct ring *ring, uint32_t index)
 {
-	return (char *)(ring->shared + 1) + (index & (ring->desc.entries - 1)) * ring->desc.stride;
+	return (char *)ring->data + (index & (ring->desc.entries - 1)) * ring->desc.stride;
 }
 
 void world_end(void)
@@ -161,13 +182,14 @@ void world_end(void)
 		contexts[i] = (struct context){ 0 };
 		stand_ins[i] = (struct object){ 0 };
 	}
+	rxe_contexts = 0;
 	for (; object_count; object_count--)
 		if (objects[object_count - 1].fd)
 			CHECK_EQ(0, close(objects[object_count - 1].fd));
 	while (ring_count) {
 		const struct mapped_ring *last = &rings[--ring_count];
 
-		last->ring.shared->tail++;
+		++*last->ring.tail;
 		if (last->owns_mapping)
 			CHECK_EQ(0, munmap(last->mapping, last->ring.desc.map_size));
 	}

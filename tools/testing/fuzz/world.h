@@ -13,15 +13,22 @@
 
 /* Even contexts are on sim0, odd ones on sim1. */
 #define CONTEXTS 4
+#define MAX_SGE 32
 
 struct ring {
-	struct rnicpi_ring *shared;
+	struct rnicpi_ring *shared; /* NULL in the rxe provider's format */
+	void *data;
+	uint32_t *tail;
+	uint32_t *head;
+	uint32_t index_mask;
+	uint32_t reserved; /* slots that are shown as taken in an empty queue */
 	struct rnicpi_ring_desc desc;
 };
 
 struct context {
 	int fd;
 	unsigned int device;
+	bool is_rxe;
 	const struct ring *doorbell;
 };
 
@@ -32,7 +39,7 @@ struct object {
 	uint32_t subtype; /* of a QP or a window; for a region, whether it is a fast one */
 	bool destroyed;
 	int fd; /* of a channel */
-	/* Regions and windows */
+	/* Regions and windows; and an rxe context's address handles have a key */
 	uint32_t key;
 	uint64_t iova;
 	uint64_t length;

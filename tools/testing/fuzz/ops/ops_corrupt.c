@@ -38,9 +38,12 @@ void op_rewrite(struct step *step)
 
 	if (!ring)
 		return;
+	/* The rxe provider's entries have their counts and pieces further on. */
+	if (!ring->shared)
+		word = take(step);
 	word %= ring->desc.stride / sizeof(word);
 	for (; flips; flips--) {
-		uint32_t tail = __atomic_load_n(&ring->shared->tail, __ATOMIC_RELAXED);
+		uint32_t tail = __atomic_load_n(ring->tail, __ATOMIC_RELAXED);
 
 		for (uint32_t back = 1; back <= MIN(ring->desc.entries, 4); back++)
 			__atomic_fetch_xor((uint32_t *)ring_entry(ring, tail - back) + word, bits,
@@ -57,12 +60,9 @@ void op_index(struct step *step)
 	if (!ring)
 		return;
 	entries = ring->desc.entries;
-	word = (uint32_t *)((char *)ring->shared +
-			    CHOOSE(step, offsetof(struct rnicpi_ring, tail),
-				   offsetof(struct rnicpi_ring, head),
-				   offsetof(struct rnicpi_ring, tail),
-				   offsetof(struct rnicpi_ring, state),
-				   offsetof(struct rnicpi_ring, arm)));
+	word = take(step) % 3 == 1 ? ring->head : ring->tail;
+	if (ring->shared && sometimes(step))
+		word = take(step) % 2 ? &ring->shared->state : &ring->shared->arm;
 	__atomic_fetch_add(word, CHOOSE(step, 1, -1, entries, entries + 1, -entries, 1U << 31, 3),
 			   __ATOMIC_SEQ_CST);
 	if (!sometimes(step))

@@ -61,7 +61,8 @@ void op_mmap(struct step *step)
 	if (!ring)
 		return;
 	/* The next touch faults the page in again, or finds that the ring has gone. */
-	CHECK_EQ(0, madvise(ring->shared, ring->desc.size, MADV_DONTNEED));
+	if (ring->shared)
+		CHECK_EQ(0, madvise(ring->shared, ring->desc.size, MADV_DONTNEED));
 
 	size = ring->desc.map_size + CHOOSE(step, 0, 0, 0, 0, PAGE, -PAGE);
 	offset = ring->desc.map_offset + CHOOSE(step, 0, 0, 0, 0, PAGE, 8 * MIB, 1ULL << 62);

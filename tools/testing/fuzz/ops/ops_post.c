@@ -5,11 +5,12 @@
 
 #include "fuzz/fabric.h"
 #include "fuzz/ops.h"
+#include "fuzz/rxe.h"
 #include "lib/buffer.h"
 #include "lib/raw.h"
 #include "lib/verbs/post.h"
 
-#define MAX_SGE 32
+#define LONGEST_ENTRY 1024
 /* More than it takes to wake a poller. */
 #define EAGER_KICKS 6
 
@@ -34,6 +35,11 @@ void notify(const struct object *qp)
 	struct rnicpi_doorbell *doorbell = ring ? (void *)ring->shared : NULL;
 	uint32_t number = qp->doorbell;
 
+	if (qp->context->is_rxe) {
+		for (int left = poller_is_allowed() ? EAGER_KICKS : 1; left; left--)
+			uverbs_doorbell(qp);
+		return;
+	}
 	if (doorbell && poller_is_allowed()) {
 		set_bit(doorbell->leaf, number);
 		set_bit(doorbell->middle, number / 64);
@@ -47,20 +53,51 @@ void notify(const struct object *qp)
 		raw_kick(qp->context->fd, number);
 }
 
-static void produce(const struct ring *ring, const void *entry, size_t size, unsigned int copies)
+/* @entry has LONGEST_ENTRY bytes, and its pieces follow a header of @size. */
+static void produce(const struct step *step, const struct ring *ring, void *entry, size_t size,
+		    unsigned int copies)
 {
-	uint32_t tail = ring->shared->tail;
+	uint32_t tail = *ring->tail;
 
+	spoil(step, entry, size + 2 * sizeof(struct rnicpi_sge));
 	for (; copies; copies--)
-		memcpy(ring_entry(ring, tail++), entry, MIN(size, ring->desc.stride));
-	__atomic_store_n(&ring->shared->tail, tail, __ATOMIC_RELEASE);
+		memcpy(ring_entry(ring, tail++), entry, MIN(LONGEST_ENTRY, ring->desc.stride));
+	__atomic_store_n(ring->tail, tail & ring->index_mask, __ATOMIC_RELEASE);
+}
+
+static void produce_recv(const struct step *step, const struct ring *ring,
+			 const struct recv_entry *entry, unsigned int copies)
+{
+	uint64_t words[LONGEST_ENTRY / sizeof(uint64_t)] = { 0 };
+
+	memcpy(words, entry, sizeof(*entry));
+	produce(step, ring, words,
+		ring->shared ? sizeof(entry->wqe) : rxe_recv_entry(words, &entry->wqe), copies);
+}
+
+static void produce_send(struct step *step, const struct object *qp, const struct send_entry *entry,
+			 unsigned int copies)
+{
+	uint64_t words[LONGEST_ENTRY / sizeof(uint64_t)] = { 0 };
+	size_t size = sizeof(entry->wqe);
+
+	memcpy(words, entry, sizeof(*entry));
+	if (qp->context->is_rxe)
+		size = rxe_send_entry(words, &entry->wqe, qp->subtype != RNICPI_QP_UD ? NULL :
+				      pick_object(step, qp->context, RNICPI_OBJECT_AH));
+	produce(step, qp->ring, words, size, copies);
+}
+
+static uint32_t capacity_of(const struct ring *ring)
+{
+	return ring->shared ? ring->desc.entries : ring->index_mask - ring->reserved;
 }
 
 static unsigned int pick_copies(struct step *step, const struct ring *ring)
 {
 	unsigned int copies = CHOOSE(step, 1, 1, 1, 1, 2, 2, 3, 4, 8, 20, 70);
 
-	return MIN(copies, ring->desc.entries);
+	return MIN(copies, capacity_of(ring));
 }
 
 /* Where @length bytes go in a region or window: mostly inside it, and often at its very end. */
@@ -129,9 +166,8 @@ void op_recv(struct step *step)
 		return;
 	fill_pieces(entry.pieces, memory, pick_place(step, memory, length), length);
 	entry.wqe.num_sge = pick_count(step, ring, sizeof(entry.wqe));
-	spoil(step, &entry, sizeof(entry.wqe) + 2 * sizeof(*entry.pieces));
-	produce(ring, &entry, sizeof(entry), pick_copies(step, ring));
-	if (ring->shared->state == RNICPI_QPS_ERR)
+	produce_recv(step, ring, &entry, pick_copies(step, ring));
+	if (ring->shared && ring->shared->state == RNICPI_QPS_ERR)
 		notify(qp);
 }
 
@@ -146,10 +182,10 @@ static void provide_receives(const struct object *qp, uint32_t wanted)
 	if (!ring)
 		return;
 	fill_pieces(entry.pieces, memory, memory->iova, memory->length);
-	posted = ring->shared->tail - ring->shared->head;
-	wanted = MIN(wanted, ring->desc.entries);
+	posted = (*ring->tail - *ring->head - ring->reserved) & ring->index_mask;
+	wanted = MIN(wanted, capacity_of(ring));
 	if (posted < wanted)
-		produce(ring, &entry, sizeof(entry), wanted - posted);
+		produce_recv(PLAIN, ring, &entry, wanted - posted);
 }
 
 /* A key that can be invalidated. */
@@ -261,7 +297,7 @@ void op_send(struct step *step)
 	kicks = take(step) < 224;
 	polls = !rarely(step);
 	/* A QP that has failed would flush the rest of most programs. */
-	if (take(step) < 192 && ring->shared->state > RNICPI_QPS_SQD)
+	if (take(step) < 192 && state_of(qp) > RNICPI_QPS_SQD)
 		connect_qps(PLAIN, qp, peer);
 	if (take(step) < 208 && takes_receive(entry.wqe.opcode))
 		provide_receives(peer, copies);
@@ -272,8 +308,7 @@ void op_send(struct step *step)
 		entry.wqe.invalidate_rkey = pick_grant(step, qp->context)->key;
 	else
 		fill_transfer(step, qp, ring, &entry);
-	spoil(step, &entry, sizeof(entry.wqe) + 2 * sizeof(*entry.pieces));
-	produce(ring, &entry, sizeof(entry), copies);
+	produce_send(step, qp, &entry, copies);
 	if (kicks)
 		notify(qp);
 	if (polls) {

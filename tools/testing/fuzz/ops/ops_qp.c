@@ -38,7 +38,7 @@ struct object *make_ah(struct step *step, struct context *context)
 	cmd.pd = pick_object(step, context, RNICPI_OBJECT_PD)->handle;
 	if (!COMMAND(step, context, CREATE_AH, &cmd))
 		return no_object(context);
-	return add_object(&(struct object){ context, RNICPI_OBJECT_AH, .handle = cmd.handle });
+	return add_object(&(struct object){ context, RNICPI_OBJECT_AH, cmd.handle, .key = cmd.pd });
 }
 
 struct object *make_qp(struct step *step, struct context *context)
@@ -79,6 +79,16 @@ struct object *make_qp(struct step *step, struct context *context)
 struct object *peer_of(struct object *qp)
 {
 	return qp->peer ?: qp;
+}
+
+uint32_t state_of(const struct object *qp)
+{
+	struct rnicpi_cmd_query_qp cmd = { .qp = qp->handle };
+
+	if (qp->ring && qp->ring->shared)
+		return qp->ring->shared->state;
+	COMMAND(PLAIN, qp->context, QUERY_QP, &cmd);
+	return cmd.info.attr.state;
 }
 
 static struct rnicpi_qp_attr pick_attr(struct step *step, const struct object *peer)

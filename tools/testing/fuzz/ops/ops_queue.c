@@ -1,9 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* Channels, CQs and SRQs. */
 #include <fcntl.h>
+#include <rdma/ib_user_verbs.h>
 
 #include "fuzz/command.h"
 #include "fuzz/ops.h"
+#include "fuzz/rxe.h"
 #include "lib/check.h"
 
 struct object *make_channel(struct step *step, struct context *context)
@@ -47,23 +49,31 @@ struct object *make_srq(struct step *step, struct context *context)
 					    .ring = map_ring(context, &cmd.ring) });
 }
 
+/* Only the kernel fills in a QP number. */
+static void count_completion(const struct ring *ring, uint32_t index)
+{
+	const struct ib_uverbs_wc *theirs = ring_entry(ring, index);
+	const struct rnicpi_wc *ours = ring_entry(ring, index);
+	bool failed = ring->shared ? ours->status : theirs->status;
+
+	if (!(ring->shared ? ours->qpn : theirs->qp_num))
+		return;
+	__atomic_fetch_add(failed ? &depth.failures : &depth.successes, 1, __ATOMIC_RELAXED);
+	__atomic_fetch_add(&depth.rxe_successes, !failed && !ring->shared, __ATOMIC_RELAXED);
+}
+
 void drain_cq(const struct object *cq)
 {
 	const struct ring *ring = cq ? cq->ring : NULL;
-	uint32_t tail, head;
+	uint32_t tail, waiting;
 
 	if (!ring || cq->type != RNICPI_OBJECT_CQ)
 		return;
-	tail = __atomic_load_n(&ring->shared->tail, __ATOMIC_ACQUIRE);
-	for (head = ring->shared->head; head != tail && tail - head <= ring->desc.entries; head++) {
-		const struct rnicpi_wc *wc = ring_entry(ring, head);
-
-		/* Only the kernel fills in a QP number. */
-		if (wc->qpn)
-			__atomic_fetch_add(wc->status ? &depth.failures : &depth.successes, 1,
-					   __ATOMIC_RELAXED);
-	}
-	__atomic_store_n(&ring->shared->head, tail, __ATOMIC_RELEASE);
+	tail = __atomic_load_n(ring->tail, __ATOMIC_ACQUIRE);
+	waiting = (tail - *ring->head) & ring->index_mask;
+	for (; waiting && waiting <= ring->desc.entries; waiting--)
+		count_completion(ring, tail - waiting);
+	__atomic_store_n(ring->head, tail, __ATOMIC_RELEASE);
 }
 
 void op_poll_cq(struct step *step)
@@ -73,11 +83,14 @@ void op_poll_cq(struct step *step)
 
 void op_arm_cq(struct step *step)
 {
-	const struct ring *ring = pick_object(step, NULL, RNICPI_OBJECT_CQ)->ring;
+	const struct object *cq = pick_object(step, NULL, RNICPI_OBJECT_CQ);
+	const struct ring *ring = cq->ring;
 	uint32_t how = CHOOSE(step, RNICPI_ARM_ALL, RNICPI_ARM_SOLICITED, 2);
 	uint32_t lead = CHOOSE(step, 0, 0, 0, 1, -1, 1U << 29);
 
-	if (ring)
+	if (cq->context->is_rxe)
+		uverbs_arm_cq(cq, how == RNICPI_ARM_SOLICITED);
+	else if (ring && ring->shared)
 		__atomic_store_n(&ring->shared->arm,
 				 rnicpi_arm_word(ring->shared->tail + lead, how), __ATOMIC_SEQ_CST);
 }
