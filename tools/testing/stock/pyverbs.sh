@@ -8,10 +8,10 @@ work=$(mktemp -d)
 
 root=
 
-# unpack [ROOT]: the suite of this machine, or of another Debian; less other vendors' extensions.
+# unpack ROOT: another Debian's suite, or with '' this machine's; less other vendors' extensions.
 unpack()
 {
-	root=${1-}
+	root=$1
 	rm -rf "${work:?}"/*
 	cp -r "$root/usr/share/doc/rdma-core/tests" "$work"
 	rm "$work"/tests/test_{mlx5,efa,cuda}*

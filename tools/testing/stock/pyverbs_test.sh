@@ -31,7 +31,7 @@ has_only_real_mistakes()
 		["deregistered", "unpolled-failure"]' <"$scratch/json"
 }
 
-unpack && add_hosts mode datagram || exit
+unpack '' && add_hosts mode datagram || exit
 check "with no preload" behaves bridge
 way=(rnicpi bypass)
 check "with the preload" behaves preload

@@ -21,7 +21,7 @@ runs_ucx()
 	server_succeeds
 }
 
-unpack || exit
+unpack '' || exit
 check "the Python suite runs on rxe" runs_on_rxe
 both_ways "it passes all that it passes there" passes_on_roce
 echo 0 >/proc/sys/vm/nr_hugepages
