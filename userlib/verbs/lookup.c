@@ -50,7 +50,7 @@ static void *find_libc_dlsym(void)
 	symbol += buckets[hash % table->buckets];
 	/* AddressSanitizer calls this before its strcmp() works. */
 	while (__builtin_memcmp((const char *)dynamic_table(libc, DT_STRTAB) + symbol->st_name,
-				"dlsym", sizeof("dlsym")))
+				"dlsym", sizeof("dlsym")) != 0)
 		symbol++;
 	return (void *)(libc->l_addr + symbol->st_value);
 }

@@ -18,7 +18,8 @@ bool rxe_ring_init(struct ring *ring, void *mapping)
 	ring->reserved = (*ring->tail - *ring->head) & ring->index_mask;
 	ring->desc.entries = shared->index_mask + 1;
 	ring->desc.stride = 1U << shared->log2_elem_size;
-	return sizeof(*shared) + (uint64_t)ring->desc.entries * ring->desc.stride <= ring->desc.size;
+	return sizeof(*shared) + (uint64_t)ring->desc.entries * ring->desc.stride <=
+	       ring->desc.size;
 }
 
 static void fill_dma(struct rxe_dma_info *dma, const void *pieces, uint32_t count)

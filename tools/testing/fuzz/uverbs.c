@@ -243,7 +243,8 @@ static int destroy(int fd, const struct rnicpi_cmd_destroy *cmd)
 	case RNICPI_OBJECT_QP:
 		return CALL(fd, DESTROY_QP, destroy_qp, REPLY, handle);
 	}
-	return EINVAL;
+	errno = EINVAL;
+	return errno;
 }
 
 int uverbs_command(int fd, unsigned long request, void *command)
@@ -285,7 +286,8 @@ int uverbs_command(int fd, unsigned long request, void *command)
 	case RNICPI_IOC_DESTROY:
 		return destroy(fd, command);
 	}
-	return EOPNOTSUPP;
+	errno = EOPNOTSUPP;
+	return errno;
 }
 
 void uverbs_arm_cq(const struct object *cq, bool solicited)
