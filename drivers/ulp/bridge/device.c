@@ -25,12 +25,15 @@ static int alloc_ucontext(struct ib_ucontext *ib, struct ib_udata *udata)
 		.flags = RNICPI_CONTEXT_FOR_USER,
 	};
 	struct bridge_context *user = bridge_of(context, ib);
+	/* A file's arrays share one class, and only this one is locked under a queue's lock. */
+	static struct lock_class_key handles_class;
 
 	bridge_check_first_gid(bridge_of(device, ib->device));
 	mutex_init(&user->lock);
 	xa_init_flags(&user->rings, XA_FLAGS_ALLOC1 | XA_FLAGS_ACCOUNT);
 	xa_init_flags(&user->address_handles,
 		      XA_FLAGS_ALLOC1 | XA_FLAGS_ACCOUNT | XA_FLAGS_LOCK_BH);
+	lockdep_set_class(&user->address_handles.xa_lock, &handles_class);
 	user->native = rnicpi_open_context(bridge_of(device, ib->device)->native, &init);
 	return PTR_ERR_OR_ZERO(user->native);
 }
