@@ -29,6 +29,28 @@ struct rnicpi_device *rnicpi_device_by_name(const char *name);
 struct rnicpi_device *rnicpi_device_from_index(unsigned long index);
 bool rnicpi_any_port_can(const struct rnicpi_device *device, enum rnicpi_port_cap cap);
 
+/* machine/home.c */
+int rnicpi_homes_init(void);
+void rnicpi_homes_exit(void);
+void rnicpi_set_home(struct rnicpi_device *device, struct net *net);
+enum rnicpi_home rnicpi_locate_device(const struct rnicpi_device *device);
+bool rnicpi_device_is_visible(const struct rnicpi_device *device);
+
+/* machine/function.c */
+#ifdef CONFIG_PCI
+int rnicpi_functions_init(void);
+void rnicpi_functions_exit(void);
+void rnicpi_remove_function_soon(struct device *dev);
+void rnicpi_await_functions(void);
+void rnicpi_function_show_netdev(struct device *dev, struct net_device *netdev);
+#else
+static inline int rnicpi_functions_init(void) { return 0; }
+static inline void rnicpi_functions_exit(void) {}
+static inline void rnicpi_remove_function_soon(struct device *dev) {}
+static inline void rnicpi_await_functions(void) {}
+static inline void rnicpi_function_show_netdev(struct device *dev, struct net_device *netdev) {}
+#endif
+
 /* port.c; any context */
 int rnicpi_gid_index(struct rnicpi_device *device, u32 port, const void *gid);
 

@@ -11,9 +11,15 @@ static int __init rnicpi_init(void)
 	BUILD_BUG_ON_MSG(!IS_ENABLED(CONFIG_64BIT), "rnicpi needs a 64-bit kernel");
 	/* Kicks and pollers take spinlocks with preemption off. */
 	BUILD_BUG_ON_MSG(IS_ENABLED(CONFIG_PREEMPT_RT), "rnicpi cannot run on a PREEMPT_RT kernel");
-	err = rnicpi_mad_init();
+	err = rnicpi_homes_init();
 	if (err)
 		return err;
+	err = rnicpi_functions_init();
+	if (err)
+		goto no_functions;
+	err = rnicpi_mad_init();
+	if (err)
+		goto no_mad;
 	err = rnicpi_cm_init();
 	if (err)
 		goto no_cm;
@@ -29,6 +35,10 @@ no_net:
 	rnicpi_cm_exit();
 no_cm:
 	rnicpi_mad_exit();
+no_mad:
+	rnicpi_functions_exit();
+no_functions:
+	rnicpi_homes_exit();
 	return err;
 }
 
@@ -38,6 +48,8 @@ static void __exit rnicpi_exit(void)
 	rnicpi_net_exit();
 	rnicpi_cm_exit();
 	rnicpi_mad_exit();
+	rnicpi_functions_exit();
+	rnicpi_homes_exit();
 }
 
 module_init(rnicpi_init);

@@ -63,6 +63,13 @@ static inline int compat_pin_user_pages_fast(unsigned long start, int count, uns
 	((iter_is_ubuf(iter) ? (iter)->ubuf : (iter)->iov->iov_base) + (iter)->iov_offset)
 #endif
 
+/* Until 6.7, Linux knew no faster speed than NDR. */
+#ifdef COMPAT_LACKS_XDR
+#define IB_SPEED_XDR IB_SPEED_NDR
+#define IB_PORT_EXTENDED_SPEEDS2_SUP BIT(11)
+#define IB_PORT_LINK_SPEED_XDR_SUP BIT(12)
+#endif
+
 /* Until 6.10, a socket's accept op took its flags, and not a struct that holds them. */
 #ifdef COMPAT_LACKS_ACCEPT_ARG
 #define compat_accept_args(how) int how, bool compat_kern

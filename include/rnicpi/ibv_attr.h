@@ -15,13 +15,19 @@
 
 #define SPEED_QDR	4
 #define SPEED_FDR10	8
+#define SPEED_NDR	128
+
+/* The same, as text and in Linux's three fields. */
+#define FIRMWARE_TEXT	"1.0.0"
+#define FIRMWARE_NUMBER	(1ULL << 32)
 
 /* The caller adds the GUIDs, the page sizes, the SGE limits and what only its path can do. */
 static inline void describe_device(struct verbs_device_attr *attr,
 				   const struct rnicpi_device_attr *device,
 				   const struct rnicpi_port_attr *port)
 {
-	attr->vendor_id = RNICPI_VENDOR_ID;
+	attr->vendor_id = device->vendor_id;
+	attr->vendor_part_id = device->device_id;
 	attr->max_mr_size = device->max_mr_size;
 	attr->max_qp = (int)device->max_qp;
 	attr->max_qp_wr = (int)device->max_wr;
@@ -71,9 +77,11 @@ static inline uint8_t width_code(uint32_t lanes)
 	return 1;
 }
 
-static inline uint8_t speed_code(const struct rnicpi_port_attr *port)
+static inline uint16_t speed_code(const struct rnicpi_port_attr *port)
 {
-	static const uint32_t lane_mbps[] = { 2500, 5000, 10000, 10000, 14000, 25000, 50000 };
+	static const uint32_t lane_mbps[] = {
+		2500, 5000, 10000, 10000, 14000, 25000, 50000, 100000
+	};
 	unsigned int bit = 0;
 
 	while (bit < ARRAY_SIZE(lane_mbps) && lane_mbps[bit] < port->lane_mbps)
@@ -99,7 +107,7 @@ static inline bool has_ip_gids(const struct rnicpi_port_attr *port)
 	return port->caps & RNICPI_PORT_CAP_IP && port->caps & RNICPI_PORT_CAP_IB_CM;
 }
 
-/* The caller adds the link layer and the GID table. */
+/* The caller adds the link layer, the GID table, and a speed that does not fit in a byte. */
 static inline void describe_port(struct verbs_port_attr *attr, const struct rnicpi_port_attr *port)
 {
 	attr->state = port->state;
@@ -119,7 +127,7 @@ static inline void describe_port(struct verbs_port_attr *attr, const struct rnic
 	/* 1, 2, 4, 8 and 15 VLs are numbered from 1. */
 	attr->max_vl_num = port->data_vls ? 32 - __builtin_clz(port->data_vls * 2 - 1) : 0;
 	attr->active_width = width_code(port->width);
-	attr->active_speed = speed_code(port);
+	attr->active_speed = speed_code(port) < SPEED_NDR ? speed_code(port) : SPEED_NDR;
 }
 
 #endif /* RNICPI_IBV_ATTR_H */

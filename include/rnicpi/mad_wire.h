@@ -57,6 +57,8 @@ enum rnicpi_sa_method {
 };
 
 enum rnicpi_sa_attribute {
+	RNICPI_SA_NODE_RECORD = 0x11,
+	RNICPI_SA_PORT_RECORD = 0x12,
 	RNICPI_SA_PATH_RECORD = 0x35,
 	RNICPI_SA_MEMBER_RECORD = 0x38,
 };

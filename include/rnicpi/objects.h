@@ -20,8 +20,10 @@
 #define RNICPI_OBJECT_TYPES	(RNICPI_OBJECT_AH + 1)
 #define RNICPI_EVENTS_KEPT	16
 
+struct device;
 struct fasync_struct;
 struct mm_struct;
+struct net;
 struct net_device;
 struct page;
 struct rdma_cgroup;
@@ -70,12 +72,16 @@ struct rnicpi_cgroup_charge {
  * @attr: its identity and limits
  * @ops: its provider's ops table
  * @net_port: for its provider: its tie to a network interface, or NULL
+ * @parent: where sysfs shows it and its interfaces, or NULL. Its provider sets that.
  */
 struct rnicpi_device {
 	struct rnicpi_device_attr attr;
 	const struct rnicpi_provider_ops *ops;
 	struct rnicpi_net_port *net_port;
+	struct device *parent;
 	/* private: */
+	struct net *home; /* NULL for the first namespace */
+	struct list_head home_node;
 	struct rnicpi_port_attr *ports; /* as at registration */
 	struct rnicpi_mad_port *mad_ports; /* NULL unless it has been registered with MADs */
 	struct rnicpi_cm_port *cm_ports; /* NULL unless it has been registered */
@@ -96,6 +102,8 @@ struct rnicpi_device {
 	struct rdmacg_device *cgroup_limits;
 	struct list_head cgroup_charges[2]; /* by enum rdmacg_resource_type */
 };
+
+struct net *rnicpi_get_home(struct rnicpi_device *device);
 
 /**
  * struct rnicpi_context - one consumer's use of a device

@@ -79,6 +79,7 @@ struct rnicpi_cm_ops;
  * @process_mad: give a MAD to the adapter's own agents, as if it had come in by
  *	this port. Those from the wire the provider gives them by itself.
  * @modify_port: set and clear bits of the port's capability mask
+ * @set_description: have the adapter's agent give this node description. Optional.
  *
  * An op is required unless it says otherwise. The core has checked arguments
  * against the device's limits, and serialises the ops that change one object.
@@ -152,12 +153,29 @@ struct rnicpi_provider_ops {
 	enum rnicpi_mad_result (*process_mad)(struct rnicpi_device *device, u32 port,
 					      const struct ib_mad *mad, struct ib_mad *reply);
 	void (*modify_port)(struct rnicpi_device *device, u32 port, u32 set, u32 clear);
+	void (*set_description)(struct rnicpi_device *device, const char *text);
 };
 
 struct rnicpi_device *rnicpi_alloc_device(size_t size, const struct rnicpi_provider_ops *ops);
 int rnicpi_register_device(struct rnicpi_device *device);
 void rnicpi_unregister_device(struct rnicpi_device *device);
 void rnicpi_put_device(struct rnicpi_device *device);
+void rnicpi_move_device(struct rnicpi_device *device, struct net *net);
+void rnicpi_make_host(struct net *net);
+
+#ifdef CONFIG_PCI
+struct device *rnicpi_add_function(u16 device_id, enum rnicpi_link_layer link_layer);
+void rnicpi_remove_function(struct device *dev);
+#else
+static inline struct device *rnicpi_add_function(u16 device_id, enum rnicpi_link_layer link_layer)
+{
+	return NULL;
+}
+
+static inline void rnicpi_remove_function(struct device *dev)
+{
+}
+#endif
 
 int rnicpi_charge(struct rnicpi_context *context, size_t bytes);
 void rnicpi_uncharge(struct rnicpi_context *context, size_t bytes);

@@ -22,10 +22,12 @@ struct scatterlist;
  *	ERR_PTR() to have nothing to do with the device.
  * @remove: called before the device or the client goes. It must close every
  *	context that the client has on the device, whose verbs work until then.
+ * @moved: called when rnicpi_move_device() has given the device a new home. Optional.
  */
 struct rnicpi_client {
 	void *(*add)(struct rnicpi_device *device);
 	void (*remove)(struct rnicpi_device *device, void *data);
+	void (*moved)(struct rnicpi_device *device, void *data);
 	/* private: */
 	u32 id;
 };
@@ -116,6 +118,7 @@ void rnicpi_close_context(struct rnicpi_context *context);
 
 int rnicpi_add_device(struct net_device *netdev, const char *kind, const char *name);
 void rnicpi_delete_device_soon(struct rnicpi_device *device);
+void rnicpi_describe_device(struct rnicpi_device *device, const char *text);
 void rnicpi_set_cgroup_limits(struct rnicpi_device *device, struct rdmacg_device *limits);
 
 struct net_device *rnicpi_get_netdev(struct rnicpi_device *device, u32 port);

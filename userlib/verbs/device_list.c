@@ -144,7 +144,8 @@ static bool fill(struct device_list **list, int *count)
 		if (!append(list, count, theirs[i]))
 			return false;
 	for (uint32_t index = 0; !rnicpi_next_device(index, &attr); index = attr.index + 1) {
-		bool listed = false;
+		/* Another namespace's is shown only if Linux shows it. */
+		bool listed = attr.home == RNICPI_HOME_ELSEWHERE;
 
 		for (int i = 0; theirs && theirs[i]; i++)
 			listed |= is_same(theirs[i], &attr);

@@ -28,7 +28,7 @@ static int query_device(struct ibv_context *context, struct ibv_device_attr *att
 	if (error)
 		return result(error);
 	*attr = (struct ibv_device_attr){
-		.fw_ver = "0.0.0",
+		.fw_ver = FIRMWARE_TEXT,
 		.node_guid = htobe64(native->node_guid),
 		.sys_image_guid = htobe64(native->system_guid),
 		.page_size_cap = sysconf(_SC_PAGESIZE),
@@ -85,27 +85,36 @@ static int query_rt_values(struct ibv_context *context, struct ibv_values_ex *va
 	return 0;
 }
 
+/* Newer headers than ours end with the speed in 32 bits. */
+union port_attr {
+	struct ibv_port_attr known;
+	struct {
+		uint8_t older[offsetof(struct ibv_port_attr, port_cap_flags2) + sizeof(uint16_t)];
+		uint32_t active_speed_ex;
+	};
+};
+
 static int query_port(struct ibv_context *context, uint8_t number, struct ibv_port_attr *attr,
 		      size_t size)
 {
 	struct rnicpi_port_attr native;
-	struct ibv_port_attr all;
+	union port_attr all;
 	int error =
 		fails(query_port) ?: rnicpi_query_port(native_context(context), number, &native);
 
 	if (error)
 		return result(error);
-	all = (struct ibv_port_attr){
-		.gid_tbl_len = (int)native.gid_table_len,
-		/* Both count InfiniBand and Ethernet alike, and libibverbs has no others. */
-		.link_layer = native.link_layer <= RNICPI_LINK_ETHERNET ? native.link_layer :
-								       IBV_LINK_LAYER_UNSPECIFIED,
-	};
-	describe_port(&all, &native);
+	memset(&all, 0, sizeof(all));
+	describe_port(&all.known, &native);
+	all.active_speed_ex = speed_code(&native);
+	all.known.gid_tbl_len = (int)native.gid_table_len;
+	/* Both count InfiniBand and Ethernet alike, and libibverbs has no others. */
+	if (native.link_layer <= RNICPI_LINK_ETHERNET)
+		all.known.link_layer = native.link_layer;
 	if (has_ip_gids(&native))
-		all.port_cap_flags |= IBV_PORT_IP_BASED_GIDS;
+		all.known.port_cap_flags |= IBV_PORT_IP_BASED_GIDS;
 	if (native.caps & RNICPI_PORT_CAP_OWN_CM && bypass_context(context)->has_linux_gids)
-		all.gid_tbl_len = 1;
+		all.known.gid_tbl_len = 1;
 	copy_sized(attr, size, &all, sizeof(all));
 	return 0;
 }

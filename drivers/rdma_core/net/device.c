@@ -98,6 +98,7 @@ static int open_and_register(struct rnicpi_net_port *port, struct netlink_ext_ac
 
 	if (err)
 		return err;
+	rnicpi_move_device(port->device, port->net);
 	err = rnicpi_register_device(port->device);
 	if (err == -EEXIST)
 		NL_SET_ERR_MSG(extack, "a device has that name");
@@ -107,7 +108,7 @@ static int open_and_register(struct rnicpi_net_port *port, struct netlink_ext_ac
 }
 
 static int add(struct net *net, int ifindex, struct rnicpi_net_kind *kind, const char *name,
-	       struct netlink_ext_ack *extack)
+	       struct device *function, struct netlink_ext_ack *extack)
 {
 	struct rnicpi_device *device = rnicpi_alloc_device(kind->device_size, kind->ops);
 	struct rnicpi_net_port *port = kzalloc(sizeof(*port), GFP_KERNEL);
@@ -128,6 +129,7 @@ static int add(struct net *net, int ifindex, struct rnicpi_net_kind *kind, const
 	};
 	seqlock_init(&port->lock);
 	device->net_port = port;
+	device->parent = function;
 	device->attr.num_ports = 1;
 	strscpy(device->attr.name, name, sizeof(device->attr.name));
 
@@ -150,6 +152,7 @@ static void delete(struct rnicpi_net_port *port)
 	rnicpi_unregister_device(port->device);
 	port->kind->close(port->device);
 	untie(port);
+	rnicpi_remove_function_soon(port->device->parent);
 	rnicpi_put_device(port->device);
 }
 
@@ -165,9 +168,12 @@ static void reap_orphans(void)
 int rnicpi_net_add(struct net *net, int ifindex, const char *kind_name, const char *name,
 		   struct netlink_ext_ack *extack)
 {
+	struct device *function = rnicpi_add_function(0, RNICPI_LINK_ETHERNET);
 	struct rnicpi_net_kind *kind;
 	int err;
 
+	if (IS_ERR(function))
+		return PTR_ERR(function);
 	mutex_lock(&rnicpi_net_lock);
 	if (!find_kind(kind_name)) {
 		mutex_unlock(&rnicpi_net_lock);
@@ -177,9 +183,11 @@ int rnicpi_net_add(struct net *net, int ifindex, const char *kind_name, const ch
 	/* A name is free as soon as its device's interface has gone. */
 	reap_orphans();
 	kind = find_kind(kind_name);
-	err = kind ? add(net, ifindex, kind, name, extack) :
+	err = kind ? add(net, ifindex, kind, name, function, extack) :
 		     refuse(extack, -EOPNOTSUPP, "no module provides that kind of device");
 	mutex_unlock(&rnicpi_net_lock);
+	if (err)
+		rnicpi_remove_function(function);
 	return err;
 }
 
@@ -229,6 +237,7 @@ int rnicpi_net_delete(const char *name, struct netlink_ext_ack *extack)
 		}
 	}
 	mutex_unlock(&rnicpi_net_lock);
+	rnicpi_await_functions();
 	return err ? refuse(extack, err, "no device on an interface has that name") : 0;
 }
 

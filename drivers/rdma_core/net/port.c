@@ -42,6 +42,7 @@ void rnicpi_net_follow(struct rnicpi_net_port *port, struct net_device *netdev)
 	write_seqlock_irq(&port->lock);
 	strscpy(port->name, netdev->name, sizeof(port->name));
 	write_sequnlock_irq(&port->lock);
+	rnicpi_function_show_netdev(port->device->parent, netdev);
 	WRITE_ONCE(port->mtu, rounddown_pow_of_two(room));
 	WRITE_ONCE(port->mbps, active ? speed_of(netdev) : DEFAULT_MBPS);
 	WRITE_ONCE(port->enabled, netif_running(netdev));
@@ -56,6 +57,7 @@ void rnicpi_net_follow(struct rnicpi_net_port *port, struct net_device *netdev)
 /* Under the RTNL. */
 void rnicpi_net_let_go(struct rnicpi_net_port *port)
 {
+	rnicpi_function_show_netdev(port->device->parent, NULL);
 	dev_put(rcu_replace_pointer(port->netdev, NULL, lockdep_rtnl_is_held()));
 }
 

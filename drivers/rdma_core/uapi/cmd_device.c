@@ -4,6 +4,12 @@
  */
 #include "user.h"
 
+static void copy_attr(struct rnicpi_device_attr *attr, const struct rnicpi_device *device)
+{
+	*attr = device->attr;
+	attr->home = rnicpi_locate_device(device);
+}
+
 int rnicpi_cmd_query_device(struct rnicpi_call *call)
 {
 	struct rnicpi_cmd_query_device *cmd = &call->cmd.query_device;
@@ -13,7 +19,7 @@ int rnicpi_cmd_query_device(struct rnicpi_call *call)
 		return rnicpi_call_refuse(call, -ENOENT, "%s",
 					  cmd->from_index ? "there are no more devices" :
 							    "there is no device; load sim_hca");
-	cmd->attr = device->attr;
+	copy_attr(&cmd->attr, device);
 	rnicpi_put_device(device);
 	return rnicpi_call_reply(call);
 }
@@ -28,6 +34,10 @@ static struct rnicpi_user *open_by_name(struct rnicpi_call *call, const char *na
 	device = rnicpi_device_by_name(name);
 	if (!device)
 		return ERR_PTR(rnicpi_call_refuse(call, -ENOENT, "there is no device %s", name));
+	if (!rnicpi_device_is_visible(device)) {
+		rnicpi_put_device(device);
+		return ERR_PTR(rnicpi_call_refuse(call, -ENOENT, "%s is not this host's", name));
+	}
 	user = rnicpi_user_create(device);
 	rnicpi_put_device(device);
 	if (IS_ERR(user))
@@ -54,7 +64,7 @@ int rnicpi_cmd_open_context(struct rnicpi_call *call)
 
 	cmd->ring_format = user->context->device->ring_format;
 	cmd->doorbell = user->context->doorbell;
-	cmd->attr = user->context->device->attr;
+	copy_attr(&cmd->attr, user->context->device);
 	err = rnicpi_call_reply(call);
 	/* Pairs with the acquire in rnicpi_file_user(). */
 	if (!err && cmpxchg_release(&call->file->private_data, NULL, user))

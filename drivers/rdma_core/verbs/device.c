@@ -2,8 +2,10 @@
 /*
  * Devices, and the clients that are told when they come and go.
  */
+#include <linux/pci.h>
 #include <linux/rwsem.h>
 #include <linux/slab.h>
+#include <net/net_namespace.h>
 
 #include "core.h"
 
@@ -98,6 +100,7 @@ struct rnicpi_device *rnicpi_alloc_device(size_t size, const struct rnicpi_provi
 	device->ring_format = ops->ring_format;
 	kref_init(&device->kref);
 	mutex_init(&device->lock);
+	INIT_LIST_HEAD(&device->home_node);
 	INIT_LIST_HEAD(&device->users);
 	xa_init_flags(&device->qps, XA_FLAGS_ACCOUNT);
 	xa_init(&device->client_data);
@@ -115,6 +118,7 @@ static void device_free(struct kref *kref)
 {
 	struct rnicpi_device *device = container_of(kref, struct rnicpi_device, kref);
 
+	rnicpi_set_home(device, &init_net);
 	xa_destroy(&device->qps);
 	xa_destroy(&device->client_data);
 	mutex_destroy(&device->lock);
@@ -165,12 +169,15 @@ struct rnicpi_device *rnicpi_device_by_name(const char *name)
 	return device;
 }
 
+/* The first from there on that the calling process may see. */
 struct rnicpi_device *rnicpi_device_from_index(unsigned long index)
 {
 	struct rnicpi_device *device;
 
 	xa_lock(&devices);
 	device = xa_find(&devices, &index, ULONG_MAX, XA_PRESENT);
+	while (device && !rnicpi_device_is_visible(device))
+		device = xa_find_after(&devices, &index, ULONG_MAX, XA_PRESENT);
 	if (device)
 		kref_get(&device->kref);
 	xa_unlock(&devices);
@@ -227,6 +234,9 @@ int rnicpi_register_device(struct rnicpi_device *device)
 	if (err)
 		return err;
 	device->attr.max_sge_rd = device->attr.max_sge_rd ?: device->attr.max_sge;
+	device->attr.vendor_id = device->attr.vendor_id ?: RNICPI_VENDOR_ID;
+	if (device->parent && dev_is_pci(device->parent))
+		device->attr.pci_domain = pci_domain_nr(to_pci_dev(device->parent)->bus);
 	mad_ports = rnicpi_mad_prepare(device);
 	if (IS_ERR(mad_ports))
 		return PTR_ERR(mad_ports);
@@ -258,6 +268,40 @@ int rnicpi_register_device(struct rnicpi_device *device)
 	return min(err, 0);
 }
 EXPORT_SYMBOL_GPL(rnicpi_register_device);
+
+/**
+ * rnicpi_move_device() - make a device belong to a network namespace, until that ends
+ * @device: a device, which need not be registered yet. At first it is the first namespace's.
+ * @net: the namespace, which the caller holds
+ */
+void rnicpi_move_device(struct rnicpi_device *device, struct net *net)
+{
+	struct rnicpi_client *client;
+	unsigned long id;
+
+	down_write(&devices_lock);
+	rnicpi_set_home(device, net);
+	xa_for_each(&clients, id, client) {
+		void **slot = xa_load(&device->client_data, client->id);
+
+		if (client->moved && slot && !IS_ERR(*slot))
+			client->moved(device, *slot);
+	}
+	up_write(&devices_lock);
+}
+EXPORT_SYMBOL_GPL(rnicpi_move_device);
+
+/**
+ * rnicpi_describe_device() - set the node description that a device's agent gives
+ * @device: the device
+ * @text: up to 64 bytes, and then a NUL
+ */
+void rnicpi_describe_device(struct rnicpi_device *device, const char *text)
+{
+	if (device->ops->set_description)
+		device->ops->set_description(device, text);
+}
+EXPORT_SYMBOL_GPL(rnicpi_describe_device);
 
 static bool device_has_contexts(struct rnicpi_device *device)
 {

@@ -149,8 +149,8 @@ static inline struct rnicpi_context *bridge_context(struct ib_device *ib, struct
 
 /* Each file has its part of the ops. */
 extern const struct ib_device_ops bridge_address_ops, bridge_counter_ops, bridge_cq_ops,
-	bridge_iwarp_ops, bridge_mad_ops, bridge_memory_ops, bridge_post_ops, bridge_qp_ops,
-	bridge_query_ops, bridge_srq_ops;
+	bridge_iwarp_ops, bridge_mad_ops, bridge_memory_ops, bridge_port_counter_ops,
+	bridge_post_ops, bridge_qp_ops, bridge_query_ops, bridge_srq_ops;
 
 /* device.c */
 int bridge_device_open(struct bridge_device *device, struct rnicpi_device *native);
@@ -171,6 +171,7 @@ void bridge_ipoib_exit(void);
 
 /* iwarp.c */
 void bridge_iwarp_init(struct bridge_device *device);
+void bridge_iwarp_arrive(struct bridge_device *device);
 void bridge_iwarp_leave(struct bridge_device *device);
 void bridge_iwarp_cleanup(struct bridge_device *device);
 int bridge_iwarp_disconnect(struct ib_qp *ib);
@@ -201,7 +202,7 @@ void bridge_cq_remove_kernel_qp(struct ib_cq *ib);
 
 /* mad.c */
 int bridge_mad_open(struct bridge_port *port);
-void bridge_mad_describe(struct bridge_device *device);
+void bridge_mad_read_description(struct bridge_device *device);
 int bridge_mad_create_qp(struct bridge_qp *qp, const struct ib_qp_init_attr *init);
 void bridge_mad_destroy_qp(struct bridge_qp *qp);
 int bridge_mad_send(struct bridge_qp *qp, const struct ib_send_wr *wr);

@@ -60,6 +60,18 @@ static struct net_device *get_netdev(struct ib_device *ib, u32 port)
 	return netdev;
 }
 
+static int modify_device(struct ib_device *ib, int mask, struct ib_device_modify *change)
+{
+	char text[IB_DEVICE_NODE_DESC_MAX + 1] = {};
+
+	if (mask != IB_DEVICE_MODIFY_NODE_DESC)
+		return -EOPNOTSUPP;
+	memcpy(text, change->node_desc, sizeof(change->node_desc));
+	memcpy(ib->node_desc, change->node_desc, sizeof(ib->node_desc));
+	rnicpi_describe_device(bridge_of(device, ib)->native, text);
+	return 0;
+}
+
 /* By this the preload knows a device that a user has renamed. */
 static ssize_t rnicpi_name_show(struct device *dev, struct device_attribute *attr, char *text)
 {
@@ -69,7 +81,34 @@ static ssize_t rnicpi_name_show(struct device *dev, struct device_attribute *att
 }
 static DEVICE_ATTR_RO(rnicpi_name);
 
-static struct attribute *device_attrs[] = { &dev_attr_rnicpi_name.attr, NULL };
+static ssize_t hca_type_show(struct device *dev, struct device_attribute *attr, char *text)
+{
+	struct bridge_device *device = rdma_device_to_drv_device(dev, struct bridge_device, ib);
+
+	return sysfs_emit(text, "%s\n", device->native->attr.provider);
+}
+static DEVICE_ATTR_RO(hca_type);
+
+static ssize_t board_id_show(struct device *dev, struct device_attribute *attr, char *text)
+{
+	return sysfs_emit(text, "rnicpi\n");
+}
+static DEVICE_ATTR_RO(board_id);
+
+static ssize_t hw_rev_show(struct device *dev, struct device_attribute *attr, char *text)
+{
+	return sysfs_emit(text, "0x0\n");
+}
+static DEVICE_ATTR_RO(hw_rev);
+
+static struct attribute *device_attrs[] = {
+	&dev_attr_rnicpi_name.attr,
+	&dev_attr_hca_type.attr,
+	&dev_attr_board_id.attr,
+	&dev_attr_hw_rev.attr,
+	NULL,
+};
+
 static const struct attribute_group device_group = { .attrs = device_attrs };
 
 static const struct ib_device_ops device_ops = {
@@ -77,6 +116,7 @@ static const struct ib_device_ops device_ops = {
 	.uverbs_abi_ver = RXE_ABI_VERSION,
 	.device_group = &device_group,
 	.get_netdev = get_netdev,
+	.modify_device = modify_device,
 	.mmap = bridge_ring_mmap,
 	.alloc_ucontext = alloc_ucontext,
 	.dealloc_ucontext = dealloc_ucontext,
@@ -101,8 +141,13 @@ static void describe(struct bridge_device *device)
 	ib->phys_port_cnt = device->native->attr.num_ports;
 	ib->num_comp_vectors = num_possible_cpus();
 	strscpy(ib->node_desc, device->native->attr.name, sizeof(ib->node_desc));
+	ib->dev.parent = device->native->parent;
+	/* The first to set an op keeps it. */
+	if (!bridge_can(device, RNICPI_PORT_CAP_SMI))
+		ib_set_device_ops(ib, &bridge_port_counter_ops);
 	if (bridge_can(device, RNICPI_PORT_CAP_GSI))
-		bridge_mad_describe(device);
+		ib_set_device_ops(ib, &bridge_mad_ops);
+	bridge_mad_read_description(device);
 	if (bridge_can(device, RNICPI_PORT_CAP_OWN_CM)) {
 		ib_set_device_ops(ib, &bridge_iwarp_ops);
 		ib->iw_driver_flags = IW_F_NO_PORT_MAP;

@@ -419,6 +419,14 @@ void bridge_iwarp_leave(struct bridge_device *device)
 	mutex_unlock(&links_lock);
 }
 
+/* A device that ib_core moves between namespaces leaves, and arrives again. */
+void bridge_iwarp_arrive(struct bridge_device *device)
+{
+	mutex_lock(&links_lock);
+	device->leaving = false;
+	mutex_unlock(&links_lock);
+}
+
 /* For a device that ib_core has let go of, and iw_cm with it. */
 void bridge_iwarp_cleanup(struct bridge_device *device)
 {

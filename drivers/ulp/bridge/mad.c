@@ -141,7 +141,7 @@ int bridge_mad_open(struct bridge_port *port)
 }
 
 /* Only the adapter's agent knows the node's description, and an M_Key may keep it quiet. */
-void bridge_mad_describe(struct bridge_device *device)
+void bridge_mad_read_description(struct bridge_device *device)
 {
 	const struct ib_mad request = {
 		.mad_hdr.base_version = IB_MGMT_BASE_VERSION,
@@ -152,12 +152,8 @@ void bridge_mad_describe(struct bridge_device *device)
 	};
 	struct ib_smp reply = {};
 
-	ib_set_device_ops(&device->ib, &bridge_mad_ops);
-	/* With no agents, the op would only give sysfs counters that cannot be read. */
-	if (!bridge_can(device, RNICPI_PORT_CAP_SMI)) {
-		device->ib.ops.process_mad = NULL;
+	if (!bridge_can(device, RNICPI_PORT_CAP_SMI))
 		return;
-	}
 	rnicpi_tap_process(device->ports[0].tap, &request, (struct ib_mad *)&reply);
 	memcpy(device->ib.node_desc, reply.data, sizeof(device->ib.node_desc));
 }

@@ -21,6 +21,7 @@ static int query_device(struct ib_device *ib, struct ib_device_attr *attr, struc
 
 	rnicpi_query_port(device->context, 1, &port);
 	describe_device(attr, native, &port);
+	attr->fw_ver = FIRMWARE_NUMBER;
 	attr->sys_image_guid = cpu_to_be64(native->system_guid);
 	attr->page_size_cap = GENMASK(PAGE_SHIFT, ilog2(SZ_4K));
 	attr->max_send_sge = native->max_sge;
@@ -29,6 +30,11 @@ static int query_device(struct ib_device *ib, struct ib_device_attr *attr, struc
 	if (bridge_can(device, RNICPI_PORT_CAP_IP))
 		attr->kernel_cap_flags |= IBK_ALLOW_USER_UNREG;
 	return 0;
+}
+
+static void get_dev_fw_str(struct ib_device *ib, char *text)
+{
+	strscpy(text, FIRMWARE_TEXT, IB_FW_VERSION_NAME_MAX);
 }
 
 /* To Linux, an iWARP port has one GID, which is its MAC address. */
@@ -49,6 +55,7 @@ static int query_port(struct ib_device *ib, u32 number, struct ib_port_attr *att
 	if (err)
 		return err;
 	describe_port(attr, &native);
+	attr->active_speed = min_t(u16, speed_code(&native), IB_SPEED_XDR);
 	attr->gid_tbl_len = gid_table_len(&native);
 	attr->ip_gids = has_ip_gids(&native);
 	if (!(native.caps & RNICPI_PORT_CAP_IP))
@@ -103,6 +110,7 @@ static int query_pkey(struct ib_device *ib, u32 port, u16 index, u16 *pkey)
 
 const struct ib_device_ops bridge_query_ops = {
 	.query_device = query_device,
+	.get_dev_fw_str = get_dev_fw_str,
 	.query_port = query_port,
 	.get_port_immutable = get_port_immutable,
 	.get_link_layer = get_link_layer,

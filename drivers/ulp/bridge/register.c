@@ -53,6 +53,20 @@ static const struct ib_device_ops register_ops = {
 	.dealloc_driver = dealloc_driver,
 };
 
+/* Only in ib_core's exclusive mode does a device have to be in a namespace to be seen there. */
+static int register_at_home(struct bridge_device *device, const char *name)
+{
+	struct net *home = rnicpi_get_home(device->native);
+	int err;
+
+	if (!rdma_dev_access_netns(&device->ib, home))
+		write_pnet(&device->ib.coredev.rdma_net, home);
+	/* With no DMA device, a DMA address is a kernel address. */
+	err = ib_register_device(&device->ib, name, NULL);
+	put_net(home);
+	return err;
+}
+
 /* Returns a reference, which unregister_and_put() drops. */
 static struct bridge_device *register_device(struct rnicpi_device *native, const char *name)
 {
@@ -64,8 +78,7 @@ static struct bridge_device *register_device(struct rnicpi_device *native, const
 	get_device(&device->ib.dev);
 	ib_set_device_ops(&device->ib, &register_ops);
 	device->wanted = true;
-	/* With no DMA device, a DMA address is a kernel address. */
-	err = bridge_device_open(device, native) ?: ib_register_device(&device->ib, name, NULL);
+	err = bridge_device_open(device, native) ?: register_at_home(device, name);
 	if (!err)
 		return device;
 
@@ -97,6 +110,7 @@ static int arrive(struct ib_device *ib)
 {
 	if (ib->ops.owner != THIS_MODULE)
 		return -EOPNOTSUPP;
+	bridge_iwarp_arrive(bridge_of(device, ib));
 	bridge_set_registered(bridge_of(device, ib), true);
 	rnicpi_set_cgroup_limits(bridge_of(device, ib)->native, compat_cgroup_limits(ib));
 	return 0;
@@ -114,8 +128,22 @@ static void register_again(struct member *member)
 {
 	struct bridge_device *old = member->device;
 
-	member->device = register_device(member->native, dev_name(&old->ib.dev));
+	get_device(&old->ib.dev);
 	unregister_and_put(old);
+	member->device = register_device(member->native, dev_name(&old->ib.dev));
+	put_device(&old->ib.dev);
+}
+
+static void follow_home(struct member *member, const struct net *home)
+{
+	struct bridge_device *device = member->device;
+
+	if (!rdma_dev_access_netns(&device->ib, home)) {
+		register_again(member);
+	} else if (ib_device_try_get(&device->ib)) {
+		bridge_mad_read_description(device);
+		ib_device_put(&device->ib);
+	}
 }
 
 /* This comes after the module's exit function, which would unregister them again. */
@@ -178,7 +206,24 @@ static void remove_member(struct rnicpi_device *native, void *data)
 	kfree(member);
 }
 
-static struct rnicpi_client client = { .add = add_member, .remove = remove_member };
+/* ib_core exports no call that moves a device. Its own move is a removal to users too. */
+static void move_member(struct rnicpi_device *native, void *data)
+{
+	struct net *home = rnicpi_get_home(native);
+	struct member *member = data;
+
+	mutex_lock(&lock);
+	if (!IS_ERR(member->device))
+		follow_home(member, home);
+	mutex_unlock(&lock);
+	put_net(home);
+}
+
+static struct rnicpi_client client = {
+	.add = add_member,
+	.remove = remove_member,
+	.moved = move_member,
+};
 
 /* Delete the device that has just been added under @name, unless ib_core has taken it too. */
 int bridge_keep_if_registered(const char *name)

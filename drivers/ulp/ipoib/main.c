@@ -128,6 +128,7 @@ static int new_link(compat_newlink_args(netdev, params), struct netlink_ext_ack 
 	link->first_qkey = value_or(data, RNICPI_IPOIB_ATTR_QKEY, USUAL_QKEY);
 	link->connected = mode == RNICPI_IPOIB_CONNECTED;
 	link->chosen_mtu = tb[IFLA_MTU] ? netdev->mtu : 0;
+	SET_NETDEV_DEV(netdev, link->device->parent);
 	return register_netdevice(netdev);
 }
 

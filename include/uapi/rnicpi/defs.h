@@ -375,6 +375,18 @@ struct rnicpi_ah_attr {
 };
 
 /**
+ * enum rnicpi_home - the network namespace that a device belongs to
+ * @RNICPI_HOME_FIRST: the first
+ * @RNICPI_HOME_HERE: the caller's, which is not the first
+ * @RNICPI_HOME_ELSEWHERE: a third. Programs in a host see no such device, nor the first's.
+ */
+enum rnicpi_home {
+	RNICPI_HOME_FIRST = 0,
+	RNICPI_HOME_HERE = 1,
+	RNICPI_HOME_ELSEWHERE = 2,
+};
+
+/**
  * struct rnicpi_device_attr - a device's identity and limits
  * @name: such as "sim0"
  * @provider: the module that drives it
@@ -400,6 +412,10 @@ struct rnicpi_ah_attr {
  * @max_fast_reg_pages: pages in a fast-registration region, or 0
  * @max_mcast_attach: attachments of QPs to groups on the device
  * @max_sge_rd: pieces in a READ; a provider may leave it 0, for @max_sge
+ * @vendor_id: an OUI; a provider may leave it 0, for RNICPI_VENDOR_ID
+ * @device_id: the vendor's number for the part
+ * @pci_domain: the device is the PCI function 00:00.0 of this domain; 0 if it is none
+ * @home: &enum rnicpi_home, when the device was queried or opened
  * @reserved: zero
  */
 struct rnicpi_device_attr {
@@ -427,7 +443,11 @@ struct rnicpi_device_attr {
 	uint32_t max_fast_reg_pages;
 	uint32_t max_mcast_attach;
 	uint32_t max_sge_rd;
-	uint32_t reserved[22];
+	uint32_t vendor_id;
+	uint32_t device_id;
+	uint32_t pci_domain;
+	uint32_t home;
+	uint32_t reserved[18];
 };
 
 /**

@@ -43,12 +43,14 @@
 /**
  * enum rnicpi_sim_cmd - commands
  * @RNICPI_SIM_CMD_UNSPEC: unused
- * @RNICPI_SIM_CMD_LINK_SET: change the cable at a port. UP, WIDTH, SPEED, MTU
- *	and LENGTH_CM are the cable's. The faults, from CLEAR to STALLED_VLS, are
- *	for DIRECTION. What is not named stays. The built-in subnet manager has
- *	dealt with the change by the time of the acknowledgment.
+ * @RNICPI_SIM_CMD_LINK_SET: change the cable at a port. UP, WIDTH, SPEED, MTU,
+ *	LENGTH_CM and WORKING_LANES are the cable's. The faults, from CLEAR to
+ *	STALLED_VLS and from SYMBOL_ERRORS to INTEGRITY_ERRORS, are for DIRECTION.
+ *	What is not named stays. The built-in subnet manager has dealt with the
+ *	change by the time of the acknowledgment.
  * @RNICPI_SIM_CMD_DEV_ATTACH: make the adapter NODE a verbs device, with the
- *	first free name simN; the reply has that name in DEVICE
+ *	first free name simN; the reply has that name in DEVICE. With HOST and
+ *	NETNS_FD, the device starts in that host, as after DEV_MOVE.
  * @RNICPI_SIM_CMD_DEV_DETACH: remove the verbs device DEVICE, whoever uses it.
  *	Its adapter stays in the fabric.
  * @RNICPI_SIM_CMD_DEV_FAIL: inject the fatal error FAILURE into DEVICE, at QPN
@@ -88,6 +90,9 @@
  *	With neither, end that link.
  * @RNICPI_SIM_CMD_ROUTER_DUMP: a dump of what the router NODE knows, with one
  *	ROUTE_RECORD or GROUP_RECORD in each message
+ * @RNICPI_SIM_CMD_DEV_MOVE: give DEVICE to the network namespace NETNS_FD, which
+ *	is a host from then on, and describe it as "HOST DEVICE". With neither of
+ *	those, give it back to the first namespace.
  */
 enum rnicpi_sim_cmd {
 	RNICPI_SIM_CMD_UNSPEC,
@@ -108,6 +113,7 @@ enum rnicpi_sim_cmd {
 	RNICPI_SIM_CMD_STATIC_ROUTE_DELETE,
 	RNICPI_SIM_CMD_LONG_HAUL_SET,
 	RNICPI_SIM_CMD_ROUTER_DUMP,
+	RNICPI_SIM_CMD_DEV_MOVE,
 };
 
 /**
@@ -143,8 +149,8 @@ enum rnicpi_sim_cmd {
  * @RNICPI_SIM_ATTR_QPN: u32: a QP's number
  * @RNICPI_SIM_ATTR_NODE_RECORD: nest: NODE, TYPE, NUM_PORTS and GUID; optionally
  *	DESCRIPTION, SYSTEM_GUID, VENDOR_ID, DEVICE_ID and ENHANCED_PORT0; in a
- *	load PORT_RECORD...; in a dump INDEX, OPTIONS, a router's CLASS_TO_SL, and
- *	DEVICE if it is attached
+ *	load PORT_RECORD...; in a dump INDEX, OPTIONS, a router's CLASS_TO_SL,
+ *	DEVICE if it is attached, and WRITTEN_DESCRIPTION if it has one
  * @RNICPI_SIM_ATTR_PORT_RECORD: nest: PORT. For all but a switch's outer
  *	ports, optionally GUID (by default the node's plus PORT), PREFIX, and LID and
  *	LMC, which the built-in subnet manager keeps if it can. For a cable,
@@ -153,7 +159,7 @@ enum rnicpi_sim_cmd {
  *	From the kernel it also has STATE, GID beside a GUID, the two addresses of a
  *	long-haul link, and for a cable UP, PEER_NODE,
  *	ACTIVE_WIDTH, ACTIVE_SPEED, ACTIVE_MTU, COUNTERS, and those faults of
- *	what it sends that are set: the rates, DELAY_NS and STALLED_VLS.
+ *	what it sends that are set: the rates, DELAY_NS, STALLED_VLS and WORKING_LANES.
  * @RNICPI_SIM_ATTR_INDEX: u32: a node's place among the NODE_RECORDs, from 0
  * @RNICPI_SIM_ATTR_TYPE: u32: RNICPI_NODE_IB_CA, _SWITCH or _ROUTER
  * @RNICPI_SIM_ATTR_NUM_PORTS: u32: without a switch's port 0
@@ -204,7 +210,8 @@ enum rnicpi_sim_cmd {
  * @RNICPI_SIM_ATTR_TIME_NS: u64: CLOCK_REALTIME
  * @RNICPI_SIM_ATTR_LOST: u64: frames for which the socket had no room
  * @RNICPI_SIM_ATTR_PREFIX: u64: the first half of a subnet's GIDs; by default the link-local
- *	one. Ports with the same prefix are one subnet, so a cable's ends must agree.
+ *	one. A cable's ends must agree. Ports with the same prefix are one subnet, unless
+ *	it has no router and is in planes that no cable joins: then each plane is one.
  * @RNICPI_SIM_ATTR_ROUTERS: u32: how many
  * @RNICPI_SIM_ATTR_SUBNETS: u32: how many
  * @RNICPI_SIM_ATTR_DISJOINT_PATHS: u32: by default 1: the first two paths that an SA
@@ -227,6 +234,15 @@ enum rnicpi_sim_cmd {
  * @RNICPI_SIM_ATTR_GROUP_RECORD: nest: a PORT; the GID of a group there; WANTED; and REASON
  *	if the group has other parameters beyond the router
  * @RNICPI_SIM_ATTR_WANTED: flag: the router passes the group's packets to that port
+ * @RNICPI_SIM_ATTR_HOST: string: a host's name
+ * @RNICPI_SIM_ATTR_NETNS_FD: u32: the sender's descriptor of a network namespace
+ * @RNICPI_SIM_ATTR_WRITTEN_DESCRIPTION: string: what software has put in the place of
+ *	DESCRIPTION, until the device is detached or moved
+ * @RNICPI_SIM_ATTR_WORKING_LANES: u32: the link trains to no more lanes than this, from
+ *	1 to 12, though both ends support more; 0, or CLEAR, mends them all
+ * @RNICPI_SIM_ATTR_SYMBOL_ERRORS: u32: the receiving port counts so many more, at once
+ * @RNICPI_SIM_ATTR_RECOVERIES: u32: likewise, for recoveries of the link
+ * @RNICPI_SIM_ATTR_INTEGRITY_ERRORS: u32: likewise, for local link integrity errors
  */
 enum rnicpi_sim_attr {
 	RNICPI_SIM_ATTR_UNSPEC,
@@ -315,6 +331,13 @@ enum rnicpi_sim_attr {
 	RNICPI_SIM_ATTR_CLASSES,
 	RNICPI_SIM_ATTR_GROUP_RECORD,
 	RNICPI_SIM_ATTR_WANTED,
+	RNICPI_SIM_ATTR_HOST,
+	RNICPI_SIM_ATTR_NETNS_FD,
+	RNICPI_SIM_ATTR_WRITTEN_DESCRIPTION,
+	RNICPI_SIM_ATTR_WORKING_LANES,
+	RNICPI_SIM_ATTR_SYMBOL_ERRORS,
+	RNICPI_SIM_ATTR_RECOVERIES,
+	RNICPI_SIM_ATTR_INTEGRITY_ERRORS,
 	/* private: */
 	__RNICPI_SIM_ATTR_COUNT,
 };
@@ -373,6 +396,7 @@ enum rnicpi_sim_speed {
 	RNICPI_SIM_EDR,
 	RNICPI_SIM_HDR,
 	RNICPI_SIM_NDR,
+	RNICPI_SIM_XDR,
 };
 
 /**
@@ -418,6 +442,14 @@ enum rnicpi_sim_failure {
  * @RNICPI_SIM_GROUP_FORWARDS: multicast packets that a router passed to this port
  * @RNICPI_SIM_MALFORMED_FRAMES: came by a long-haul link, and made no sense
  * @RNICPI_SIM_STRANGER_FRAMES: came to a long-haul link's address, but not from its peer
+ * @RNICPI_SIM_XMIT_MULTICAST: the packets sent that were for a multicast LID
+ * @RNICPI_SIM_RCV_MULTICAST: likewise, received
+ * @RNICPI_SIM_SYMBOL_ERRORS: one for each packet that a fault has corrupted, and those injected
+ * @RNICPI_SIM_LINK_RECOVERIES: injected
+ * @RNICPI_SIM_INTEGRITY_ERRORS: injected
+ * @RNICPI_SIM_INACTIVE_DISCARDS: the discards that were because the port was not active
+ * @RNICPI_SIM_MTU_DISCARDS: the discards that were for the MTU
+ * @RNICPI_SIM_NO_VL_DROPS: the relay errors that were for an SL with no VL
  * @RNICPI_SIM_PORT_COUNTERS: how many there are; later releases may add more
  */
 enum rnicpi_sim_port_counter {
@@ -442,6 +474,14 @@ enum rnicpi_sim_port_counter {
 	RNICPI_SIM_GROUP_FORWARDS,
 	RNICPI_SIM_MALFORMED_FRAMES,
 	RNICPI_SIM_STRANGER_FRAMES,
+	RNICPI_SIM_XMIT_MULTICAST,
+	RNICPI_SIM_RCV_MULTICAST,
+	RNICPI_SIM_SYMBOL_ERRORS,
+	RNICPI_SIM_LINK_RECOVERIES,
+	RNICPI_SIM_INTEGRITY_ERRORS,
+	RNICPI_SIM_INACTIVE_DISCARDS,
+	RNICPI_SIM_MTU_DISCARDS,
+	RNICPI_SIM_NO_VL_DROPS,
 	RNICPI_SIM_PORT_COUNTERS
 };
 

@@ -28,6 +28,14 @@ static const char *const counter_names[] = {
 	[RNICPI_SIM_GROUP_FORWARDS] = "group_forwards",
 	[RNICPI_SIM_MALFORMED_FRAMES] = "malformed_frames",
 	[RNICPI_SIM_STRANGER_FRAMES] = "stranger_frames",
+	[RNICPI_SIM_XMIT_MULTICAST] = "xmit_multicast",
+	[RNICPI_SIM_RCV_MULTICAST] = "rcv_multicast",
+	[RNICPI_SIM_SYMBOL_ERRORS] = "symbol_errors",
+	[RNICPI_SIM_LINK_RECOVERIES] = "link_recoveries",
+	[RNICPI_SIM_INTEGRITY_ERRORS] = "integrity_errors",
+	[RNICPI_SIM_INACTIVE_DISCARDS] = "inactive_discards",
+	[RNICPI_SIM_MTU_DISCARDS] = "mtu_discards",
+	[RNICPI_SIM_NO_VL_DROPS] = "no_vl_drops",
 };
 
 _Static_assert(sizeof(counter_names) == RNICPI_SIM_PORT_COUNTERS * sizeof(char *),
@@ -132,6 +140,7 @@ static void describe_faults(struct json_object *faults, const struct reply *reco
 	copy_chance(faults, "duplicate_percent", record, RNICPI_SIM_ATTR_DUPLICATE_RATE);
 	copy_chance(faults, "reorder_percent", record, RNICPI_SIM_ATTR_REORDER_RATE);
 	put_number(faults, "delay_ns", sim_get_u64(record, RNICPI_SIM_ATTR_DELAY_NS));
+	copy_number(faults, "lanes", record, RNICPI_SIM_ATTR_WORKING_LANES);
 	lanes = put_array(faults, "stalled_vls");
 	for (int lane = 0; lane < RNICPI_SIM_DATA_VLS; lane++)
 		if (stalled & 1U << lane)
@@ -163,8 +172,12 @@ static void describe_port(struct json_object *port, const struct reply *record, 
 
 static void describe_identity(struct json_object *node, const struct reply *record)
 {
+	enum rnicpi_sim_attr description = RNICPI_SIM_ATTR_WRITTEN_DESCRIPTION;
+
+	if (!sim_has(record, description))
+		description = RNICPI_SIM_ATTR_DESCRIPTION;
 	put_text(node, "name", "%s", sim_get_string(record, RNICPI_SIM_ATTR_NODE));
-	put_text(node, "description", "%s", sim_get_string(record, RNICPI_SIM_ATTR_DESCRIPTION));
+	put_text(node, "description", "%s", sim_get_string(record, description));
 	put_node_type(node, "node_type", sim_get_u32(record, RNICPI_SIM_ATTR_TYPE));
 	put_guid(node, "node_guid", sim_get_u64(record, RNICPI_SIM_ATTR_GUID));
 	put_guid(node, "system_guid", sim_get_u64(record, RNICPI_SIM_ATTR_SYSTEM_GUID));

@@ -2,6 +2,8 @@
 /* Requests that the rnicpi command would never send. Each is refused, and changes nothing. */
 /* Stages: core debug debug-core */
 /* Needs: guest subnet */
+#include <fcntl.h>
+
 #include "lib/netlink.h"
 #include "lib/subnet/subnet.h"
 #include "lib/test.h"
@@ -75,10 +77,10 @@ TEST_PAIR(control, a_bad_topology_leaves_the_old_fabric)
 TEST_PAIR(control, a_bad_value_takes_the_good_ones_with_it)
 {
 	static const uint32_t values[][2] = {
-		{ ATTR(WIDTH), 3 }, { ATTR(WIDTH), 68 }, { ATTR(SPEED), 0 }, { ATTR(SPEED), 9 },
+		{ ATTR(WIDTH), 3 }, { ATTR(WIDTH), 68 }, { ATTR(SPEED), 0 }, { ATTR(SPEED), 10 },
 		{ ATTR(MTU), 8192 }, { ATTR(MTU), 0 }, { ATTR(DIRECTION), 0 }, { ATTR(SEED), 1 },
 		{ ATTR(OPCODE), 256 }, { ATTR(DROP_RATE), 1000000001 }, { ATTR(STALLED_VLS), 256 },
-		{ ATTR(LENGTH_CM), -1 }, { ATTR(FRAME), 0 }, { 999, 0 },
+		{ ATTR(LENGTH_CM), -1 }, { ATTR(WORKING_LANES), 13 }, { ATTR(FRAME), 0 }, { 999, 0 },
 	};
 	struct message message;
 
@@ -110,12 +112,38 @@ TEST(a_command_that_lacks_its_attributes_is_refused)
 	}
 }
 
+TEST_PAIR(control, a_host_is_a_namespace_of_its_own)
+{
+	static const struct {
+		const char *path;
+		int error;
+	} places[] = { { "/proc/self/ns/net", EINVAL }, { "/dev/null", EINVAL }, { "", EBADF } };
+	struct message message;
+
+	for (size_t i = 0; i < ARRAY_SIZE(places); i++) {
+		int fd = open(places[i].path, O_RDONLY);
+
+		note("'%s'", places[i].path);
+		start_message(&message, RNICPI_SIM_CMD_DEV_MOVE);
+		put_string(&message, ATTR(DEVICE), "sim0");
+		put_u32(&message, ATTR(NETNS_FD), fd);
+		CHECK_ERR(EINVAL, exchange(&message, NULL, NULL));
+		start_message(&message, RNICPI_SIM_CMD_DEV_MOVE);
+		put_string(&message, ATTR(DEVICE), "sim0");
+		put_string(&message, ATTR(HOST), "host");
+		put_u32(&message, ATTR(NETNS_FD), fd);
+		CHECK_ERR(places[i].error, exchange(&message, NULL, NULL));
+		close(fd);
+	}
+	expect_working(a, b);
+}
+
 TEST(every_change_needs_cap_net_admin)
 {
 	static const uint8_t changes[] = {
 		RNICPI_SIM_CMD_LINK_SET, RNICPI_SIM_CMD_DEV_ATTACH, RNICPI_SIM_CMD_DEV_DETACH,
 		RNICPI_SIM_CMD_DEV_FAIL, RNICPI_SIM_CMD_FABRIC_LOAD, RNICPI_SIM_CMD_FABRIC_SET,
-		RNICPI_SIM_CMD_CAPTURE_START, RNICPI_SIM_CMD_CAPTURE_STOP,
+		RNICPI_SIM_CMD_CAPTURE_START, RNICPI_SIM_CMD_CAPTURE_STOP, RNICPI_SIM_CMD_DEV_MOVE,
 	};
 	struct message message;
 

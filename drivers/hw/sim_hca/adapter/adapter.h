@@ -16,6 +16,12 @@ struct sim_adapter {
 	int number; /* the N of simN */
 };
 
+/* A network namespace that stands for a machine. Where NULL is passed, it is the first. */
+struct sim_host {
+	const char *name;
+	struct net *net;
+};
+
 /* Which fabric is in use, and which of its nodes are attached. It is taken before a fabric's. */
 extern struct mutex sim_lock;
 
@@ -39,7 +45,9 @@ static inline struct sim_adapter *sim_node_adapter(struct sim_node *node)
 }
 
 /* attach.c */
-int sim_adapter_attach(struct sim_node *node, int number);
+int sim_adapter_attach(struct sim_node *node, int number, const struct sim_host *host);
+void sim_adapter_move(struct sim_adapter *adapter, const struct sim_host *host);
+int sim_adapter_reset(struct sim_adapter *adapter);
 void sim_adapter_detach(struct sim_adapter *adapter);
 
 /* link.c */

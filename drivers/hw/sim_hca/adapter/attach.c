@@ -3,9 +3,12 @@
  * Attaching an adapter to the core.
  */
 #include <linux/idr.h>
+#include <net/net_namespace.h>
 
 #include "adapter.h"
 #include "mgmt/mgmt.h"
+
+#define NAME_FORMAT "sim%d"
 
 DEFINE_MUTEX(sim_lock); /* see adapter.h */
 static DEFINE_IDA(device_numbers);
@@ -29,9 +32,11 @@ static void describe(struct sim_adapter *adapter)
 {
 	struct rnicpi_device_attr *attr = &adapter->device.soft.base.attr;
 
-	snprintf(attr->name, sizeof(attr->name), "sim%d", adapter->number);
+	snprintf(attr->name, sizeof(attr->name), NAME_FORMAT, adapter->number);
 	attr->node_guid = adapter->node->guid;
 	attr->system_guid = adapter->node->system_guid;
+	attr->vendor_id = adapter->node->vendor_id;
+	attr->device_id = adapter->node->device_id;
 	attr->num_ports = adapter->node->num_ports;
 	attr->caps |= RNICPI_DEVICE_CAP_PATH_MIGRATION;
 }
@@ -44,7 +49,7 @@ static void set_device(struct sim_node *node, struct rnicpi_device *device)
 	mutex_unlock(&node->fabric->lock);
 }
 
-static void adapter_free(struct sim_adapter *adapter)
+static void free_device(struct sim_adapter *adapter)
 {
 	struct sim_port *port;
 
@@ -54,15 +59,62 @@ static void adapter_free(struct sim_adapter *adapter)
 	/* Packets that found the device are delivered within one grace period. */
 	synchronize_rcu();
 	rnicpi_soft_cleanup_device(&adapter->device.soft);
-	ida_free(&device_numbers, adapter->number);
 	rnicpi_put_device(&adapter->device.soft.base);
 }
 
-/* Make an adapter the verbs device simN. For SIM_ANY_NUMBER, it is the first that is free. */
-int sim_adapter_attach(struct sim_node *node, int number)
+static void remove_device(struct sim_adapter *adapter)
 {
-	struct sim_adapter *adapter;
+	lockdep_assert_held(&sim_lock);
+	rnicpi_unregister_device(&adapter->device.soft.base);
+	free_device(adapter);
+}
+
+static int add_device(struct sim_node *node, int number, struct device *function, struct net *home)
+{
 	struct rnicpi_device *base;
+	struct sim_adapter *adapter;
+	int err;
+
+	base = rnicpi_alloc_device(sizeof(*adapter), &sim_adapter_ops);
+	if (!base)
+		return -ENOMEM;
+	adapter = sim_adapter(base);
+	adapter->node = node;
+	adapter->number = number;
+	sim_device_init(&adapter->device, adapter_link);
+	describe(adapter);
+	base->parent = function;
+	rnicpi_move_device(base, home);
+	set_device(node, base);
+
+	err = rnicpi_register_device(base);
+	if (err)
+		free_device(adapter);
+	return err;
+}
+
+/* Topology tools take a description's first word for the host's name. */
+static void describe_as_in(struct sim_node *node, int number, const struct sim_host *host)
+{
+	char text[RNICPI_SIM_MAX_TEXT + 1];
+
+	if (host)
+		snprintf(text, sizeof(text), "%s " NAME_FORMAT, host->name, number);
+	sim_mgmt_set_description(node, host ? text : NULL);
+}
+
+/* What an adapter keeps through a reset. */
+static void release(struct sim_node *node, int number, struct device *function)
+{
+	describe_as_in(node, number, NULL);
+	rnicpi_remove_function(function);
+	ida_free(&device_numbers, number);
+}
+
+/* Make an adapter the verbs device simN. For SIM_ANY_NUMBER, it is the first that is free. */
+int sim_adapter_attach(struct sim_node *node, int number, const struct sim_host *host)
+{
+	struct device *function;
 	int err;
 
 	lockdep_assert_held(&sim_lock);
@@ -70,28 +122,51 @@ int sim_adapter_attach(struct sim_node *node, int number)
 		 ida_alloc_range(&device_numbers, max(number, 0), number, GFP_KERNEL);
 	if (number < 0)
 		return number;
-	base = rnicpi_alloc_device(sizeof(*adapter), &sim_adapter_ops);
-	if (!base) {
+	function = rnicpi_add_function(node->device_id, RNICPI_LINK_INFINIBAND);
+	if (IS_ERR(function)) {
 		ida_free(&device_numbers, number);
-		return -ENOMEM;
+		return PTR_ERR(function);
 	}
-
-	adapter = sim_adapter(base);
-	adapter->node = node;
-	adapter->number = number;
-	sim_device_init(&adapter->device, adapter_link);
-	describe(adapter);
-	set_device(node, base);
-
-	err = rnicpi_register_device(base);
+	describe_as_in(node, number, host);
+	err = add_device(node, number, function, host ? host->net : &init_net);
 	if (err)
-		adapter_free(adapter);
+		release(node, number, function);
+	else if (host)
+		rnicpi_make_host(host->net);
 	return err;
 }
 
 void sim_adapter_detach(struct sim_adapter *adapter)
 {
+	struct device *function = adapter->device.soft.base.parent;
+	struct sim_node *node = adapter->node;
+	int number = adapter->number;
+
+	remove_device(adapter);
+	release(node, number, function);
+}
+
+void sim_adapter_move(struct sim_adapter *adapter, const struct sim_host *host)
+{
 	lockdep_assert_held(&sim_lock);
-	rnicpi_unregister_device(&adapter->device.soft.base);
-	adapter_free(adapter);
+	describe_as_in(adapter->node, adapter->number, host);
+	rnicpi_move_device(&adapter->device.soft.base, host ? host->net : &init_net);
+	if (host)
+		rnicpi_make_host(host->net);
+}
+
+/* As an adapter's driver does after a catastrophic error. If this fails, it is detached. */
+int sim_adapter_reset(struct sim_adapter *adapter)
+{
+	struct net *home = rnicpi_get_home(&adapter->device.soft.base);
+	struct device *function = adapter->device.soft.base.parent;
+	struct sim_node *node = adapter->node;
+	int number = adapter->number, err;
+
+	remove_device(adapter);
+	err = add_device(node, number, function, home);
+	if (err)
+		release(node, number, function);
+	put_net(home);
+	return err;
 }

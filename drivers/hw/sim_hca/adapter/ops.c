@@ -78,6 +78,11 @@ static void sim_modify_port(struct rnicpi_device *base, u32 number, u32 set, u32
 	sim_mgmt_modify_port(adapter_port(base, number), set, clear);
 }
 
+static void sim_set_description(struct rnicpi_device *base, const char *text)
+{
+	sim_mgmt_set_description(sim_adapter(base)->node, text);
+}
+
 static void sim_query_counter(struct rnicpi_device *base, u32 number, u32 index,
 			      struct rnicpi_counter *counter)
 {
@@ -115,4 +120,5 @@ const struct rnicpi_provider_ops sim_adapter_ops = {
 	.send_mad = sim_send_mad,
 	.process_mad = sim_process_mad,
 	.modify_port = sim_modify_port,
+	.set_description = sim_set_description,
 };

@@ -48,7 +48,7 @@ static int attach_first(struct sim_fabric *fabric)
 
 		if (!sim_is_adapter(node))
 			continue;
-		err = sim_adapter_attach(node, attached);
+		err = sim_adapter_attach(node, attached, NULL);
 		if (err || ++attached == FIRST_ATTACHED)
 			return err;
 	}
@@ -84,7 +84,7 @@ static int move_devices(struct sim_fabric *old, struct sim_fabric *new)
 		detach_all(new);
 		sim_for_each_node(node, old)
 			if (numbers[node->index] >= 0 &&
-			    sim_adapter_attach(node, numbers[node->index]))
+			    sim_adapter_attach(node, numbers[node->index], NULL))
 				pr_err("sim_hca: cannot attach %s again\n", node->name);
 	}
 	kvfree(numbers);

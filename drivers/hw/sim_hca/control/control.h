@@ -91,6 +91,7 @@ int sim_cmd_router_dump(struct sk_buff *skb, struct netlink_callback *cb);
 /* dev.c */
 int sim_cmd_dev_attach(struct genl_info *info);
 int sim_cmd_dev_detach(struct genl_info *info);
+int sim_cmd_dev_move(struct genl_info *info);
 int sim_cmd_dev_fail(struct genl_info *info);
 
 /* capture.c */

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /*
- * Attaching and detaching adapters, and injecting fatal errors into them.
+ * Attaching, moving and detaching adapters, and injecting fatal errors into them.
  */
 #include "control.h"
 #include "transport/qp.h"
@@ -10,10 +10,32 @@ static int put_name(struct sk_buff *skb, void *name)
 	return nla_put_string(skb, RNICPI_SIM_ATTR_DEVICE, name);
 }
 
+/* Returns @host, whose namespace is then held; NULL if the request names none; or an error. */
+static struct sim_host *named_host(struct genl_info *info, struct sim_host *host)
+{
+	const struct nlattr *name = info->attrs[RNICPI_SIM_ATTR_HOST];
+	const struct nlattr *fd = info->attrs[RNICPI_SIM_ATTR_NETNS_FD];
+
+	if (!name && !fd)
+		return NULL;
+	if (!name || !fd)
+		return ERR_PTR(sim_refuse(info->extack, NULL, -EINVAL,
+					  "a host needs a name and a namespace"));
+	*host = (struct sim_host){ nla_data(name), get_net_ns_by_fd(nla_get_u32(fd)) };
+	if (IS_ERR(host->net))
+		return ERR_PTR(sim_refuse(info->extack, fd, PTR_ERR(host->net),
+					  "that is no network namespace"));
+	if (!net_eq(host->net, &init_net))
+		return host;
+	put_net(host->net);
+	return ERR_PTR(sim_refuse(info->extack, fd, -EINVAL, "the first namespace is no host"));
+}
+
 int sim_cmd_dev_attach(struct genl_info *info)
 {
 	const struct nlattr *name = info->attrs[RNICPI_SIM_ATTR_NODE];
 	struct sim_node *node = sim_named_node(NULL, name, info->extack);
+	struct sim_host room, *host;
 	int err;
 
 	if (IS_ERR(node))
@@ -22,7 +44,12 @@ int sim_cmd_dev_attach(struct genl_info *info)
 		return sim_refuse(info->extack, name, -EINVAL, "the node is not an adapter");
 	if (sim_node_adapter(node))
 		return sim_refuse(info->extack, name, -EEXIST, "the node is attached already");
-	err = sim_adapter_attach(node, SIM_ANY_NUMBER);
+	host = named_host(info, &room);
+	if (IS_ERR(host))
+		return PTR_ERR(host);
+	err = sim_adapter_attach(node, SIM_ANY_NUMBER, host);
+	if (host)
+		put_net(host->net);
 	if (err)
 		return err;
 	err = sim_reply(info, put_name, (void *)sim_adapter_name(sim_node_adapter(node)));
@@ -42,14 +69,21 @@ int sim_cmd_dev_detach(struct genl_info *info)
 	return 0;
 }
 
-/* As an adapter's driver resets it after a catastrophic error. */
-static int fail_device(struct sim_adapter *adapter)
+int sim_cmd_dev_move(struct genl_info *info)
 {
-	struct sim_node *node = adapter->node;
-	int number = adapter->number;
+	struct sim_adapter *adapter =
+		sim_named_device(info->attrs[RNICPI_SIM_ATTR_DEVICE], info->extack);
+	struct sim_host room, *host;
 
-	sim_adapter_detach(adapter);
-	return sim_adapter_attach(node, number);
+	if (IS_ERR(adapter))
+		return PTR_ERR(adapter);
+	host = named_host(info, &room);
+	if (IS_ERR(host))
+		return PTR_ERR(host);
+	sim_adapter_move(adapter, host);
+	if (host)
+		put_net(host->net);
+	return 0;
 }
 
 /* A QP that is not halted is not being destroyed, and so keeps its CQs and its SRQ. */
@@ -110,6 +144,6 @@ int sim_cmd_dev_fail(struct genl_info *info)
 	if (!failure)
 		return sim_refuse(info->extack, NULL, -EINVAL, "the command needs a failure");
 	if (nla_get_u32(failure) == RNICPI_SIM_FAIL_DEVICE)
-		return fail_device(adapter);
+		return sim_adapter_reset(adapter);
 	return fail_at_qp(adapter, nla_get_u32(failure), info);
 }

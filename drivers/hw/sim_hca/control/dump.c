@@ -22,6 +22,8 @@ static bool put_identity(struct sk_buff *skb, struct sim_node *node)
 	       nla_put_u32(skb, RNICPI_SIM_ATTR_NUM_PORTS, node->num_ports) ||
 	       sim_put_u64(skb, RNICPI_SIM_ATTR_GUID, node->guid) ||
 	       nla_put_string(skb, RNICPI_SIM_ATTR_DESCRIPTION, node->description) ||
+	       (node->is_written && nla_put_string(skb, RNICPI_SIM_ATTR_WRITTEN_DESCRIPTION,
+						   node->written_description)) ||
 	       sim_put_u64(skb, RNICPI_SIM_ATTR_SYSTEM_GUID, node->system_guid) ||
 	       nla_put_u32(skb, RNICPI_SIM_ATTR_VENDOR_ID, node->vendor_id) ||
 	       nla_put_u32(skb, RNICPI_SIM_ATTR_DEVICE_ID, node->device_id) ||
@@ -75,6 +77,8 @@ static bool put_cable(struct sk_buff *skb, const struct sim_port *port)
 	       nla_put_u32(skb, RNICPI_SIM_ATTR_SPEED, cable->rate.speed) ||
 	       nla_put_u32(skb, RNICPI_SIM_ATTR_MTU, BIT(cable->mtu_shift)) ||
 	       nla_put_u32(skb, RNICPI_SIM_ATTR_LENGTH_CM, cable->length_cm) ||
+	       (cable->working_lanes &&
+		nla_put_u32(skb, RNICPI_SIM_ATTR_WORKING_LANES, cable->working_lanes)) ||
 	       nla_put_u32(skb, RNICPI_SIM_ATTR_ACTIVE_WIDTH, port->phy.active.width) ||
 	       nla_put_u32(skb, RNICPI_SIM_ATTR_ACTIVE_SPEED, port->phy.active.speed) ||
 	       nla_put_u32(skb, RNICPI_SIM_ATTR_ACTIVE_MTU, BIT(port->link.mtu_shift));

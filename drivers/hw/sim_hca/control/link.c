@@ -9,6 +9,9 @@
 /* The attributes are in the order of enum sim_fault_kind. */
 static_assert(RNICPI_SIM_ATTR_DROP_NTH + SIM_FAULT_CORRUPT == RNICPI_SIM_ATTR_CORRUPT_NTH);
 static_assert(RNICPI_SIM_ATTR_DROP_RATE + SIM_FAULT_CORRUPT == RNICPI_SIM_ATTR_CORRUPT_RATE);
+/* And these are in the order of their counters. */
+static_assert(RNICPI_SIM_ATTR_INTEGRITY_ERRORS - RNICPI_SIM_ATTR_SYMBOL_ERRORS ==
+	      RNICPI_SIM_INTEGRITY_ERRORS - RNICPI_SIM_SYMBOL_ERRORS);
 
 /* What is not named stays. */
 void sim_read_cable(struct nlattr **attrs, struct sim_cable *cable)
@@ -18,6 +21,8 @@ void sim_read_cable(struct nlattr **attrs, struct sim_cable *cable)
 	cable->mtu_shift = ilog2(sim_get_u32(attrs[RNICPI_SIM_ATTR_MTU], BIT(cable->mtu_shift)));
 	cable->length_cm = sim_get_u32(attrs[RNICPI_SIM_ATTR_LENGTH_CM], cable->length_cm);
 	cable->pulled = !sim_get_u32(attrs[RNICPI_SIM_ATTR_UP], !cable->pulled);
+	cable->working_lanes = sim_get_u32(attrs[RNICPI_SIM_ATTR_WORKING_LANES],
+					   attrs[RNICPI_SIM_ATTR_CLEAR] ? 0 : cable->working_lanes);
 }
 
 static bool names_any(struct nlattr **attrs, int first, int last)
@@ -62,10 +67,15 @@ static void set_wire(struct sim_wire *wire, struct nlattr **attrs)
 		sim_wire_reschedule(wire);
 }
 
-static void set_faults(struct sim_port *port, struct nlattr **attrs)
+static void count_errors(struct sim_port *receiver, struct nlattr **attrs)
 {
-	u32 direction = sim_get_u32(attrs[RNICPI_SIM_ATTR_DIRECTION],
-				    RNICPI_SIM_TX | RNICPI_SIM_RX);
+	for (int i = 0; i <= RNICPI_SIM_INTEGRITY_ERRORS - RNICPI_SIM_SYMBOL_ERRORS; i++)
+		sim_port_count(receiver, RNICPI_SIM_SYMBOL_ERRORS + i,
+			       sim_get_u32(attrs[RNICPI_SIM_ATTR_SYMBOL_ERRORS + i], 0));
+}
+
+static void set_faults(struct sim_port *port, u32 direction, struct nlattr **attrs)
+{
 	struct sim_fabric *fabric = port->node->fabric;
 
 	spin_lock_bh(&fabric->wire_lock);
@@ -80,12 +90,16 @@ static void set_faults(struct sim_port *port, struct nlattr **attrs)
 static int link_set(struct sim_port *port, struct nlattr **attrs)
 {
 	bool faults = names_any(attrs, RNICPI_SIM_ATTR_CLEAR, RNICPI_SIM_ATTR_STALLED_VLS);
-	struct sim_sm *sm = port->subnet->sm;
-	bool sweeps =
-		names_any(attrs, RNICPI_SIM_ATTR_UP, RNICPI_SIM_ATTR_MTU) && !sm->external_sms;
+	u32 direction = sim_get_u32(attrs[RNICPI_SIM_ATTR_DIRECTION],
+				    RNICPI_SIM_TX | RNICPI_SIM_RX);
 	struct sim_cable cable = port->phy.cable;
+	struct sim_sm *sm = port->subnet->sm;
+	bool sweeps;
 	int err = 0;
 
+	sim_read_cable(attrs, &cable);
+	sweeps = !sm->external_sms && (names_any(attrs, RNICPI_SIM_ATTR_UP, RNICPI_SIM_ATTR_MTU) ||
+				       cable.working_lanes != port->phy.cable.working_lanes);
 	if (faults)
 		err = sim_port_prepare_wire(port) ?: sim_port_prepare_wire(port->peer);
 	if (!err && sweeps)
@@ -94,8 +108,11 @@ static int link_set(struct sim_port *port, struct nlattr **attrs)
 		return err;
 
 	if (faults)
-		set_faults(port, attrs);
-	sim_read_cable(attrs, &cable);
+		set_faults(port, direction, attrs);
+	if (direction & RNICPI_SIM_TX)
+		count_errors(port->peer, attrs);
+	if (direction & RNICPI_SIM_RX)
+		count_errors(port, attrs);
 	sim_link_set_cable(port, &cable);
 	if (sweeps && sm->stale)
 		sim_sm_commit(sm);

@@ -25,6 +25,13 @@ struct sim_adapter *sim_named_device(const struct nlattr *name, struct netlink_e
 	       ERR_PTR(sim_refuse(extack, name, -ENODEV, "there is no such device"));
 }
 
+/* Software may be writing its own meanwhile, which always keeps its last NUL. */
+static bool is_described_as(const struct sim_node *node, const char *text)
+{
+	return !strcmp(node->description, text) ||
+	       data_race(!strcmp(sim_node_description(node), text));
+}
+
 static struct sim_node *find_node(const struct nlattr *name, struct netlink_ext_ack *extack)
 {
 	struct sim_node *node, *by_guid = NULL, *described = NULL;
@@ -42,7 +49,7 @@ static struct sim_node *find_node(const struct nlattr *name, struct netlink_ext_
 			return node;
 		if (node->guid == guid)
 			by_guid = node;
-		if (!strcmp(node->description, text) && !descriptions++)
+		if (is_described_as(node, text) && !descriptions++)
 			described = node;
 	}
 	if (!by_guid && descriptions > 1)

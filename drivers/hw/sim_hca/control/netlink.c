@@ -96,7 +96,7 @@ static const struct nla_policy sim_policy[SIM_ATTRS] = {
 	[ATTR(STALLED_VLS)] = UP_TO(BIT(RNICPI_SIM_DATA_VLS) - 1),
 	[ATTR(UP)] = UP_TO(1),
 	[ATTR(WIDTH)] = NLA_POLICY_VALIDATE_FN(NLA_BINARY, check_width),
-	[ATTR(SPEED)] = NLA_POLICY_RANGE(NLA_U32, RNICPI_SIM_SDR, RNICPI_SIM_NDR),
+	[ATTR(SPEED)] = NLA_POLICY_RANGE(NLA_U32, RNICPI_SIM_SDR, RNICPI_SIM_XDR),
 	[ATTR(MTU)] = NLA_POLICY_VALIDATE_FN(NLA_BINARY, check_mtu),
 	[ATTR(LENGTH_CM)] = NLA_POLICY_FULL_RANGE(NLA_U32, &length_range),
 	[ATTR(FAILURE)] = UP_TO(RNICPI_SIM_FAIL_SRQ),
@@ -138,6 +138,12 @@ static const struct nla_policy sim_policy[SIM_ATTRS] = {
 	[ATTR(SOURCE_GID)] = NLA_POLICY_EXACT_LEN(sizeof(struct rnicpi_gid)),
 	[ATTR(FLOW_LABEL)] = NLA_POLICY_FULL_RANGE(NLA_U32, &bits20_range),
 	[ATTR(TRAFFIC_CLASS)] = UP_TO(U8_MAX),
+	[ATTR(HOST)] = TEXT(RNICPI_SIM_MAX_TEXT),
+	[ATTR(NETNS_FD)] = { .type = NLA_U32 },
+	[ATTR(WORKING_LANES)] = UP_TO(12),
+	[ATTR(SYMBOL_ERRORS)] = { .type = NLA_U32 },
+	[ATTR(RECOVERIES)] = { .type = NLA_U32 },
+	[ATTR(INTEGRITY_ERRORS)] = { .type = NLA_U32 },
 };
 
 /* Send the one reply to a command. @fill returns nonzero if it runs out of room. */
@@ -163,6 +169,7 @@ static int sim_doit(struct sk_buff *skb, struct genl_info *info)
 		[RNICPI_SIM_CMD_LINK_SET] = sim_cmd_link_set,
 		[RNICPI_SIM_CMD_DEV_ATTACH] = sim_cmd_dev_attach,
 		[RNICPI_SIM_CMD_DEV_DETACH] = sim_cmd_dev_detach,
+		[RNICPI_SIM_CMD_DEV_MOVE] = sim_cmd_dev_move,
 		[RNICPI_SIM_CMD_DEV_FAIL] = sim_cmd_dev_fail,
 		[RNICPI_SIM_CMD_FABRIC_LOAD] = sim_cmd_fabric_load,
 		[RNICPI_SIM_CMD_FABRIC_SET] = sim_cmd_fabric_set,
@@ -191,6 +198,7 @@ static const struct genl_small_ops sim_genl_ops[] = {
 	CHANGES(LINK_SET),
 	CHANGES(DEV_ATTACH),
 	CHANGES(DEV_DETACH),
+	CHANGES(DEV_MOVE),
 	CHANGES(DEV_FAIL),
 	CHANGES(FABRIC_LOAD),
 	CHANGES(FABRIC_SET),

@@ -8,6 +8,7 @@
 #include <linux/unaligned.h>
 #include <rdma/ib_mad.h>
 #include <rdma/ib_pack.h>
+#include <rnicpi/mad_wire.h>
 #include <rnicpi/soft.h>
 
 #include "psn.h"
@@ -151,6 +152,17 @@ struct sim_packet {
 static inline bool sim_lid_is_multicast(u16 lid)
 {
 	return lid >= SIM_FIRST_MULTICAST_LID;
+}
+
+/* The permissive LID is above the groups', but names one port. */
+static inline bool sim_lid_is_group(u16 lid)
+{
+	return sim_lid_is_multicast(lid) && lid != RNICPI_PERMISSIVE_LID;
+}
+
+static inline bool sim_packet_is_multicast(const struct sim_packet *packet)
+{
+	return sim_lid_is_group(packet->dlid);
 }
 
 static inline bool sim_pkeys_match(u16 one, u16 other)

@@ -187,3 +187,20 @@ void sim_mgmt_modify_port(struct sim_port *port, u32 set, u32 clear)
 		sim_trap_capability_change(port);
 	mutex_unlock(&fabric->lock);
 }
+
+/* For an adapter. NULL brings back the one that was loaded. This takes the fabric's lock. */
+void sim_mgmt_set_description(struct sim_node *node, const char *text)
+{
+	struct sim_port *port;
+	bool changes;
+
+	mutex_lock(&node->fabric->lock);
+	changes = strcmp(sim_node_description(node), text ?: node->description);
+	if (text)
+		strscpy(node->written_description, text, sizeof(node->written_description));
+	node->is_written = text;
+	sim_for_each_port(port, node)
+		if (changes)
+			sim_trap_description_change(port);
+	mutex_unlock(&node->fabric->lock);
+}

@@ -77,6 +77,7 @@ void sim_mgmt_free(struct sim_fabric *fabric);
 void sim_link_changed(struct sim_port *port);
 void sim_long_haul_changed(struct sim_fabric *fabric);
 void sim_mgmt_modify_port(struct sim_port *port, u32 set, u32 clear);
+void sim_mgmt_set_description(struct sim_node *node, const char *text);
 
 /* dispatch.c */
 void sim_inbox_serve(struct sim_mgmt *mgmt, u32 limit);
@@ -106,6 +107,7 @@ void sim_pma_process(struct sim_port *port, const struct ib_mad *mad, struct ib_
 /* trap.c */
 void sim_trap_link_change(struct sim_port *port);
 void sim_trap_capability_change(struct sim_port *port);
+void sim_trap_description_change(struct sim_port *port);
 void sim_m_key_violation(struct sim_port *port, u16 slid, const struct ib_smp *smp);
 void sim_key_violation(struct sim_port *port, const struct sim_packet *packet, bool is_qkey);
 void sim_trap_repress(struct sim_port *port, __be64 tid);

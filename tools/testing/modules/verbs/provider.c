@@ -74,6 +74,7 @@ static const struct need {
 	NEED(send_mad, SMI | GSI),
 	NEED(process_mad, SMI | GSI),
 	NEED(modify_port, SMI | GSI),
+	NEED(set_description, OPTIONAL),
 };
 
 /* Ports' features go on the last port, so that the core must look at them all. */

@@ -47,6 +47,7 @@ static void arrive(struct sim_delivery *delivery, struct sim_event *event)
 		to->capture->frame(to->capture, copy, RNICPI_SIM_RX, now);
 	/* Either CRC catches any error of one bit. */
 	if (copy->flipped_bit) {
+		sim_port_count(to, RNICPI_SIM_SYMBOL_ERRORS, 1);
 		sim_port_count(to, RNICPI_SIM_RCV_ERRORS, 1);
 		sim_set_reason(delivery, "%s port %u dropped a packet with a wrong CRC",
 			       to->node->name, to->number);
@@ -55,6 +56,8 @@ static void arrive(struct sim_delivery *delivery, struct sim_event *event)
 	}
 	sim_port_count(to, RNICPI_SIM_RCV_PACKETS, 1);
 	sim_port_count(to, RNICPI_SIM_RCV_BYTES, copy->size - SIM_VCRC_BYTES);
+	if (sim_packet_is_multicast(&copy->packet))
+		sim_port_count(to, RNICPI_SIM_RCV_MULTICAST, 1);
 	list_add_tail(&copy->node, &delivery->copies);
 	delivery->resume = copy->wire->ops->resume;
 }
@@ -141,6 +144,8 @@ void sim_wire_launch(struct sim_delivery *delivery, struct sim_copy *copy, u64 s
 
 	sim_port_count(from, RNICPI_SIM_XMIT_PACKETS, 1);
 	sim_port_count(from, RNICPI_SIM_XMIT_BYTES, copy->size - SIM_VCRC_BYTES);
+	if (sim_packet_is_multicast(&copy->packet))
+		sim_port_count(from, RNICPI_SIM_XMIT_MULTICAST, 1);
 	if (from->capture)
 		from->capture->frame(from->capture, copy, RNICPI_SIM_TX, sent);
 

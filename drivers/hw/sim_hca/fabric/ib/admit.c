@@ -17,18 +17,18 @@ struct sim_obstacle sim_link_obstacle(struct sim_port *from, u8 input, u8 sl, bo
 	u8 state = READ_ONCE(from->state);
 
 	if (!from->peer)
-		return obstacle(from, RNICPI_SIM_XMIT_DISCARDS, "has no cable");
+		return obstacle(from, RNICPI_SIM_INACTIVE_DISCARDS, "has no cable");
 	if (state == RNICPI_PORT_DOWN)
-		return obstacle(from, RNICPI_SIM_XMIT_DISCARDS, "is down");
+		return obstacle(from, RNICPI_SIM_INACTIVE_DISCARDS, "is down");
 	if (is_smp)
 		return (struct sim_obstacle){};
 	if (state != RNICPI_PORT_ACTIVE)
-		return obstacle(from, RNICPI_SIM_XMIT_DISCARDS, "is not active");
+		return obstacle(from, RNICPI_SIM_INACTIVE_DISCARDS, "is not active");
 	if (READ_ONCE(from->peer->state) < RNICPI_PORT_ARMED)
 		return obstacle(from->peer, RNICPI_SIM_RELAY_ERRORS, "is not active");
 	if (READ_ONCE(sim_port_sl_to_vl(from, input)[sl]) >= READ_ONCE(from->ib.data_vls))
 		return obstacle(sim_is_switch(from->node) ? &from->node->ports[input] : from,
-				RNICPI_SIM_RELAY_ERRORS, "has no VL for the packet's SL");
+				RNICPI_SIM_NO_VL_DROPS, "has no VL for the packet's SL");
 	return (struct sim_obstacle){};
 }
 
@@ -40,7 +40,7 @@ struct sim_obstacle sim_packet_obstacle(struct sim_port *from, u8 input,
 	if (found.text || packet->is_smp)
 		return found;
 	if (sim_packet_longest(packet) > 1U << from->link.mtu_shift)
-		return obstacle(from, RNICPI_SIM_XMIT_DISCARDS,
+		return obstacle(from, RNICPI_SIM_MTU_DISCARDS,
 				"has an MTU below the packet's size");
 	if (from->ib.enforces_outbound && sim_port_find_pkey(from, packet->pkey) < 0)
 		return obstacle(from, RNICPI_SIM_XMIT_CONSTRAINT_ERRORS,

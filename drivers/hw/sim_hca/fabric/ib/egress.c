@@ -97,7 +97,7 @@ static void join_lane(struct sim_delivery *delivery, struct sim_event *event)
 
 	if (full || READ_ONCE(egress->wire.from->state) == RNICPI_PORT_DOWN) {
 		leave_lane(copy);
-		discard(copy, full ? RNICPI_SIM_VL15_DROPS : RNICPI_SIM_XMIT_DISCARDS, now);
+		discard(copy, full ? RNICPI_SIM_VL15_DROPS : RNICPI_SIM_INACTIVE_DISCARDS, now);
 		return;
 	}
 	if (list_empty(&lane->queue))
@@ -120,7 +120,7 @@ void sim_egress_flush(struct sim_egress *egress)
 	u64 now = ktime_get_ns();
 
 	while (egress->backlog)
-		discard(dequeue(egress, __ffs(egress->backlog), now), RNICPI_SIM_XMIT_DISCARDS,
+		discard(dequeue(egress, __ffs(egress->backlog), now), RNICPI_SIM_INACTIVE_DISCARDS,
 			now);
 	egress->starved_since = 0;
 }
@@ -131,10 +131,9 @@ static void expire_head(struct sim_egress *egress, unsigned int vl, u64 now)
 	struct sim_lane *lane = &egress->lanes[vl];
 	bool stalled = ++lane->expired >= egress->wire.from->ib.vl_stall_count;
 
-	do {
-		sim_port_count(egress->wire.from, RNICPI_SIM_HOQ_DROPS, 1);
-		discard(dequeue(egress, vl, now), RNICPI_SIM_XMIT_DISCARDS, now);
-	} while (stalled && !list_empty(&lane->queue));
+	do
+		discard(dequeue(egress, vl, now), RNICPI_SIM_HOQ_DROPS, now);
+	while (stalled && !list_empty(&lane->queue));
 	if (stalled)
 		lane->expired = 0;
 }

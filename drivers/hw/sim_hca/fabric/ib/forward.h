@@ -42,6 +42,10 @@ static __always_inline bool sim_cross(struct sim_delivery *delivery, struct sim_
 		return false;
 	this_cpu_add(from->crossed->packets, packet->count);
 	this_cpu_add(from->crossed->bytes, bytes);
+	if (unlikely(sim_packet_is_multicast(packet))) {
+		sim_port_count(from, RNICPI_SIM_XMIT_MULTICAST, packet->count);
+		sim_port_count(from->peer, RNICPI_SIM_RCV_MULTICAST, packet->count);
+	}
 	return true;
 }
 

@@ -48,6 +48,8 @@ void sim_link_train(struct sim_port *port)
 		take_down(peer);
 	}
 	widths = sim_widths_supported(port) & port->phy.widths_enabled & peer->phy.widths_enabled;
+	if (port->phy.cable.working_lanes)
+		widths &= GENMASK(port->phy.cable.working_lanes, 0);
 	rate.width = widths ? __fls(widths) : 0;
 	rate.speed = fls(sim_speeds_supported(port) & port->phy.speeds_enabled &
 			 peer->phy.speeds_enabled);
@@ -64,6 +66,7 @@ void sim_link_set_cable(struct sim_port *port, const struct sim_cable *cable)
 	bool same = cable->rate.width == port->phy.cable.rate.width &&
 		    cable->rate.speed == port->phy.cable.rate.speed &&
 		    cable->mtu_shift == port->phy.cable.mtu_shift &&
+		    cable->working_lanes == port->phy.cable.working_lanes &&
 		    cable->pulled == port->phy.cable.pulled;
 
 	port->phy.cable = *cable;

@@ -102,6 +102,9 @@ static void send_frame(struct sim_long_haul *link, struct frame *frame)
 	if (sim_udp_send(link->sock->sk, &link->peer, frame->bytes, frame->size)) {
 		sim_port_count(link->port, RNICPI_SIM_XMIT_PACKETS, 1);
 		sim_port_count(link->port, RNICPI_SIM_XMIT_BYTES, frame->size - SIM_VCRC_BYTES);
+		/* The DLID follows the LRH's first two bytes. */
+		if (sim_lid_is_group(get_unaligned_be16(frame->bytes + 2)))
+			sim_port_count(link->port, RNICPI_SIM_XMIT_MULTICAST, 1);
 	} else {
 		sim_port_drop(link->port, RNICPI_SIM_XMIT_DISCARDS, "UDP could not send it");
 	}
@@ -189,6 +192,8 @@ static enum rnicpi_sim_port_counter take_frame(struct sim_long_haul *link, const
 		fate = RNICPI_SIM_MALFORMED_FRAMES;
 	} else {
 		sim_port_count(link->port, RNICPI_SIM_RCV_BYTES, size - SIM_VCRC_BYTES);
+		if (sim_packet_is_multicast(&delivery->packet))
+			sim_port_count(link->port, RNICPI_SIM_RCV_MULTICAST, 1);
 		sim_enter(delivery, link->port);
 	}
 	rnicpi_soft_engine_finish(&engine);

@@ -20,6 +20,7 @@ struct sim_node {
 	bool enhanced_port0;
 	bool port_state_changed;
 	bool led;
+	bool is_written; /* @written_description is in use */
 	u8 packet_life;
 	u16 device_id;
 	u32 vendor_id;
@@ -28,7 +29,8 @@ struct sim_node {
 	u64 guid;
 	u64 system_guid;
 	char name[RNICPI_SIM_MAX_TEXT + 1];
-	char description[RNICPI_SIM_MAX_TEXT + 1];
+	char description[RNICPI_SIM_MAX_TEXT + 1]; /* as loaded */
+	char written_description[RNICPI_SIM_MAX_TEXT + 1];
 	struct sim_port ports[]; /* by number; only a switch uses port 0 */
 };
 
@@ -55,6 +57,11 @@ static inline bool sim_has_option(const struct sim_node *node, enum rnicpi_sim_o
 static inline bool sim_is_switch(const struct sim_node *node)
 {
 	return node->type == RNICPI_NODE_IB_SWITCH;
+}
+
+static inline const char *sim_node_description(const struct sim_node *node)
+{
+	return node->is_written ? node->written_description : node->description;
 }
 
 /* Returns NULL if there is no such port. */

@@ -30,7 +30,7 @@ void sim_port_init(struct sim_port *port, struct sim_node *node, u8 number)
 	port->phy.cable = sim_default_cable;
 	port->phy.active = port->phy.cable.rate;
 	port->phy.widths_enabled = U16_MAX;
-	port->phy.speeds_enabled = U8_MAX;
+	port->phy.speeds_enabled = U16_MAX;
 	port->ib.data_vls = RNICPI_SIM_DATA_VLS;
 	port->ib.vl_stall_count = DEFAULT_VL_STALL_COUNT;
 	port->ib.qos = sim_default_qos;
@@ -70,13 +70,27 @@ void sim_port_set_sl_to_vl(struct sim_port *port, const u8 *sl_to_vl)
 		memcpy(port->ib.sl_to_vl_by_input[i], sl_to_vl, SIM_SLS);
 }
 
+/* A drop is counted once, under its cause if that has a counter. */
+static u64 count_causes(struct sim_port *port, enum rnicpi_sim_port_counter total)
+{
+	const atomic64_t *counts = port->counts;
+
+	if (total == RNICPI_SIM_XMIT_DISCARDS)
+		return atomic64_read(&counts[RNICPI_SIM_INACTIVE_DISCARDS]) +
+		       atomic64_read(&counts[RNICPI_SIM_MTU_DISCARDS]) +
+		       atomic64_read(&counts[RNICPI_SIM_HOQ_DROPS]);
+	if (total == RNICPI_SIM_RELAY_ERRORS)
+		return atomic64_read(&counts[RNICPI_SIM_NO_VL_DROPS]);
+	return 0;
+}
+
 /* What crosses without a copy is counted once, by its sender, for both ends. */
 u64 sim_port_counter(struct sim_port *port, enum rnicpi_sim_port_counter counter)
 {
 	bool sent = counter == RNICPI_SIM_XMIT_PACKETS || counter == RNICPI_SIM_XMIT_BYTES;
 	bool bytes = counter == RNICPI_SIM_XMIT_BYTES || counter == RNICPI_SIM_RCV_BYTES;
 	struct sim_port *sender = sent ? port : port->peer;
-	u64 count = atomic64_read(&port->counts[counter]);
+	u64 count = atomic64_read(&port->counts[counter]) + count_causes(port, counter);
 	int cpu;
 
 	if (counter > RNICPI_SIM_RCV_BYTES || !sender)

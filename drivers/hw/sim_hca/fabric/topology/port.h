@@ -27,6 +27,7 @@ struct sim_rate {
 struct sim_cable {
 	struct sim_rate rate;
 	u8 mtu_shift;
+	u8 working_lanes; /* 0 if all work */
 	bool pulled;
 	u32 length_cm;
 };
@@ -36,7 +37,7 @@ struct sim_phy {
 	struct sim_cable cable;
 	struct sim_rate active;
 	u16 widths_enabled; /* bit n for n lanes */
-	u8 speeds_enabled; /* bit n - 1 for speed n */
+	u16 speeds_enabled; /* bit n - 1 for speed n */
 	bool disabled;
 };
 
@@ -176,6 +177,6 @@ u64 sim_port_counter(struct sim_port *port, enum rnicpi_sim_port_counter counter
 u32 sim_lane_mbps(struct sim_rate rate);
 u32 sim_data_mbps(struct sim_rate rate);
 u16 sim_widths_supported(const struct sim_port *port);
-u8 sim_speeds_supported(const struct sim_port *port);
+u16 sim_speeds_supported(const struct sim_port *port);
 
 #endif /* _SIM_PORT_H */

@@ -17,6 +17,7 @@ static const struct {
 	[RNICPI_SIM_EDR] = { 25000, 25000 },
 	[RNICPI_SIM_HDR] = { 50000, 50000 },
 	[RNICPI_SIM_NDR] = { 100000, 100000 },
+	[RNICPI_SIM_XDR] = { 200000, 200000 },
 };
 
 u32 sim_lane_mbps(struct sim_rate rate)
@@ -34,7 +35,7 @@ u16 sim_widths_supported(const struct sim_port *port)
 	return SIM_WIDTHS & GENMASK(port->phy.cable.rate.width, 0);
 }
 
-u8 sim_speeds_supported(const struct sim_port *port)
+u16 sim_speeds_supported(const struct sim_port *port)
 {
 	return GENMASK(port->phy.cable.rate.speed - 1, 0);
 }

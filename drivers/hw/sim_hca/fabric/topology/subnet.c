@@ -1,13 +1,36 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /*
- * Sorting a fabric's ports into subnets, by the prefixes that they were given.
+ * Sorting a fabric's ports into subnets, by the prefixes that they were given, and then by
+ * planes: the parts that no cable joins.
  */
+#include <linux/bitmap.h>
 #include <linux/bsearch.h>
 #include <linux/random.h>
 #include <linux/slab.h>
 #include <linux/sort.h>
 
 #include "fabric.h"
+
+/* A walk along the cables of planes. */
+struct walk {
+	unsigned long *seen; /* switches, by their index among the nodes */
+	struct sim_node **pending;
+	u32 count;
+	struct sim_subnet *plane;
+};
+
+static struct sim_subnet *add_subnet(struct sim_fabric *fabric, u64 prefix)
+{
+	struct sim_subnet *subnet = fabric->subnets + fabric->num_subnets;
+
+	if (fabric->num_subnets == RNICPI_SIM_MAX_SUBNETS)
+		return NULL;
+	fabric->num_subnets++;
+	subnet->fabric = fabric;
+	subnet->prefix = prefix;
+	subnet->identity = get_random_u32();
+	return subnet;
+}
 
 static struct sim_subnet *subnet_with(struct sim_fabric *fabric, u64 prefix)
 {
@@ -16,13 +39,7 @@ static struct sim_subnet *subnet_with(struct sim_fabric *fabric, u64 prefix)
 	sim_for_each_subnet(subnet, fabric)
 		if (subnet->prefix == prefix)
 			return subnet;
-	if (fabric->num_subnets == RNICPI_SIM_MAX_SUBNETS)
-		return NULL;
-	fabric->num_subnets++;
-	subnet->fabric = fabric;
-	subnet->prefix = prefix;
-	subnet->identity = get_random_u32();
-	return subnet;
+	return add_subnet(fabric, prefix);
 }
 
 static int assign(struct sim_fabric *fabric, struct sim_port *port)
@@ -45,6 +62,82 @@ static int assign(struct sim_fabric *fabric, struct sim_port *port)
 		return -E2BIG;
 	subnet->gateways[subnet->num_gateways++] = port;
 	return 0;
+}
+
+static void claim(struct walk *walk, struct sim_port *port)
+{
+	port->subnet->num_ports--;
+	port->subnet = walk->plane;
+	port->subnet->num_ports++;
+	if (sim_is_switch(port->node) && !__test_and_set_bit(port->node->index, walk->seen))
+		walk->pending[walk->count++] = port->node;
+}
+
+static void claim_plane(struct walk *walk, struct sim_port *first)
+{
+	claim(walk, first);
+	claim(walk, first->peer);
+	while (walk->count) {
+		struct sim_node *node = walk->pending[--walk->count];
+		struct sim_port *port;
+
+		sim_for_each_port(port, node) {
+			claim(walk, port);
+			if (port->peer)
+				claim(walk, port->peer);
+		}
+		cond_resched();
+	}
+}
+
+/* For an adapter's port, when they are taken in order. */
+static bool starts_a_plane(const struct walk *walk, const struct sim_port *port)
+{
+	const struct sim_port *peer = port->peer;
+
+	/* Routers know a subnet by its prefix alone. */
+	if (!peer || port->subnet->num_gateways)
+		return false;
+	if (sim_is_switch(peer->node))
+		return !test_bit(peer->node->index, walk->seen);
+	return peer->node == port->node ? peer->number > port->number :
+					  peer->node->index > port->node->index;
+}
+
+/* A subnet keeps its first plane, and those that come when there can be no more subnets. */
+static void walk_planes(struct walk *walk, struct sim_fabric *fabric)
+{
+	DECLARE_BITMAP(has_first, RNICPI_SIM_MAX_SUBNETS) = {};
+	struct sim_node *node;
+	struct sim_port *port;
+
+	sim_for_each_node(node, fabric) {
+		sim_for_each_port(port, node) {
+			if (!sim_is_adapter(node) || !starts_a_plane(walk, port))
+				continue;
+			walk->plane = port->subnet;
+			if (__test_and_set_bit(port->subnet - fabric->subnets, has_first))
+				walk->plane = add_subnet(fabric, port->subnet->prefix);
+			if (!walk->plane)
+				return;
+			claim_plane(walk, port);
+		}
+	}
+}
+
+static int split_planes(struct sim_fabric *fabric)
+{
+	struct walk walk = {
+		.seen = bitmap_zalloc(fabric->num_nodes, GFP_KERNEL),
+		.pending = kvcalloc(fabric->num_switches, sizeof(*walk.pending), GFP_KERNEL),
+	};
+	int err = walk.seen && walk.pending ? 0 : -ENOMEM;
+
+	if (!err)
+		walk_planes(&walk, fabric);
+	kvfree(walk.pending);
+	bitmap_free(walk.seen);
+	return err;
 }
 
 static void enlist(struct sim_port *port)
@@ -103,7 +196,8 @@ int sim_subnets_create(struct sim_fabric *fabric)
 		cond_resched();
 	}
 	if (!fabric->num_subnets)
-		subnet_with(fabric, SIM_LINK_LOCAL_PREFIX);
+		add_subnet(fabric, SIM_LINK_LOCAL_PREFIX);
+	err = err ?: split_planes(fabric);
 	sim_for_each_subnet(subnet, fabric)
 		err = err ?: make_lists(subnet);
 	if (err)

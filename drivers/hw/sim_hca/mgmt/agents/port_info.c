@@ -29,12 +29,22 @@
 #define BASIC_SPEEDS		GENMASK(RNICPI_SIM_QDR - 1, 0)
 #define FDR10_SPEED		BIT(RNICPI_SIM_FDR10 - 1)
 #define EXTENDED_SPEEDS		GENMASK(RNICPI_SIM_NDR - 1, RNICPI_SIM_FDR - 1)
+#define XDR_SPEED		BIT(RNICPI_SIM_XDR - 1)
+
+/* The second set of extended speeds, of which XDR is the first. */
+#define SPEEDS2_OFFSET		56
+#define XDR_ACTIVE		BIT(5)
+#define XDR_SUPPORTED		BIT(3)
+#define XDR_ENABLED		BIT(0)
+#define SPEEDS2_ENABLED		GENMASK(2, 0)
 
 #define CAPS                                                                                \
 	(IB_PORT_TRAP_SUP | IB_PORT_SL_MAP_SUP | IB_PORT_LED_INFO_SUP |                     \
 	 IB_PORT_SYS_IMAGE_GUID_SUP | IB_PORT_EXTENDED_SPEEDS_SUP | IB_PORT_CAP_MASK2_SUP | \
 	 IB_PORT_CAP_MASK_NOTICE_SUP)
-#define CAPS2 (IB_PORT_LINK_WIDTH_2X_SUP | IB_PORT_LINK_SPEED_HDR_SUP | IB_PORT_LINK_SPEED_NDR_SUP)
+#define CAPS2                                                                                  \
+	(IB_PORT_LINK_WIDTH_2X_SUP | IB_PORT_LINK_SPEED_HDR_SUP | IB_PORT_LINK_SPEED_NDR_SUP | \
+	 IB_PORT_EXTENDED_SPEEDS2_SUP | IB_PORT_LINK_SPEED_XDR_SUP)
 
 /* The kernel's own definition stops short of the extended speeds. */
 struct port_info_tail {
@@ -108,8 +118,9 @@ static void get_address(const struct sim_port *port, struct ib_port_info *info, 
 static void get_link(const struct sim_port *port, struct ib_port_info *info)
 {
 	struct port_info_tail *tail = (void *)info + TAIL_OFFSET;
-	u8 supported = sim_speeds_supported(port), enabled = supported & port->phy.speeds_enabled;
-	u8 active = BIT(port->phy.active.speed - 1);
+	u16 supported = sim_speeds_supported(port), enabled = supported & port->phy.speeds_enabled;
+	/* To a tool that knows no XDR, it is NDR. */
+	u16 active = BIT(min_t(u8, port->phy.active.speed, RNICPI_SIM_NDR) - 1);
 
 	info->link_width_supported = encode_widths(sim_widths_supported(port));
 	info->link_width_enabled =
@@ -125,6 +136,9 @@ static void get_link(const struct sim_port *port, struct ib_port_info *info)
 		FIELD_PREP(HIGH_NIBBLE, FIELD_GET(EXTENDED_SPEEDS, active)) |
 		FIELD_GET(EXTENDED_SPEEDS, supported);
 	tail->extended_enabled = FIELD_GET(EXTENDED_SPEEDS, enabled);
+	((u8 *)info)[SPEEDS2_OFFSET] = (port->phy.active.speed == RNICPI_SIM_XDR ? XDR_ACTIVE : 0) |
+				       (supported & XDR_SPEED ? XDR_SUPPORTED : 0) |
+				       (enabled & XDR_SPEED ? XDR_ENABLED : 0);
 
 	info->neighbormtu_mastersmsl =
 		FIELD_PREP(HIGH_NIBBLE, port->link.mtu_shift - SIM_MTU_CODE_BIAS);
@@ -165,7 +179,7 @@ static bool link_is_valid(const struct sim_port *port, const struct ib_port_info
 	u8 mtu = FIELD_GET(HIGH_NIBBLE, new->neighbormtu_mastersmsl);
 	u8 basic = new->linkspeedactive_enabled & LOW_NIBBLE;
 	u8 extended = tail->extended_enabled & FIVE_BITS;
-	u8 speeds = sim_speeds_supported(port);
+	u16 speeds = sim_speeds_supported(port);
 
 	return (new->link_width_enabled == ALL_WIDTHS ||
 		!(new->link_width_enabled & ~encode_widths(sim_widths_supported(port)))) &&
@@ -212,20 +226,26 @@ static void set_rates(struct sim_port *port, const struct ib_port_info *new)
 	const struct port_info_tail *tail = (const void *)new + TAIL_OFFSET;
 	u8 basic = new->linkspeedactive_enabled & BASIC_SPEEDS;
 	u8 extended = tail->extended_enabled & FIVE_BITS;
-	u8 speeds = port->phy.speeds_enabled, supported = sim_speeds_supported(port);
+	u8 second = ((const u8 *)new)[SPEEDS2_OFFSET] & SPEEDS2_ENABLED;
+	u16 speeds = port->phy.speeds_enabled, supported = sim_speeds_supported(port);
 	u16 widths = decode_widths(new->link_width_enabled);
 
 	/* To enable all that this cable supports leaves a better cable free to do more. */
 	if (widths)
 		port->phy.widths_enabled = sim_widths_supported(port) & ~widths ? widths : U16_MAX;
 	if (basic)
-		speeds = (speeds & EXTENDED_SPEEDS) | basic |
+		speeds = (speeds & (EXTENDED_SPEEDS | XDR_SPEED)) | basic |
 			 (basic & BIT(RNICPI_SIM_QDR - 1) ? FDR10_SPEED : 0);
 	if (extended)
 		speeds = (speeds & ~EXTENDED_SPEEDS) |
 			 FIELD_PREP(EXTENDED_SPEEDS,
 				    extended == NO_EXTENDED_SPEEDS ? 0 : extended & LOW_NIBBLE);
-	port->phy.speeds_enabled = supported & ~speeds ? speeds : U8_MAX;
+	/* A manager that knows no XDR holds a link to a slower speed by disabling NDR. */
+	if (!(speeds & BIT(RNICPI_SIM_NDR - 1)) || (second && !(second & XDR_ENABLED)))
+		speeds &= ~XDR_SPEED;
+	else if (second || !(port->phy.speeds_enabled & BIT(RNICPI_SIM_NDR - 1)))
+		speeds |= XDR_SPEED;
+	port->phy.speeds_enabled = supported & ~speeds ? speeds : U16_MAX;
 }
 
 static void set_link(struct sim_port *port, const struct ib_port_info *new)

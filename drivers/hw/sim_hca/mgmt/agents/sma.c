@@ -39,15 +39,15 @@ struct sm_info {
 	u8 priority_state;
 } __packed;
 
-static u16 node_description(const struct sma_call *call)
+u16 sma_node_description(const struct sma_call *call)
 {
-	const char *text = call->port->node->description;
+	const char *text = sim_node_description(call->port->node);
 
 	memcpy(call->get, text, strnlen(text, IB_SMP_DATA_SIZE));
 	return call->set ? SMA_UNSUPPORTED : 0;
 }
 
-static u16 node_info(const struct sma_call *call)
+u16 sma_node_info(const struct sma_call *call)
 {
 	const struct sim_node *node = call->port->node;
 	struct ib_node_info *info = call->get;
@@ -120,8 +120,8 @@ static u16 run_attribute(__be16 attribute, const struct sma_call *call)
 		__be16 id;
 		u16 (*run)(const struct sma_call *call);
 	} attributes[] = {
-		{ IB_SMP_ATTR_NODE_DESC, node_description },
-		{ IB_SMP_ATTR_NODE_INFO, node_info },
+		{ IB_SMP_ATTR_NODE_DESC, sma_node_description },
+		{ IB_SMP_ATTR_NODE_INFO, sma_node_info },
 		{ IB_SMP_ATTR_SWITCH_INFO, switch_info },
 		{ IB_SMP_ATTR_GUID_INFO, sma_guid_info },
 		{ IB_SMP_ATTR_PORT_INFO, sma_port_info },

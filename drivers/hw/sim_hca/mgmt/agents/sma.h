@@ -38,6 +38,10 @@ static inline struct sim_port *sma_port(const struct sma_call *call, u32 number)
 
 /* Each returns the MAD's status. */
 
+/* sma.c */
+u16 sma_node_description(const struct sma_call *call);
+u16 sma_node_info(const struct sma_call *call);
+
 /* port_info.c */
 u16 sma_port_info(const struct sma_call *call);
 u16 sma_vendor_port_info(const struct sma_call *call);

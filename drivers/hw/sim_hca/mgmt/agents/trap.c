@@ -9,10 +9,14 @@
 
 #define TRIES		5
 #define RESEND_JIFFIES	HZ
+/* In trap 144. */
+#define OTHER_CHANGES		BIT(0)
+#define DESCRIPTION_CHANGED	BIT(0)
 
 enum trap_kind {
 	TRAP_LINK,
 	TRAP_CAPABILITY,
+	TRAP_DESCRIPTION,
 	TRAP_M_KEY,
 	TRAP_PKEY,
 	TRAP_QKEY,
@@ -24,6 +28,7 @@ static const struct {
 } kinds[] = {
 	[TRAP_LINK] = { 128, IB_NOTICE_TYPE_URGENT },
 	[TRAP_CAPABILITY] = { 144, IB_NOTICE_TYPE_INFO },
+	[TRAP_DESCRIPTION] = { 144, IB_NOTICE_TYPE_INFO },
 	[TRAP_M_KEY] = { 256, IB_NOTICE_TYPE_SECURITY },
 	[TRAP_PKEY] = { 257, IB_NOTICE_TYPE_SECURITY },
 	[TRAP_QKEY] = { 258, IB_NOTICE_TYPE_SECURITY },
@@ -42,6 +47,7 @@ struct notice {
 			__be16 lid;
 			__be16 other_changes;
 			__be32 cap_mask;
+			__be16 changes;
 		} __packed capability;
 		struct {
 			__be16 reserved;
@@ -115,6 +121,17 @@ void sim_trap_capability_change(struct sim_port *port)
 {
 	raise(port, TRAP_CAPABILITY,
 	      &(struct notice){ .capability.lid = cpu_to_be16(port->link.lid) });
+}
+
+void sim_trap_description_change(struct sim_port *port)
+{
+	const struct notice notice = {
+		.capability.lid = cpu_to_be16(port->link.lid),
+		.capability.other_changes = cpu_to_be16(OTHER_CHANGES),
+		.capability.changes = cpu_to_be16(DESCRIPTION_CHANGED),
+	};
+
+	raise(port, TRAP_DESCRIPTION, &notice);
 }
 
 /* It stops at its largest value. Packets may race on it, and then count once. */
@@ -196,7 +213,7 @@ static void trap_send(struct trap *trap)
 	put_unaligned_be24(port->node->type, notice->producer);
 	notice->number = cpu_to_be16(kinds[trap->kind].number);
 	notice->issuer_lid = cpu_to_be16(port->link.lid);
-	if (trap->kind == TRAP_CAPABILITY)
+	if (trap->kind == TRAP_CAPABILITY || trap->kind == TRAP_DESCRIPTION)
 		notice->capability.cap_mask = cpu_to_be32(sim_port_cap_mask(port));
 	memcpy(smp.data, notice, sizeof(*notice));
 	sim_mad_send(port->node, &to, (const struct ib_mad *)&smp);

@@ -13,6 +13,7 @@
 #define RESEND_JIFFIES		(HZ / 2)
 #define RESPONSE_TIME		18
 #define CAP_MULTICAST		BIT(9)
+#define CAP_MASK_MATCH		BIT(13)
 #define CAP2_SEND_ONLY_FULL	BIT(12)
 
 struct transfer {
@@ -51,7 +52,7 @@ static u16 class_port_info(struct sa_call *call)
 	struct ib_class_port_info info = {
 		.base_version = IB_MGMT_BASE_VERSION,
 		.class_version = RNICPI_SA_CLASS_VERSION,
-		.capability_mask = cpu_to_be16(CAP_MULTICAST),
+		.capability_mask = cpu_to_be16(CAP_MULTICAST | CAP_MASK_MATCH),
 	};
 
 	if (call->method != IB_MGMT_METHOD_GET)
@@ -71,6 +72,10 @@ static u16 serve(struct sa_call *call, const struct ib_mad_hdr *header)
 		return IB_MGMT_MAD_STATUS_UNSUPPORTED_METHOD;
 	if (header->attr_id == IB_MGMT_CLASSPORTINFO_ATTR_ID)
 		return class_port_info(call);
+	if (header->attr_id == cpu_to_be16(RNICPI_SA_NODE_RECORD))
+		return sa_node_records(call);
+	if (header->attr_id == cpu_to_be16(RNICPI_SA_PORT_RECORD))
+		return sa_port_records(call);
 	if (header->attr_id == cpu_to_be16(RNICPI_SA_PATH_RECORD))
 		return sa_path_records(call);
 	if (header->attr_id == cpu_to_be16(RNICPI_SA_MEMBER_RECORD))
@@ -169,6 +174,7 @@ static bool answer(struct sim_mgmt *mgmt, const struct sim_mad *item, bool may_t
 		.sm = item->port->subnet->sm,
 		.asker = port_with_lid(item->port->subnet, item->from.av.dlid),
 		.method = request->mad_hdr.method,
+		.modifier = be32_to_cpu(request->mad_hdr.attr_mod),
 		.components = be64_to_cpu((__force __be64)request->sa_hdr.comp_mask),
 		.query = request->data,
 		.size = IB_MGMT_SA_HDR,

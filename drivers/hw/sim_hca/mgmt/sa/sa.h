@@ -12,6 +12,7 @@
  * @sm: the manager whose SA is asked
  * @asker: the port that sent it
  * @method: its method
+ * @modifier: its attribute's
  * @components: which fields of @query it sets
  * @query: its record
  * @reply: the headers and the records so far
@@ -22,6 +23,7 @@ struct sa_call {
 	struct sim_sm *sm;
 	struct sim_port *asker;
 	u8 method;
+	u32 modifier;
 	u64 components;
 	const void *query;
 	struct ib_sa_mad *reply;
@@ -47,6 +49,8 @@ u8 sa_reverse_path_bits(const struct sim_port *from, const struct sim_port *to, 
 u8 sa_furthest_bits(const struct sim_port *from, const struct sim_port *to);
 
 /* Each returns the MAD's status. */
+u16 sa_node_records(struct sa_call *call);
+u16 sa_port_records(struct sa_call *call);
 u16 sa_path_records(struct sa_call *call);
 u16 sa_member_records(struct sa_call *call);
 

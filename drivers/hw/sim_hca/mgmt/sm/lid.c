@@ -49,7 +49,29 @@ static bool fill(struct plan *plan, struct sim_subnet *subnet, bool switches)
 	return true;
 }
 
-static bool attempt(struct plan *plan, struct sim_subnet *subnet, bool keep)
+static void avoid(struct plan *plan, u32 lid, u32 count)
+{
+	if (lid && lid + count <= SIM_FIRST_MULTICAST_LID)
+		bitmap_set(plan->taken, lid, count);
+}
+
+/* Or a program that mixes two planes up could reach itself, and seem to work. */
+static void avoid_other_planes(struct plan *plan, const struct sim_subnet *subnet)
+{
+	struct sim_subnet *other;
+	struct sim_port *port;
+
+	sim_for_each_subnet(other, subnet->fabric) {
+		if (other == subnet || other->prefix != subnet->prefix)
+			continue;
+		sim_for_each_subnet_port(port, other) {
+			avoid(plan, port->link.lid, BIT(port->link.lmc));
+			avoid(plan, port->mgmt->planned_lid, lids_wanted(plan, port));
+		}
+	}
+}
+
+static bool attempt(struct plan *plan, struct sim_subnet *subnet, bool keep, bool apart)
 {
 	struct sim_port *port;
 
@@ -61,6 +83,8 @@ static bool attempt(struct plan *plan, struct sim_subnet *subnet, bool keep)
 		if (keep && sim_port_takes_lid(port))
 			take(plan, port, port->link.lid);
 	}
+	if (apart)
+		avoid_other_planes(plan, subnet);
 	return fill(plan, subnet, true) && fill(plan, subnet, false);
 }
 
@@ -76,7 +100,8 @@ int sim_lids_plan(struct sim_subnet *subnet, u8 lmc)
 	if (!plan.taken)
 		return -ENOMEM;
 	/* The LIDs that are kept may leave gaps too small to use. */
-	fits = attempt(&plan, subnet, true) || attempt(&plan, subnet, false);
+	fits = attempt(&plan, subnet, true, true) || attempt(&plan, subnet, true, false) ||
+	       attempt(&plan, subnet, false, false);
 	bitmap_free(plan.taken);
 	return fits ? plan.top : -ENOSPC;
 }
