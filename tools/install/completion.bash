@@ -13,8 +13,11 @@ _rnicpi_words()
 	case $4:$2:$3 in
 	1:*) "$1" --help | sed -nE 's/^  ([a-z]+) .*/\1/p' ;;
 	2:perf:*) echo {send,write,read,atomic}_{lat,bw} connect memcpy ;;
+	2:cluster:*) echo up exec stop start down ;;
+	3:cluster:exec | 3:cluster:st*) ls /run/rnicpi/hosts 2>/dev/null ;;
 	2:host:*) echo add del ;;
-	2:ipoib:*) echo add set del show ;;
+	2:ipoib:*) echo add set del defaults show ;;
+	3:ipoib:defaults) echo on off ;;
 	2:fabric:*) echo load check dump draw generate show set ;;
 	2:link:*) echo set ;;
 	2:route:*) echo show add del set long-haul ;;
@@ -30,7 +33,7 @@ _rnicpi_words()
 		_rnicpi_devices "$1"
 		;;
 	*:link:set) echo tx rx down up width speed mtu length clear seed delay opcode stall-vl loss \
-		{corrupt,duplicate,reorder}{,-nth} drop-nth ;;
+		{corrupt,duplicate,reorder}{,-nth} drop-nth flap lanes {symbol,integrity}-errors recoveries ;;
 	3:host:del) ls /run/netns 2>/dev/null ;;
 	*:host:add | *:ipoib:add | *:ipoib:set) echo mode pkey scope qkey mtu ;;
 	esac

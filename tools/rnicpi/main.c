@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "cluster/cluster.h"
 #include "lib/command.h"
 
 static const struct command *const commands[] = {
@@ -14,6 +15,7 @@ static const struct command *const commands[] = {
 	&bypass_command,
 	&sanitize_command,
 	&sdp_command,
+	&cluster_command,
 	&host_command,
 	&ipoib_command,
 	&fabric_command,
@@ -56,7 +58,8 @@ static void run_command(int argc, char **argv)
 			fputs(command->help, stdout);
 			return;
 		}
-		if (command->takes_command)
+		if (command->takes_command ||
+		    (i == 2 && command->command_after && !strcmp(argv[1], command->command_after)))
 			break;
 	}
 	set_command_name(command->name);
@@ -66,6 +69,10 @@ static void run_command(int argc, char **argv)
 int main(int argc, char **argv)
 {
 	use_utf8();
+	if (argc && !strcmp(basename(*argv), RSH_NAME))
+		cluster_rsh(argv + 1);
+	if (argc && !strcmp(*argv, AGENT_NAME))
+		agent_run();
 	if (argc < 2)
 		usage_error("no command given");
 	if (asks_for_help(argv[1]))

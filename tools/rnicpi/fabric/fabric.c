@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "fabric.h"
+#include "host/interface.h"
 #include "lib/command.h"
 #include "lib/progress.h"
 #include "topology/topology.h"
@@ -13,27 +14,9 @@
 
 static void read_file(struct topology *topology, int argc, char **argv)
 {
-	struct topology_file file = {
-		.stream = stdin,
-		.name = "(standard input)",
-		.warnings = stderr,
-		.may_include = true,
-	};
-
 	if (argc != 2)
 		usage_error("expected '%s FILE'", argv[0]);
-	if (strcmp(argv[1], "-") != 0) {
-		file.name = argv[1];
-		file.stream = fopen(file.name, "re");
-		if (!file.stream)
-			die("cannot open %s: %m", file.name);
-	}
-	/* With the place first, as a compiler has it, so that an editor can go there. */
-	if (!topology_read(topology, &file)) {
-		fprintf(stderr, "%s\n", file.error);
-		exit(EXIT_FAILURE);
-	}
-	fclose(file.stream);
+	topology_open(topology, argv[1]);
 }
 
 static void print_summary(const struct topology *topology)
@@ -64,6 +47,7 @@ static void load(int argc, char **argv)
 		progress_start("bringing up %u nodes", topology.count);
 	topology_load(&topology);
 	progress_end();
+	forget_default_interfaces();
 	print_summary(&topology);
 	topology_free(&topology);
 }

@@ -23,7 +23,7 @@ static void print_fabric(struct json_object *fabric)
 	printf("switches %s, adapters %s, cables %s (%s active)\n", get_text(fabric, "switches"),
 	       get_text(fabric, "adapters"), get_text(fabric, "cables"),
 	       get_text(fabric, "active_cables"));
-	if (get_real(fabric, "routers"))
+	if (get_real(fabric, "routers") || get_real(fabric, "subnets") > 1)
 		printf("routers %s, subnets %s\n", get_text(fabric, "routers"),
 		       get_text(fabric, "subnets"));
 	printf(LABEL "%s\n", "manager",
@@ -59,6 +59,8 @@ static void print_faults(struct json_object *faults)
 	if (get_real(faults, "delay_ns"))
 		printf(LABEL "%s\n", "delay",
 		       format_quantity(get_real(faults, "delay_ns"), time_units).text);
+	if (get_real(faults, "lanes"))
+		printf(LABEL "at most %s\n", "lanes", get_text(faults, "lanes"));
 	if (json_object_array_length(get(faults, "stalled_vls")))
 		print_words("stall-vl", get(faults, "stalled_vls"));
 }

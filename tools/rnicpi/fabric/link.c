@@ -1,13 +1,21 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /* rnicpi link: the state, rate and faults of the simulated cables. */
+#include <signal.h>
 #include <string.h>
+#include <time.h>
 
+#include "fabric.h"
 #include "lib/command.h"
 #include "lib/default_port.h"
 #include "lib/quantity.h"
 #include "lib/setting.h"
 #include "opcode.h"
 #include "topology/cable.h"
+
+#define NS_PER_SECOND 1000000000
+
+/* How long the cable is out before the rest of the command takes effect, if it flaps. */
+static struct timespec flap_time = { .tv_sec = -1 };
 
 static _Noreturn void bad_value(const struct setting *setting, const char *needs, const char *value)
 {
@@ -40,13 +48,32 @@ static void put_seed(struct request *request, const struct setting *setting, cha
 	sim_put_u64(request, setting->attr, parse_number(setting->name, value, 0, UINT64_MAX));
 }
 
+static uint64_t parse_time(const struct setting *setting, const char *value)
+{
+	uint64_t time;
+
+	if (!read_quantity(value, time_units, RNICPI_SIM_MAX_DELAY_NS, &time))
+		bad_value(setting, "a time in ns, us, ms or s, up to 60s", value);
+	return time;
+}
+
 static void put_delay(struct request *request, const struct setting *setting, char *value)
 {
-	uint64_t delay;
+	sim_put_u64(request, setting->attr, parse_time(setting, value));
+}
 
-	if (!read_quantity(value, time_units, RNICPI_SIM_MAX_DELAY_NS, &delay))
-		bad_value(setting, "a time in ns, us, ms or s, up to 60s", value);
-	sim_put_u64(request, setting->attr, delay);
+static void put_flap(struct request *request, const struct setting *setting, char *value)
+{
+	uint64_t time = parse_time(setting, value);
+
+	flap_time = (struct timespec){ time / NS_PER_SECOND, time % NS_PER_SECOND };
+	sim_put_u32(request, setting->attr, true);
+}
+
+static void put_working_lanes(struct request *request, const struct setting *setting, char *value)
+{
+	sim_put_u32(request, setting->attr,
+		    strcmp(value, "all") != 0 ? parse_number(setting->name, value, 1, 12) : 0);
 }
 
 static void put_opcode(struct request *request, const struct setting *setting, char *value)
@@ -54,7 +81,7 @@ static void put_opcode(struct request *request, const struct setting *setting, c
 	sim_put_u32(request, setting->attr, parse_opcode(value));
 }
 
-static void put_lanes(struct request *request, const struct setting *setting, char *value)
+static void put_vls(struct request *request, const struct setting *setting, char *value)
 {
 	char *list = strcmp(value, "none") != 0 ? value : NULL;
 	uint32_t lanes = 0;
@@ -101,6 +128,14 @@ static void put_length(struct request *request, const struct setting *setting, c
 static const struct setting settings[] = {
 	{ "up", RNICPI_SIM_ATTR_UP, .put = put_state, .alone = true },
 	{ "down", RNICPI_SIM_ATTR_UP, .put = put_state, .alone = true },
+	{ "flap", RNICPI_SIM_ATTR_UP, .put = put_flap },
+	{ "lanes", RNICPI_SIM_ATTR_WORKING_LANES, .put = put_working_lanes },
+	{ "symbol-errors", RNICPI_SIM_ATTR_SYMBOL_ERRORS, .put = put_number_setting,
+	  .max = UINT32_MAX },
+	{ "recoveries", RNICPI_SIM_ATTR_RECOVERIES, .put = put_number_setting,
+	  .max = UINT32_MAX },
+	{ "integrity-errors", RNICPI_SIM_ATTR_INTEGRITY_ERRORS, .put = put_number_setting,
+	  .max = UINT32_MAX },
 	{ "clear", RNICPI_SIM_ATTR_CLEAR, .put = put_flag, .alone = true },
 	{ "loss", RNICPI_SIM_ATTR_DROP_RATE, .put = put_chance },
 	{ "corrupt", RNICPI_SIM_ATTR_CORRUPT_RATE, .put = put_chance },
@@ -117,7 +152,7 @@ static const struct setting settings[] = {
 	{ "corrupt-nth", RNICPI_SIM_ATTR_CORRUPT_NTH, .put = put_number_setting,
 	  .max = UINT32_MAX },
 	{ "opcode", RNICPI_SIM_ATTR_OPCODE, .put = put_opcode },
-	{ "stall-vl", RNICPI_SIM_ATTR_STALLED_VLS, .put = put_lanes },
+	{ "stall-vl", RNICPI_SIM_ATTR_STALLED_VLS, .put = put_vls },
 	{ "width", RNICPI_SIM_ATTR_WIDTH, .put = put_width },
 	{ "speed", RNICPI_SIM_ATTR_SPEED, .put = put_speed },
 	{ "mtu", RNICPI_SIM_ATTR_MTU, .put = put_mtu },
@@ -150,6 +185,36 @@ static void check_opcode(char **words)
 		usage_error("opcode needs a fault such as drop-nth in the same command");
 }
 
+static void start_at(struct request *request, struct port_name name)
+{
+	sim_start(request, RNICPI_SIM_CMD_LINK_SET);
+	sim_put_string(request, RNICPI_SIM_ATTR_NODE, name.device);
+	sim_put_u32(request, RNICPI_SIM_ATTR_PORT, name.port ?: 1);
+}
+
+void link_plug(struct port_name name, bool up)
+{
+	struct request request;
+
+	start_at(&request, name);
+	sim_put_u32(&request, RNICPI_SIM_ATTR_UP, up);
+	sim_call(&request);
+}
+
+/* A signal cuts the outage short, and does not leave the cable out. */
+static void flap(struct port_name name, struct request *rest)
+{
+	sigset_t signals = hold_signals();
+	int caught;
+
+	link_plug(name, false);
+	caught = sigtimedwait(&signals, NULL, &flap_time);
+	sim_call(rest);
+	if (caught > 0)
+		raise(caught);
+	sigprocmask(SIG_UNBLOCK, &signals, NULL);
+}
+
 static void run_link(int argc, char **argv)
 {
 	struct request request;
@@ -160,12 +225,13 @@ static void run_link(int argc, char **argv)
 	name = parse_node_port(argv[2]);
 	/* Not the first that is active, or "up" would miss the cable that "down" pulled. */
 	name.port = name.port ?: first_cabled_port(name.device);
-	sim_start(&request, RNICPI_SIM_CMD_LINK_SET);
-	sim_put_string(&request, RNICPI_SIM_ATTR_NODE, name.device);
-	sim_put_u32(&request, RNICPI_SIM_ATTR_PORT, name.port ?: 1);
+	start_at(&request, name);
 	put_settings(&request, settings, put_direction(&request, argv + 3), NULL);
 	check_opcode(argv + 3);
-	sim_call(&request);
+	if (flap_time.tv_sec < 0)
+		sim_call(&request);
+	else
+		flap(name, &request);
 }
 
 const struct command link_command = {
@@ -177,6 +243,8 @@ const struct command link_command = {
 		"a node's name, GUID or description. What is not named stays. Needs CAP_NET_ADMIN.\n"
 		"\n"
 		"  down, up          pull the cable, or plug it in\n"
+		"  flap TIME         pull it, and plug it in after so long\n"
+		"  lanes N|all       only N lanes work, so the link comes back narrower\n"
 		"  width 4x          " WIDTH_NAMES "\n"
 		"  speed QDR         " SPEED_NAMES "\n"
 		"  mtu N             " MTU_NAMES "\n"
@@ -194,6 +262,8 @@ const struct command link_command = {
 		"                    corrupt-nth, duplicate-nth and reorder-nth\n"
 		"  opcode NAME|N     those four count only such packets, say rc-write-last\n"
 		"  delay TIME        add to each packet's journey, say 50us\n"
-		"  stall-vl V,...    with timing, withhold these lanes' credits; or none\n",
+		"  stall-vl V,...    with timing, withhold these lanes' credits; or none\n"
+		"  symbol-errors N   the receiving port counts N more. Likewise recoveries and\n"
+		"                    integrity-errors\n",
 	.run = run_link,
 };

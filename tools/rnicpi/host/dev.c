@@ -6,6 +6,9 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "cluster/cluster.h"
+#include "host.h"
+#include "interface.h"
 #include "lib/command.h"
 #include "lib/netlink.h"
 
@@ -18,22 +21,8 @@ static const char *const failures[] = {
 
 static void attach(const char *node)
 {
-	struct request request;
-	struct reply reply;
-
-	sim_start(&request, RNICPI_SIM_CMD_DEV_ATTACH);
-	sim_put_string(&request, RNICPI_SIM_ATTR_NODE, node);
-	sim_ask(&request, &reply);
-	puts(sim_get_string(&reply, RNICPI_SIM_ATTR_DEVICE));
-}
-
-static void detach(const char *device)
-{
-	struct request request;
-
-	sim_start(&request, RNICPI_SIM_CMD_DEV_DETACH);
-	sim_put_string(&request, RNICPI_SIM_ATTR_DEVICE, device);
-	sim_call(&request);
+	puts(adapter_attach(node, NULL));
+	restore_default_interfaces();
 }
 
 static void start_on_interface(struct request *request, enum rnicpi_net_cmd command,
@@ -86,6 +75,10 @@ static void fail(const char *device, char **words)
 		sim_put_u32(&request, RNICPI_SIM_ATTR_QPN,
 			    parse_number("the QP", words[1], 0, RNICPI_QPN_MASK));
 	sim_call(&request);
+	if (*words)
+		return;
+	restore_default_interfaces();
+	cluster_restore_interface(device);
 }
 
 static void run_dev(int argc, char **argv)
@@ -97,7 +90,7 @@ static void run_dev(int argc, char **argv)
 	else if (argc == 3 && !strcmp(argv[1], "attach"))
 		attach(argv[2]);
 	else if (argc == 3 && !strcmp(argv[1], "detach"))
-		detach(argv[2]);
+		adapter_detach(argv[2]);
 	else if ((argc == 3 || argc == 5) && !strcmp(argv[1], "fail"))
 		fail(argv[2], argv + 3);
 	else

@@ -2,80 +2,32 @@
 /* rnicpi host: a network namespace that stands for a node of a cluster. */
 #include <arpa/inet.h>
 #include <errno.h>
-#include <fcntl.h>
-#include <limits.h>
-#include <linux/capability.h>
-#include <rnicpi/verbs.h>
-#include <sched.h>
-#include <spawn.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/wait.h>
-#include <unistd.h>
 
+#include "host.h"
 #include "interface.h"
 #include "lib/command.h"
 #include "lib/default_port.h"
-#include "lib/timing.h"
 
 #define INTERFACE	"ib0"
-#define NAMESPACES	"/run/netns"
 #define IPV6_MIN_MTU	1280
-#define CARRIER_LOOKS	1000
-#define LOOK_SECONDS	0.01
-
-/* Returns whether the program succeeded. If not, it has said why. */
-#define run(...) run_program((const char *[]){ __VA_ARGS__, NULL })
 
 static const char *unfinished;
 
-static bool run_program(const char **command)
-{
-	int error, status;
-	pid_t child;
-
-	error = posix_spawnp(&child, *command, NULL, NULL, (char **)command, environ);
-	if (error == ENOENT)
-		notice("%s is not in PATH; install %s", *command,
-		       strcmp(*command, "ip") != 0 ? "kmod" : "iproute2");
-	else if (error)
-		notice("cannot run %s: %s", *command, strerror(error));
-	return !error && waitpid(child, &status, 0) == child && !status;
-}
-
 static void remove_unfinished(void)
 {
-	if (unfinished)
-		run("ip", "netns", "delete", unfinished);
-}
-
-/* Returns 0, ENOENT, or EINVAL for a file whose namespace has gone. */
-static int enter_host(const char *name)
-{
-	char path[sizeof(NAMESPACES "/") + NAME_MAX];
-	int fd, error;
-
-	snprintf(path, sizeof(path), NAMESPACES "/%s", name);
-	fd = open(path, O_RDONLY | O_CLOEXEC);
-	error = fd < 0 || setns(fd, CLONE_NEWNET) ? errno : 0;
-	if (error && error != ENOENT && error != EINVAL)
-		die("cannot enter %s: %m", path);
-	if (fd >= 0)
-		close(fd);
-	return error;
-}
-
-static void need_root(void)
-{
-	if (!has_capability(CAP_SYS_ADMIN) || !has_capability(CAP_NET_ADMIN))
-		die("this needs CAP_SYS_ADMIN and CAP_NET_ADMIN; run it as root");
+	if (!unfinished)
+		return;
+	host_destroy(unfinished);
+	publish_hosts();
 }
 
 static void refuse_taken_name(const char *name)
 {
 	struct interface interface;
-	int error = enter_host(name);
+	int error = host_join_network(name);
 
 	if (error == ENOENT)
 		return;
@@ -86,15 +38,7 @@ static void refuse_taken_name(const char *name)
 	    ", as a host does after a fabric load; run 'rnicpi host del %s' first", name, name);
 }
 
-static void check_name(const char *name)
-{
-	if (!*name || *name == '-' || *name == '.' || strchr(name, '/') ||
-	    strlen(name) >= NAME_MAX)
-		usage_error("'%s' cannot name a host", name);
-}
-
-/* An IPv4 address is mapped into IPv6. */
-static struct in6_addr parse_address(const char *text)
+static struct address parse_address(const char *text)
 {
 	const char *slash = strchr(text, '/');
 	char *host = allocated(strndup(text, strcspn(text, "/")));
@@ -104,9 +48,10 @@ static struct in6_addr parse_address(const char *text)
 	if (!slash || (ipv6 ? inet_pton(AF_INET6, host, &address) :
 			      inet_pton(AF_INET, host, &address.s6_addr32[3])) != 1)
 		usage_error("expected a setting or ADDR/LEN, such as 10.0.0.1/24, not '%s'", text);
-	parse_number("the prefix length", slash + 1, 0, ipv6 ? 128 : 32);
 	free(host);
-	return address;
+	return (struct address){
+		address, parse_number("the prefix length", slash + 1, 0, ipv6 ? 128 : 32)
+	};
 }
 
 static bool can_be_a_host(const struct in6_addr *address)
@@ -125,14 +70,14 @@ static void check_addresses(char **addresses, size_t count, uint32_t mtu)
 	if (!count)
 		usage_error("expected ADDR/LEN, such as 10.0.0.1/24");
 	for (size_t i = 0; i < count; i++) {
-		struct in6_addr address = parse_address(addresses[i]);
+		struct in6_addr address = parse_address(addresses[i]).bits;
 
 		if (!can_be_a_host(&address))
 			usage_error("%s cannot be a host's; give a unicast one", addresses[i]);
 		if (mtu && mtu < IPV6_MIN_MTU && !IN6_IS_ADDR_V4MAPPED(&address))
 			usage_error("an IPv6 address needs an mtu of at least %d", IPV6_MIN_MTU);
 		for (size_t j = 0; j < i; j++) {
-			struct in6_addr earlier = parse_address(addresses[j]);
+			struct in6_addr earlier = parse_address(addresses[j]).bits;
 
 			if (IN6_ARE_ADDR_EQUAL(&earlier, &address))
 				usage_error("the address of %s is given twice", addresses[i]);
@@ -140,53 +85,54 @@ static void check_addresses(char **addresses, size_t count, uint32_t mtu)
 	}
 }
 
-static bool exists(const char *path)
+static void write_names(const char *name, char **addresses, size_t count)
 {
-	return !access(path, F_OK);
-}
+	struct path path = host_file(name, "names");
+	FILE *file;
 
-static void load_modules(bool bridge)
-{
-	/* Without -i, the installed configuration would load the bridge too. */
-	if (!exists("/sys/module/sim_hca") && !run("modprobe", "-i", "sim_hca"))
-		die("cannot load sim_hca; 'rnicpi doctor' says why");
-	if (!bridge || (exists("/sys/module/rnicpi_bridge") && exists("/sys/module/rdma_ucm")))
+	/* Such a name would not come out of /etc/hosts as it went in. */
+	if (strpbrk(name, " \t\r\n#"))
 		return;
-	if (!run("modprobe", "-a", "rnicpi_bridge", "ib_uverbs", "rdma_ucm"))
-		notice("libibverbs and librdmacm will not work; see 'rnicpi doctor'");
+	file = fopen(path.text, "we");
+	for (size_t i = 0; file && i < count; i++)
+		fprintf(file, "%.*s %s\n", (int)strcspn(addresses[i], "/"), addresses[i], name);
+	if (!file || fclose(file))
+		die("cannot write %s: %m", path.text);
 }
 
-static bool port_is_active(const struct interface *interface)
+static void take_adapter(const char *device, const char *name)
 {
-	struct rnicpi_context *context = rnicpi_open(interface->device);
-	struct rnicpi_port_attr port;
+	struct rnicpi_device_attr attr;
 
-	if (!context || rnicpi_query_port(context, interface->port, &port))
-		die("%s; 'rnicpi show' lists the devices, and 'rnicpi dev attach' makes more",
-		    rnicpi_last_refusal());
-	rnicpi_close(context);
-	return port.state == RNICPI_PORT_ACTIVE;
-}
-
-static bool gets_carrier(void)
-{
-	struct interface now;
-
-	for (int i = 0; i < CARRIER_LOOKS && interface_find(INTERFACE, &now); i++) {
-		if (now.flags & IFF_RUNNING)
-			return true;
-		sleep_seconds(LOOK_SECONDS);
+	if (!find_adapter(device, &attr))
+		return;
+	if (attr.home != RNICPI_HOME_FIRST) {
+		notice("%s stays another host's; 'rnicpi dev attach' makes more devices", device);
+		return;
 	}
-	return false;
+	drop_default_interface(device);
+	adapter_move(device, name);
 }
 
-static void add_address(const char *address)
+static void make(const char *name, const struct interface *interface, char **addresses,
+		 size_t count)
 {
-	/* Or an IPv6 address would be unusable for its first seconds. */
-	const char *at_once = strchr(address, ':') ? "nodad" : NULL;
+	unfinished = name;
+	atexit(remove_unfinished);
+	host_create(name);
+	interface_add(interface);
+	interface_set_up("lo");
+	interface_set_up(INTERFACE);
+	for (size_t i = 0; i < count; i++) {
+		struct address address = parse_address(addresses[i]);
 
-	if (!run("ip", "address", "add", address, "dev", INTERFACE, at_once))
-		die("cannot add the address %s", address);
+		interface_add_address(INTERFACE, &address);
+	}
+	write_names(name, addresses, count);
+	host_leave();
+	take_adapter(interface->device, name);
+	publish_hosts();
+	unfinished = NULL;
 }
 
 static void add(const char *name, char *port, char **words)
@@ -205,50 +151,54 @@ static void add(const char *name, char *port, char **words)
 	}
 	check_addresses(addresses, count, interface.mtu);
 	need_root();
+	lock_state();
 	refuse_taken_name(name);
 
 	load_modules(bridge);
 	interface.port = interface.port ?: device_default_port(interface.device);
-	active = port_is_active(&interface);
-	if (!run("ip", "netns", "add", name))
-		die("cannot make a namespace named %s", name);
-	unfinished = name;
-	atexit(remove_unfinished);
-	if (enter_host(name))
-		die("the namespace %s went away as it was made", name);
-	interface_add(&interface);
-	interface_set_up("lo");
-	interface_set_up(INTERFACE);
-	for (size_t i = 0; i < count; i++)
-		add_address(addresses[i]);
-	unfinished = NULL;
+	active = port_is_active(interface.device, interface.port);
+	make(name, &interface, addresses, count);
+	unlock_state();
 
+	host_join_network(name);
 	if (!active)
 		notice("%s:%u is not ACTIVE yet, so %s has no carrier; see 'rnicpi doctor'",
 		       interface.device, interface.port, INTERFACE);
-	else if (!gets_carrier())
+	else if (!interface_gets_carrier(INTERFACE))
 		notice("%s has no carrier: it cannot join partition %#x's broadcast group; see %s",
 		       INTERFACE, interface.pkey, "'rnicpi fabric set partition'");
 }
 
-/* A process may keep the namespace alive, so its interfaces go first. */
-static void delete_host(const char *name)
+/* A process may keep the namespace alive, so these do not wait for its end. */
+static void empty_network(void)
 {
-	struct interface *all = NULL;
-	size_t count = 0;
-	int error;
+	struct rnicpi_device_attr device;
+	size_t count;
+	struct interface *all = interface_list(&count);
 
-	need_root();
-	error = enter_host(name);
-	if (error == ENOENT)
-		die("there is no host named %s; 'ip netns' lists them", name);
-	if (!error)
-		all = interface_list(&count);
 	for (size_t i = 0; i < count; i++)
 		interface_delete(all[i].name);
 	free(all);
-	if (!run("ip", "netns", "delete", name))
-		die("cannot delete the namespace %s", name);
+	for_each_device(&device)
+		if (is_fabric_adapter(&device) && device.home == RNICPI_HOME_HERE)
+			adapter_move(device.name, NULL);
+}
+
+static void delete_host(const char *name)
+{
+	int error;
+
+	need_root();
+	lock_state();
+	error = host_join_network(name);
+	if (error == ENOENT)
+		die("there is no host named %s; 'ip netns' lists them", name);
+	if (!error)
+		empty_network();
+	host_leave();
+	host_destroy(name);
+	publish_hosts();
+	restore_default_interfaces();
 }
 
 static void run_host(int argc, char **argv)
@@ -257,7 +207,7 @@ static void run_host(int argc, char **argv)
 
 	if (!adding && (argc != 3 || strcmp(argv[1], "del") != 0))
 		usage_error("expected 'add NAME DEV ADDR/LEN' or 'del NAME'");
-	check_name(argv[2]);
+	check_host_name(argv[2]);
 	if (adding)
 		add(argv[2], argv[3], argv + 4);
 	else
@@ -271,8 +221,9 @@ const struct command host_command = {
 		"       rnicpi host del NAME\n"
 		"\n"
 		"add loads the modules that are needed, makes the namespace NAME with the IPoIB\n"
-		"interface ib0 on DEV, and waits for its carrier. Run programs there with\n"
-		"'ip netns exec NAME'. Both need root, and iproute2.\n"
+		"interface ib0 on DEV, gives it that adapter, and waits for its carrier. Run\n"
+		"programs there with 'rnicpi cluster exec NAME' or 'ip netns exec NAME'. del gives\n"
+		"the adapter back. Both need root.\n"
 		"\n" INTERFACE_SETTINGS
 		"  --no-bridge              do not load Linux's RDMA stack\n",
 	.run = run_host,

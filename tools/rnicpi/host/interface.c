@@ -11,20 +11,32 @@
 #include <string.h>
 
 #include "lib/command.h"
+#include "lib/file.h"
 #include "lib/netlink.h"
+#include "lib/timing.h"
+
+#define CARRIER_LOOKS	1000
+#define LOOK_SECONDS	0.01
 
 struct list {
 	struct interface *items;
 	size_t count;
 };
 
-static struct nlmsghdr *start(uint16_t type, uint16_t flags, const char *name)
+static struct nlmsghdr *start_request(uint16_t type, uint16_t flags)
 {
 	static struct nlmsghdr buffer[64];
 	struct nlmsghdr *request = mnl_nlmsg_put_header(buffer);
 
 	request->nlmsg_type = type;
 	request->nlmsg_flags = NLM_F_REQUEST | NLM_F_ACK | flags;
+	return request;
+}
+
+static struct nlmsghdr *start(uint16_t type, uint16_t flags, const char *name)
+{
+	struct nlmsghdr *request = start_request(type, flags);
+
 	mnl_nlmsg_put_extra_header(request, sizeof(struct ifinfomsg));
 	if (name)
 		mnl_attr_put_strz(request, IFLA_IFNAME, name);
@@ -149,6 +161,44 @@ void interface_set_up(const char *name)
 	link->ifi_flags = IFF_UP;
 	link->ifi_change = IFF_UP;
 	call(request, NULL);
+}
+
+void interface_add_address(const char *name, const struct address *address)
+{
+	struct nlmsghdr *request = start_request(RTM_NEWADDR, NLM_F_CREATE | NLM_F_EXCL);
+	struct ifaddrmsg *header = mnl_nlmsg_put_extra_header(request, sizeof(*header));
+	bool ipv4 = IN6_IS_ADDR_V4MAPPED(&address->bits);
+
+	header->ifa_family = ipv4 ? AF_INET : AF_INET6;
+	header->ifa_prefixlen = address->prefix_length;
+	header->ifa_index = if_nametoindex(name);
+	/* Or an IPv6 address would be unusable for its first seconds. */
+	header->ifa_flags = ipv4 ? 0 : IFA_F_NODAD;
+	if (ipv4)
+		mnl_attr_put_u32(request, IFA_LOCAL, address->bits.s6_addr32[3]);
+	else
+		mnl_attr_put(request, IFA_LOCAL, sizeof(address->bits), &address->bits);
+	call(request, NULL);
+}
+
+void interface_enable(const char *name, const char *family, const char *setting)
+{
+	struct path path = path_of("/proc/sys/net/%s/conf/%s/%s", family, name, setting);
+
+	if (!try_write(path.text, "1") && errno != ENOENT)
+		die("cannot write %s: %m", path.text);
+}
+
+bool interface_gets_carrier(const char *name)
+{
+	struct interface now;
+
+	for (int i = 0; i < CARRIER_LOOKS && interface_find(name, &now); i++) {
+		if (now.flags & IFF_RUNNING)
+			return true;
+		sleep_seconds(LOOK_SECONDS);
+	}
+	return false;
 }
 
 void interface_delete(const char *name)

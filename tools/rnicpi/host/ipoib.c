@@ -10,7 +10,6 @@
 #include "lib/default_port.h"
 #include "lib/report.h"
 
-#define DEFAULT_PKEY	0xffff
 #define MAX_SCOPE	14
 #define MIN_MTU		68
 #define MAX_MTU		65520
@@ -141,11 +140,15 @@ static void run_ipoib(int argc, char **argv)
 		interface_set_mode(ours(argv[2]), mode);
 	} else if (argc == 3 && !strcmp(action, "del")) {
 		interface_delete(ours(argv[2]));
+	} else if (argc == 3 && !strcmp(action, "defaults") &&
+		   (!strcmp(argv[2], "on") || !strcmp(argv[2], "off"))) {
+		set_default_interfaces(!strcmp(argv[2], "on"));
 	} else if (!strcmp(action, "show") &&
 		   (argc == 2 || (argc == 3 && !strcmp(argv[2], "--json")))) {
 		show(argc == 3);
 	} else {
-		usage_error("expected 'add NAME DEV', 'set NAME mode MODE', 'del NAME' or 'show'");
+		usage_error("expected 'add NAME DEV', 'set NAME mode MODE', 'del NAME', %s",
+			    "'defaults on|off' or 'show'");
 	}
 }
 
@@ -155,11 +158,13 @@ const struct command ipoib_command = {
 	.help = "Usage: rnicpi ipoib add NAME DEV[:PORT]|PARENT [SETTING]...\n"
 		"       rnicpi ipoib set NAME mode datagram|connected\n"
 		"       rnicpi ipoib del NAME\n"
+		"       rnicpi ipoib defaults on|off\n"
 		"       rnicpi ipoib show [--json]\n"
 		"\n"
 		"add makes an interface in this network namespace, down and with no address. On a\n"
-		"PARENT interface it starts from that one's port and settings. All but show need\n"
-		"CAP_NET_ADMIN.\n"
+		"PARENT interface it starts from that one's port and settings. defaults gives\n"
+		"sim0 and sim1 the interfaces ibsim0 and ibsim1, with addresses, until a fabric\n"
+		"is loaded. All but show need CAP_NET_ADMIN.\n"
 		"\n" INTERFACE_SETTINGS,
 	.run = run_ipoib,
 };

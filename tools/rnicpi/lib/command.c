@@ -83,6 +83,21 @@ bool has_capability(unsigned int capability)
 	       sets[CAP_TO_INDEX(capability)].effective & CAP_TO_MASK(capability);
 }
 
+/* Blocks the signals by which a user ends a command, unless they are ignored, and returns them. */
+sigset_t hold_signals(void)
+{
+	static const int endings[] = { SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGPIPE };
+	struct sigaction action;
+	sigset_t signals;
+
+	sigemptyset(&signals);
+	for (size_t i = 0; i < ARRAY_SIZE(endings); i++)
+		if (!sigaction(endings[i], NULL, &action) && action.sa_handler != SIG_IGN)
+			sigaddset(&signals, endings[i]);
+	sigprocmask(SIG_BLOCK, &signals, NULL);
+	return signals;
+}
+
 /* Wraps a call that returns NULL for want of memory. */
 void *allocated(void *memory)
 {

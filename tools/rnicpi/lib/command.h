@@ -4,6 +4,7 @@
 #define COMMAND_H
 
 #include <getopt.h>
+#include <signal.h>
 #include <stdbool.h>
 #include <stdint.h>
 
@@ -19,13 +20,15 @@ struct command {
 	const char *help;
 	/* Its arguments are another program's, which may have a --help of its own. */
 	bool takes_command;
+	/* Or they are only after this action and one more word. */
+	const char *command_after;
 	void (*run)(int argc, char **argv);
 };
 
 extern const struct command capture_command, dev_command, doctor_command, fabric_command;
 extern const struct command host_command, ipoib_command, link_command, route_command, sdp_command;
 extern const struct command bypass_command, perf_command, sanitize_command, show_command;
-extern const struct command trace_command;
+extern const struct command cluster_command, trace_command;
 
 /* DEV:PORT or NODE:PORT on the command line. */
 struct port_name {
@@ -40,6 +43,7 @@ _Noreturn void die(const char *format, ...) __attribute__((format(printf, 1, 2))
 _Noreturn void usage_error(const char *format, ...) __attribute__((format(printf, 1, 2)));
 void flush_output(void);
 bool has_capability(unsigned int capability);
+sigset_t hold_signals(void);
 void *allocated(void *memory) __attribute__((returns_nonnull));
 
 int next_option(int argc, char **argv, const char *letters, const struct option *options);

@@ -10,7 +10,8 @@
 
 #include "progress.h"
 
-#define LOG_SECONDS 5
+#define LOG_SECONDS	5
+#define LOG_LINES	10
 
 static char text[80];
 static pthread_t thread;
@@ -54,4 +55,15 @@ void progress_end(void)
 	running = false;
 	if (isatty(STDERR_FILENO))
 		fputs("\033[K", stderr);
+}
+
+/* A log gets a line for each tenth. */
+void progress_count(const char *what, unsigned int done, unsigned int total)
+{
+	if (isatty(STDERR_FILENO) && done < total)
+		fprintf(stderr, "%s: %u of %u\r", what, done, total);
+	else if (isatty(STDERR_FILENO))
+		fputs("\033[K", stderr);
+	else if (done * LOG_LINES / total != (done - 1) * LOG_LINES / total)
+		fprintf(stderr, "%s: %u of %u\n", what, done, total);
 }

@@ -2,9 +2,11 @@
 #include <dlfcn.h>
 #include <errno.h>
 #include <libgen.h>
+#include <spawn.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "launch.h"
@@ -81,6 +83,17 @@ void preload_instead(const char *library, const char *rival)
 void allow_valgrind(void)
 {
 	add_default("VALGRIND_OPTS", "--sim-hints=lax-ioctls");
+}
+
+bool run_program(const char **command)
+{
+	int error, status;
+	pid_t child;
+
+	error = posix_spawnp(&child, *command, NULL, NULL, (char **)command, environ);
+	if (error)
+		notice("cannot run %s: %s", *command, strerror(error));
+	return !error && waitpid(child, &status, 0) == child && !status;
 }
 
 void become(char **command)

@@ -343,6 +343,10 @@ int describe_device(struct json_object *device, struct rnicpi_context *context)
 
 	put_text(device, "name", "%s", attr->name);
 	put_text(device, "provider", "%s", attr->provider);
+	if (attr->pci_domain)
+		put_text(device, "pci", "%04x:00:00.0", attr->pci_domain);
+	else
+		put_null(device, "pci");
 	put_node_type(device, "node_type", attr->node_type);
 	put_guid(device, "node_guid", attr->node_guid);
 	put_guid(device, "system_guid", attr->system_guid);

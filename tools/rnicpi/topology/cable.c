@@ -17,6 +17,7 @@ static const char *const speeds[] = {
 	[RNICPI_SIM_EDR] = "EDR",
 	[RNICPI_SIM_HDR] = "HDR",
 	[RNICPI_SIM_NDR] = "NDR",
+	[RNICPI_SIM_XDR] = "XDR",
 };
 
 void cable_fill_defaults(struct cable *cable)

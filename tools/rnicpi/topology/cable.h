@@ -8,7 +8,7 @@
 
 #define DEFAULT_MTU 4096
 #define WIDTH_NAMES "1x, 2x, 4x, 8x or 12x"
-#define SPEED_NAMES "SDR, DDR, QDR, FDR10, FDR, EDR, HDR or NDR"
+#define SPEED_NAMES "SDR, DDR, QDR, FDR10, FDR, EDR, HDR, NDR or XDR"
 #define MTU_NAMES "256, 512, 1024, 2048 or 4096"
 #define LENGTH_NAMES "a length such as 50cm, 100m or 2km, up to 20000km"
 

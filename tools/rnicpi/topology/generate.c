@@ -21,17 +21,25 @@ const char *exceeded_limit(uint64_t adapters, uint64_t switches, uint64_t radix)
 }
 
 /* Returns the index of the first. */
-static uint32_t add_nodes(struct topology *topology, enum rnicpi_node_type type, const char *prefix,
-			  uint32_t count, uint32_t ports)
+static uint32_t add_nodes(struct generator *generator, enum rnicpi_node_type type,
+			  const char *prefix, uint32_t count, uint32_t ports)
 {
+	struct topology *topology = generator->topology;
+
 	for (uint32_t i = 0; i < count; i++) {
 		struct node *node;
-		char name[32];
+		char name[RNICPI_SIM_MAX_TEXT];
 
-		snprintf(name, sizeof(name), "%s%u", prefix, i);
+		if (generator->rail)
+			snprintf(name, sizeof(name), "rail%u-%s%u", generator->rail, prefix, i);
+		else
+			snprintf(name, sizeof(name), "%s%u", prefix, i);
 		node = topology_add(topology, type, name, ports);
 		node->guid = default_guid(node);
 		node->ports[first_end_port(node)].guid = node->guid + first_end_port(node);
+		/* UCX expects a path between any two ports that have the same prefix. */
+		for (uint32_t port = 0; generator->rail && port <= ports; port++)
+			node->ports[port].prefix = LINK_LOCAL_PREFIX + generator->rail;
 	}
 	return topology->count - count;
 }
@@ -39,14 +47,14 @@ static uint32_t add_nodes(struct topology *topology, enum rnicpi_node_type type,
 /* Before any switch, so that hcaN is node N. */
 void add_adapters(struct generator *generator, uint32_t count, uint32_t far_place)
 {
-	add_nodes(generator->topology, RNICPI_NODE_IB_CA, "hca", count, 1);
+	generator->first_node = add_nodes(generator, RNICPI_NODE_IB_CA, "hca", count, 1);
 	generator->far_place = far_place ?: 1;
 }
 
 uint32_t add_switches(struct generator *generator, const char *prefix, uint32_t count,
 		      uint32_t radix)
 {
-	return add_nodes(generator->topology, RNICPI_NODE_IB_SWITCH, prefix, count, radix);
+	return add_nodes(generator, RNICPI_NODE_IB_SWITCH, prefix, count, radix);
 }
 
 void add_cable(struct generator *generator, uint32_t a, uint32_t a_port, uint32_t b,
@@ -66,7 +74,7 @@ void place_adapter(struct generator *generator, uint32_t node, uint32_t port)
 		adapter = 1;
 	else if (place && place < generator->far_place)
 		adapter = place + 1;
-	add_cable(generator, adapter, 1, node, port);
+	add_cable(generator, generator->first_node + adapter, 1, node, port);
 }
 
 static void generate_star(struct generator *generator, char *size)
@@ -195,4 +203,15 @@ void topology_generate(struct topology *topology, int argc, char **argv)
 	if (generator.adapters_per_switch && !shape->takes_adapters)
 		usage_error("--adapters is for a ring or a torus");
 	shape->generate(&generator, argv[optind + 1]);
+}
+
+/* A fat tree for each rail. */
+void topology_generate_rails(struct topology *topology, uint32_t adapters, uint32_t rails)
+{
+	for (uint32_t rail = 0; rail < rails; rail++) {
+		struct generator generator = { .topology = topology, .rail = rail };
+
+		cable_fill_defaults(&generator.cable);
+		add_fat_tree(&generator, adapters < 2 ? 2 : adapters);
+	}
 }

@@ -11,6 +11,9 @@ struct generator {
 	/* From the options; 0 if not given. */
 	uint32_t radix;
 	uint32_t adapters_per_switch;
+	/* Of a fabric that has several planes: the one in hand, and the index of its first node. */
+	uint32_t rail;
+	uint32_t first_node;
 	/* Adapters take their places in the order that the places are offered. */
 	uint32_t places;
 	uint32_t far_place;
@@ -25,6 +28,7 @@ void place_adapter(struct generator *generator, uint32_t node, uint32_t port);
 void add_cable(struct generator *generator, uint32_t a, uint32_t a_port, uint32_t b,
 	       uint32_t b_port);
 
+void add_fat_tree(struct generator *generator, uint32_t adapters);
 void generate_fat_tree(struct generator *generator, char *size);
 
 #endif /* GENERATE_H */

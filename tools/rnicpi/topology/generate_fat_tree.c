@@ -106,9 +106,8 @@ static void build(struct generator *generator, const struct fat_tree *tree)
 		cable_spine(generator, tree, spine, first_spine, first_core);
 }
 
-void generate_fat_tree(struct generator *generator, char *size)
+void add_fat_tree(struct generator *generator, uint32_t adapters)
 {
-	uint32_t adapters = parse_number("a fat tree", size, 2, RNICPI_SIM_MAX_LIDS);
 	uint32_t radix = generator->radix ?: DEFAULT_RADIX;
 	struct fat_tree tree;
 	const char *limit;
@@ -119,4 +118,9 @@ void generate_fat_tree(struct generator *generator, char *size)
 			usage_error("that takes more than %s", limit);
 	}
 	build(generator, &tree);
+}
+
+void generate_fat_tree(struct generator *generator, char *size)
+{
+	add_fat_tree(generator, parse_number("a fat tree", size, 2, RNICPI_SIM_MAX_LIDS));
 }

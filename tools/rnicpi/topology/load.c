@@ -1,7 +1,36 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-/* Hands a topology to the kernel. */
+/* Takes a topology from a file, and hands one to the kernel. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "lib/command.h"
 #include "lib/netlink.h"
 #include "topology.h"
+
+/* "-" is standard input. */
+void topology_open(struct topology *topology, const char *path)
+{
+	struct topology_file file = {
+		.stream = stdin,
+		.name = "(standard input)",
+		.warnings = stderr,
+		.may_include = true,
+	};
+
+	if (strcmp(path, "-") != 0) {
+		file.name = path;
+		file.stream = fopen(path, "re");
+		if (!file.stream)
+			die("cannot open %s: %m", path);
+	}
+	/* With the place first, as a compiler has it, so that an editor can go there. */
+	if (!topology_read(topology, &file)) {
+		fprintf(stderr, "%s\n", file.error);
+		exit(EXIT_FAILURE);
+	}
+	if (file.stream != stdin)
+		fclose(file.stream);
+}
 
 static void put_cable(struct request *request, const struct port *port)
 {

@@ -116,6 +116,8 @@ struct topology_file {
 /* Each of these fills an empty topology. */
 bool topology_read(struct topology *topology, struct topology_file *file);
 void topology_generate(struct topology *topology, int argc, char **argv);
+void topology_open(struct topology *topology, const char *path);
+void topology_generate_rails(struct topology *topology, uint32_t adapters, uint32_t rails);
 void topology_fetch(struct topology *topology);
 
 void topology_write(const struct topology *topology, FILE *out);

@@ -103,7 +103,7 @@ misuse "unknown opcode 'ud-ack'" link set sim0 drop-nth 1 opcode ud-ack
 misuse 'opcode needs a fault' link set sim0 loss 1% opcode rc-ack
 misuse 'from 0 to 7' link set sim0 stall-vl 0,8
 misuse 'width needs' link set sim0 width 3x
-misuse 'speed needs' link set sim0 speed XDR
+misuse 'speed needs' link set sim0 speed GDR
 misuse 'mtu needs' link set sim0 mtu 1500
 misuse 'expected load' fabric
 misuse "expected 'load FILE'" fabric load

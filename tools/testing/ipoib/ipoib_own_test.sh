@@ -339,7 +339,6 @@ names_the_cure()
 	refused 1 "run 'rnicpi host del near'" rnicpi host add near sim0 $NEAR/24
 	rnicpi host del near
 	refused 1 'run it as root' "${AS_NOBODY[@]}" rnicpi host add near sim0 $NEAR/24
-	refused 1 'install iproute2' env PATH=/nowhere "$(command -v rnicpi)" host add near sim0 $NEAR/24
 	refused 1 'rnicpi dev attach' rnicpi host add near sim2 $NEAR/24
 	refused 2 'given twice' rnicpi host add near sim0 $NEAR6/64 2001:db8:0::1/48
 	refused 2 'give a unicast one' rnicpi host add near sim0 ff02::1/64

@@ -207,7 +207,7 @@ variant "the chassis of ibnetdiscover -g" '3i Chassis 1 (guid 0x2aa000000000003)
 check "log lines are skipped, with one warning" skips_log_lines
 check "an ibsim file" reads_ibsim
 check "included files" includes_files
-check "XDR is NDR" rate 4xXDR 4xNDR XDR
+check "XDR" rate 4xXDR 4xXDR
 check "an unknown speed is the default" rate '1x???' 1xEDR unknown
 check "an unknown width is the default" rate '??QDR' 4xQDR unknown
 check "prose is no rate" rate 'one of 2x spares, 0xbad ???' 4xEDR

@@ -148,14 +148,9 @@ bool read_speed(struct parser *parser, const char *name, struct cable *cable)
 	cable->speed = speed_by_name(name);
 	if (cable->speed)
 		return true;
-	if (!strcasecmp(name, "XDR")) {
-		warn_once(parser, WARN_XDR, "XDR links will run at NDR");
-		cable->speed = RNICPI_SIM_NDR;
-	} else if (*name == '?') {
-		warn_once(parser, WARN_UNKNOWN_RATE, "links of unknown rate get the default");
-	} else {
+	if (*name != '?')
 		return refuse(parser, "the speed '%.64s' is not " SPEED_NAMES, name);
-	}
+	warn_once(parser, WARN_UNKNOWN_RATE, "links of unknown rate get the default");
 	return true;
 }
 
