@@ -30,6 +30,7 @@ WITH_SERVERS = servers=$$(tools/vm/prepare servers) && PATH="$$PATH:$$servers"
 .PHONY: demo shell bench test test-debug test-debug-core test-interop test-interop-core \
 	test-interop-quick test-all fuzz soak deb record-abi lint compile_commands.json clean help
 demo:
+	$(Q)tools/vm/prepare packages ibverbs-providers ibverbs-utils
 	$(Q)$(RUN) tools/demo
 
 shell:
@@ -54,7 +55,7 @@ test-debug-core:
 	$(Q)tools/testing/suite debug-core -- $(T)
 
 test-interop:
-	$(Q)tools/testing/suite interop-$(KERNEL) wires-$(KERNEL) routed-$(KERNEL) guests -- $(T)
+	$(Q)tools/testing/suite interop-$(KERNEL) cluster wires-$(KERNEL) routed-$(KERNEL) guests -- $(T)
 
 test-interop-core:
 	$(Q)tools/testing/suite interop-$(KERNEL) wires-core -- $(T)
@@ -64,7 +65,7 @@ test-interop-quick:
 
 test-all:
 	$(Q)tools/testing/suite --resume \
-		6.12 6.1 interop-6.12 bridge-6.1 newest-rdma-core wires-6.12 wires-6.1 \
+		6.12 6.1 interop-6.12 cluster bridge-6.1 newest-rdma-core wires-6.12 wires-6.1 \
 		routed-6.12 routed-6.1 guests debug debug-bridge debug-ipoib debug-wires debug-routed \
 		debug-unload newest bridge-newest wires-newest releases-newest arm64 kcsan kcsan-wires \
 		slow-6.12 slow-6.1 host host-slow -- $(T)
@@ -97,7 +98,7 @@ help:
 	@echo 'make [KDIR=DIR]      build the modules, library and tools, under build/'
 	@echo 'make install         install them (DESTDIR, PREFIX); also: uninstall'
 	@echo 'make deb             build Debian packages, in build/deb/'
-	@echo 'make demo            copy a file by RDMA in a guest, and pull a cable under it'
+	@echo 'make demo            copy a file by RDMA in a guest; pull a cable under a job on a cluster'
 	@echo 'make shell           a shell in a guest, with the modules loaded'
 	@echo 'make test [T=NAMES]  the tests, or the named ones'
 	@echo 'make test-debug      the tests, under KASAN, UBSAN, lockdep and kmemleak'

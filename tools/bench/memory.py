@@ -13,6 +13,11 @@ def kernel_bytes() -> int:
     return 1024 * sum(map(int, re.findall(rf"^(?:{'|'.join(KINDS)}): +(\d+)", text, re.MULTILINE)))
 
 
+def available_bytes() -> int:
+    text = Path("/proc/meminfo").read_text(encoding="ascii")
+    return 1024 * int(re.findall(r"^MemAvailable: +(\d+)", text, re.MULTILINE)[0])
+
+
 def ring_bytes() -> int:
     """The pages that programs can map, and none of what keeps track of them."""
     text = Path("/proc/vmallocinfo").read_text(encoding="ascii")

@@ -4,6 +4,7 @@
 from collections.abc import Callable, Iterator
 from functools import partial
 
+import cluster_rows
 import fabric_rows
 import growth_rows
 import mistake_rows
@@ -53,6 +54,7 @@ ALL: Rows = {
     "load_6500": partial(fabric_rows.fat_tree, 6500, 40),
     "load_10000": partial(fabric_rows.fat_tree, 10000, 60),
     "full_subnet": fabric_rows.full_subnet,
+    "cluster": cluster_rows.growth,
     "management": fabric_rows.managed,
     "five_switches": fabric_rows.five_switches,
     "router": fabric_rows.router,

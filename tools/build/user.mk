@@ -222,13 +222,19 @@ $(B)/tests/exchange-static: tools/testing/sanitize/exchange.c $(STOCK_END) | $(B
 	$(Q)$(CC) $(USER_FLAGS) -Itools/testing $(CFLAGS) -DRDMA_STATIC_PROVIDERS=rxe -static -o $@ $^ \
 		-Wl,--no-warnings -lrxe-rdmav34 -libverbs -lnl-route-3 -lnl-3
 
-$(B)/tests/known_adapter.so: tools/testing/stock/known_adapter.c | $(B)/tests
+$(B)/tests/spoiled_keys.so: tools/testing/stock/spoiled_keys.c | $(B)/tests
 	$(call show,LD)
 	$(Q)$(CC) $(USER_FLAGS) $(CFLAGS) -shared -fPIC -o $@ $<
 
 $(B)/tests/collectives: tools/testing/stock/collectives.c | $(B)/tests
 	$(call show,MPICC)
 	$(Q)mpicc.openmpi $(USER_FLAGS) $(CFLAGS) -o $@ $<
+
+# For conda-forge's MPIs, whose own wrappers want conda's compiler.
+$(B)/tests/collectives-%: tools/testing/stock/collectives.c | $(B)/tests
+	$(call show,LD)
+	$(Q)prefix=$$(tools/vm/prepare conda $*) && $(CC) $(USER_FLAGS) $(CFLAGS) -o $@ $< \
+		-isystem "$$prefix/include" -L"$$prefix/lib" -Wl,-rpath,"$$prefix/lib" -lmpi
 
 $(B)/tests/datagrams: $(B)/obj/tools/testing/ipoib/datagrams.o
 $(B)/tests/two_cms: $(B)/obj/tools/testing/cm/two_cms.o

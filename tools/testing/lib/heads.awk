@@ -85,7 +85,7 @@ BEGIN {
 	offer("core", "guest subnet tracing")
 	offer("core-32 debug-32 arm64 slow debug-unload", "guest")
 	offer("debug debug-core", "guest subnet debug-kernel")
-	offer("interop bridge newest-rdma-core releases routed wires-core", "guest stock")
+	offer("interop bridge cluster newest-rdma-core releases routed wires-core", "guest stock")
 	offer("interop-quick wires-quick", "guest stock")
 	offer("debug-bridge debug-ipoib debug-wires debug-routed kcsan-wires", "guest stock")
 	offer("wires", "guest stock siw")

@@ -28,15 +28,6 @@ add_hosts()
 	rnicpi host add far sim1 $FAR/24 $FAR6/64 "$@"
 }
 
-delete_hosts()
-{
-	local path
-
-	for path in /run/netns/*; do
-		[[ ! -e $path ]] || rnicpi host del "${path##*/}"
-	done
-}
-
 # carrier_is 0|1 HOST [INTERFACE]
 carrier_is()
 {
@@ -189,6 +180,3 @@ add_linux_host()
 	END
 	eventually carrier_is 1 far
 }
-
-# A script that failed may have left some.
-delete_hosts

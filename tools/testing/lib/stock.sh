@@ -213,3 +213,34 @@ runs_four_ranks()
 		"$RNICPI_BUILD/tests/collectives" 2>&1 | tee "$scratch/server"
 	grep -x 'all 4 ranks agree' "$scratch/server"
 }
+
+delete_hosts()
+{
+	local path
+
+	[[ ! -e /run/rnicpi/cluster ]] || rnicpi cluster down
+	for path in /run/netns/*; do
+		[[ ! -e $path ]] || rnicpi host del "${path##*/}"
+	done
+}
+
+# use_mode shared|exclusive: Linux refuses until the last namespace has ended.
+use_mode()
+{
+	local -A shown=([shared]=Y [exclusive]=N)
+
+	[[ $(</sys/module/ib_core/parameters/netns_mode) == "${shown[$1]}" ]] ||
+		eventually rdma system set netns "$1" 2>/dev/null
+}
+
+# A script that failed may have left some.
+delete_hosts
+# Most tests watch every device from outside, as on a machine where rnicpi is only installed.
+# One that sets AS_THE_GUEST_BOOTS has exclusive devices and the default interfaces.
+if [[ ${AS_THE_GUEST_BOOTS-} ]]; then
+	[[ $(</sys/module/ib_core/parameters/netns_mode) == N ]] ||
+		{ use_mode exclusive && rnicpi ipoib defaults on; }
+else
+	[[ ! -e /run/rnicpi/default-interfaces ]] || { rnicpi ipoib defaults off && rmmod rnicpi_ipoib; }
+	use_mode shared
+fi

@@ -146,10 +146,9 @@ reports_shrinking_source()
 
 demo_passes()
 {
-	tools/demo >"$scratch/output"
+	tools/demo copy >"$scratch/output"
 	grep sim1 "$scratch/output"
-	equal "$(grep -c "checksums match" "$scratch/output")" 2
-	grep "The pulled cable carried" "$scratch/output"
+	grep "checksums match" "$scratch/output"
 }
 
 demo_notices_bad_copy()
@@ -159,7 +158,7 @@ demo_notices_bad_copy()
 	head -c 1000 "$1" >"$2"
 	END
 	chmod +x "$scratch/rnicpi-copy"
-	PATH=$scratch:$PATH fails_with 1 "checksums differ" tools/demo
+	PATH=$scratch:$PATH fails_with 1 "checksums differ" tools/demo copy
 }
 
 check "hello, as root" says_hello

@@ -4,6 +4,7 @@
 # Stages: interop interop-quick
 # Needs: guest stock
 
+AS_THE_GUEST_BOOTS=1
 # shellcheck source=tools/testing/lib/hosts.sh
 . "$(dirname "$0")/../lib/hosts.sh"
 
@@ -38,6 +39,7 @@ restore()
 	rmmod rnicpi_verbs_test rnicpi_ipoib rnicpi_sdp 2>/dev/null || true
 	ip link delete eth0 2>/dev/null || true
 	rnicpi fabric load - <<<"$first_fabric"
+	rnicpi ipoib defaults on
 }
 
 follows()
@@ -83,10 +85,17 @@ links_lead_somewhere()
 	done
 }
 
+demo_pulls_a_cable()
+{
+	tools/demo cluster | grep 'The pulled cable carried'
+	test ! -e /run/rnicpi/cluster
+}
+
 first_fabric=$(rnicpi fabric dump)
 check "every block says what it is" all_blocks_have_a_kind
 check "the host's commands exist" host_commands_exist
 check "links lead somewhere" links_lead_somewhere
+check "the demo pulls a cable under a job" demo_pulls_a_cable
 check "the README has commands to follow" test -n "$(blocks sh README.md)"
 for page in "${PAGES[@]}"; do
 	[[ -z $(blocks sh "$page") ]] || check "${page#"$PWD"/}" follows "$page"

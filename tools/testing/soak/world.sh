@@ -51,6 +51,8 @@ add_wire()
 
 build_world()
 {
+	# The mishaps and OpenSM reach every device from the first namespace.
+	rdma system set netns shared
 	modprobe -a rnicpi_sdp rnicpi_ipoib sim_rnic
 	build_fabric h0:a h1:a h2:a h3:b r1:a,b
 	add_host near

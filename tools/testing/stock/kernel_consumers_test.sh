@@ -19,14 +19,18 @@ has_carrier()
 }
 
 # iSER and RDS use only the first namespace, where a call to one of its own addresses would
-# stay within one adapter. So a rule sends it out by ib0.
+# stay within one adapter. So a rule sends it out by sim0.
 join_adapters()
 {
+	local near far
+
 	modprobe ib_ipoib
+	# Their numbers follow the order in which the devices last came.
+	near=$(ls /sys/class/infiniband/sim0/device/net) far=$(ls /sys/class/infiniband/sim1/device/net)
 	sysctl -qw net.ipv4.conf.{all,ib0,ib1}.{accept_local=1,rp_filter=0,arp_ignore=1}
 	ip -batch - <<-END
-	address add $NEAR/24 dev ib0
-	address add $FAR/24 dev ib1
+	address add $NEAR/24 dev $near
+	address add $FAR/24 dev $far
 	link set ib0 up
 	link set ib1 up
 	rule add preference 2 table local
@@ -35,7 +39,7 @@ join_adapters()
 	END
 	eventually has_carrier ib0
 	eventually has_carrier ib1
-	ip route add $FAR dev ib0 src $NEAR table 100
+	ip route add $FAR dev "$near" src $NEAR table 100
 }
 
 part_adapters()

@@ -44,6 +44,8 @@ log_in()
 
 	guid=$(digits sim0/node_guid)
 	gid=$(digits sim1/ports/1/gids/0)
+	# It finds the target by the SA's port and node records.
+	ibsrpdm -c | grep "^id_ext=$guid,ioc_guid=$guid,dgid=$gid,pkey=ffff,service_id=$guid"
 	echo "id_ext=$guid,ioc_guid=$guid,dgid=$gid,pkey=ffff,service_id=$guid,initiator_ext=fe80000000000000" \
 		>/sys/class/infiniband_srp/srp-sim0-1/add_target
 	eventually test -b /dev/sda

@@ -7,6 +7,8 @@
 KERNEL_ARGUMENTS='loglevel=5 printk.devkmsg=on sysrq_always_enabled oops=panic panic=-1'
 KERNEL_ARGUMENTS+=' panic_print=0xc8 maxcpus=1 mitigations=off cryptomgr.notests fb_tunnels=none'
 KERNEL_ARGUMENTS+=' pty.legacy_count=0'
+# So that a host sees only its own adapters.
+KERNEL_ARGUMENTS+=' ib_core.netns_mode=0'
 # The debug kernel's lock statistics read the clock at every lock, so they start off.
 KERNEL_ARGUMENTS+=' sysctl.kernel.lock_stat=0'
 
