@@ -49,8 +49,8 @@
  *	What is not named stays. The built-in subnet manager has dealt with the
  *	change by the time of the acknowledgment.
  * @RNICPI_SIM_CMD_DEV_ATTACH: make the adapter NODE a verbs device, with the
- *	first free name simN; the reply has that name in DEVICE. With HOST and
- *	NETNS_FD, the device starts in that host, as after DEV_MOVE.
+ *	name simN in DEVICE, or else the first that is free; the reply has it in DEVICE.
+ *	With HOST and NETNS_FD, the device starts in that host, as after DEV_MOVE.
  * @RNICPI_SIM_CMD_DEV_DETACH: remove the verbs device DEVICE, whoever uses it.
  *	Its adapter stays in the fabric.
  * @RNICPI_SIM_CMD_DEV_FAIL: inject the fatal error FAILURE into DEVICE, at QPN

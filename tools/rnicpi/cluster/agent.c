@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <grp.h>
+#include <linux/capability.h>
 #include <poll.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -18,8 +19,8 @@
 #include "lib/command.h"
 #include "run/launch.h"
 
-/* A caller that says nothing holds one of root's processes for no longer. */
-#define CALL_SECONDS	10
+/* A caller that says nothing, or reads no complaint, holds a process of root's for no longer. */
+#define CALL_SECONDS	30
 #define MAX_GROUPS	65536
 #define MAX_STRINGS	(16 << 20)
 #define END_MS		10000
@@ -58,18 +59,33 @@ static int receive_call(int caller, struct call *call)
 	return fds[CALL_FDS - 1];
 }
 
-static void become_the_caller(int caller, struct ucred peer)
+/* The caller may have ended since, and left its number to another user's process. */
+static void take_limits(struct ucred peer)
 {
-	socklen_t size = MAX_GROUPS * sizeof(gid_t);
-	gid_t *groups = allocated(malloc(size));
+	int process = open(path_of("/proc/%d", peer.pid).text, O_RDONLY | O_CLOEXEC);
 	struct rlimit limit;
+	struct stat status;
 
 	for (int resource = 0; resource < RLIM_NLIMITS; resource++)
 		if (prlimit(peer.pid, resource, NULL, &limit) || setrlimit(resource, &limit))
 			die("cannot take on the caller's limits: %m");
+	if (fstatat(process, "task", &status, 0) || status.st_uid != peer.uid)
+		die("the caller has gone");
+	close(process);
+}
+
+/* A change of user leaves the capabilities of an agent that was not root. */
+static void become_the_caller(int caller, struct ucred peer)
+{
+	struct __user_cap_header_struct header = { .version = _LINUX_CAPABILITY_VERSION_3 };
+	struct __user_cap_data_struct none[_LINUX_CAPABILITY_U32S_3] = {};
+	socklen_t size = MAX_GROUPS * sizeof(gid_t);
+	gid_t *groups = allocated(malloc(size));
+
+	take_limits(peer);
 	if (getsockopt(caller, SOL_SOCKET, SO_PEERGROUPS, groups, &size) ||
 	    setgroups(size / sizeof(gid_t), groups) || setresgid(peer.gid, peer.gid, peer.gid) ||
-	    setresuid(peer.uid, peer.uid, peer.uid))
+	    setresuid(peer.uid, peer.uid, peer.uid) || syscall(SYS_capset, &header, none))
 		die("cannot become the caller: %m");
 	free(groups);
 }
@@ -141,13 +157,13 @@ static _Noreturn void serve(int caller)
 	signal(SIGCHLD, SIG_DFL);
 	alarm(CALL_SECONDS);
 	file = receive_call(caller, &call);
-	alarm(0);
 	/* A root that has dropped its capabilities would get them back. */
 	if (!peer.uid)
 		die("this needs CAP_SYS_ADMIN");
 	check_host_name(call.node);
 	host_enter(call.node);
 	become_the_caller(caller, peer);
+	alarm(0);
 	command = fork();
 	if (command < 0)
 		die("cannot start a process: %m");

@@ -5,7 +5,7 @@
 #include "cluster.h"
 #include "lib/command.h"
 
-static void up(int argc, char **argv)
+static void parse_up(int argc, char **argv)
 {
 	static const struct option options[] = {
 		{ "topology", required_argument, NULL, 't' },
@@ -35,7 +35,7 @@ static void run_cluster(int argc, char **argv)
 	const char *action = argv[1] ?: "";
 
 	if (!strcmp(action, "up"))
-		up(argc - 1, argv + 1);
+		parse_up(argc - 1, argv + 1);
 	else if (argc == 2 && !strcmp(action, "down"))
 		cluster_down();
 	else if (argc >= 4 && !strcmp(action, "exec"))
@@ -45,7 +45,7 @@ static void run_cluster(int argc, char **argv)
 	else if (argc == 3 && !strcmp(action, "start"))
 		cluster_start(argv[2]);
 	else
-		usage_error("expected 'up N', 'exec NODE CMD', 'stop NODE', 'start NODE' or 'down'");
+		usage_error("expected up, exec, stop, start or down, and its arguments");
 }
 
 const struct command cluster_command = {

@@ -26,6 +26,7 @@ struct cluster {
 /* life.c */
 void cluster_up(struct cluster cluster, const char *file);
 void cluster_down(void);
+bool is_cluster_node(const char *name);
 void cluster_restore_interface(const char *device);
 
 /* place.c; returns the adapters in the order of their devices, to free */

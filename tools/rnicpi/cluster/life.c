@@ -89,7 +89,6 @@ static void check_signals(void)
 		die("interrupted; taking the nodes down again");
 }
 
-/* A rail at a time, as each device takes the first number that is free. */
 static void make_nodes(struct cluster cluster, struct node **adapters)
 {
 	uint32_t total = cluster.nodes * cluster.rails;
@@ -105,8 +104,7 @@ static void make_nodes(struct cluster cluster, struct node **adapters)
 		else
 			make_node(cluster, node);
 		snprintf(guid, sizeof(guid), "0x%lx", (unsigned long)adapters[i]->guid);
-		if (strcmp(adapter_attach(guid, name.text), device.text) != 0)
-			die("another command has attached an adapter meanwhile");
+		adapter_attach(guid, device.text, name.text);
 		add_interface(device.text, node, rail);
 		progress_count("adapters up", i + 1, total);
 	}
@@ -116,7 +114,7 @@ static void make_nodes(struct cluster cluster, struct node **adapters)
 		check_signals();
 		host_join_network(name.text);
 		if (!interface_gets_carrier(numbered("ib", i / cluster.nodes).text))
-			die("%s has no carrier: sim%u cannot join the broadcast group", name.text, i);
+			die("sim%u of %s cannot join the broadcast group", i, name.text);
 	}
 	host_leave();
 }
@@ -131,7 +129,7 @@ static void take_down(void)
 	for (uint32_t node = 0; node < cluster.nodes; node++) {
 		struct name name = numbered("node", node);
 
-		if (is_host(name.text))
+		if (exists(host_file(name.text, "").text))
 			write_text(host_file(name.text, "stopped").text, "%s", "");
 	}
 	end_processes(NULL);
@@ -238,6 +236,14 @@ void cluster_down(void)
 	progress_end();
 }
 
+bool is_cluster_node(const char *name)
+{
+	for (uint32_t node = read_cluster().nodes; node--;)
+		if (!strcmp(numbered("node", node).text, name))
+			return true;
+	return false;
+}
+
 /* As a node's network manager would, when a device has come back from a reset. */
 void cluster_restore_interface(const char *device)
 {
@@ -248,8 +254,8 @@ void cluster_restore_interface(const char *device)
 		struct rnicpi_device_attr attr;
 
 		if (strcmp(numbered("sim", i).text, device) != 0 ||
-		    host_join_network(numbered("node", node).text) || !find_adapter(device, &attr) ||
-		    attr.home != RNICPI_HOME_HERE)
+		    host_join_network(numbered("node", node).text) ||
+		    !find_adapter(device, &attr) || attr.home != RNICPI_HOME_HERE)
 			continue;
 		add_interface(device, node, rail);
 		if (port_is_active(device, 0))

@@ -3,7 +3,7 @@
  * What a cluster changes outside its nodes. Each change is noted in the cluster's folder before
  * it is made, so that "down" can undo it however "up" ended.
  */
-#include <errno.h>
+#include <inttypes.h>
 #include <rdma/rdma_netlink.h>
 #include <stdlib.h>
 #include <string.h>
@@ -19,6 +19,7 @@
 
 #define FABRIC			CLUSTER "/fabric.topo"
 #define DEVICES			CLUSTER "/devices"
+#define DEVICE_LINE		"%s 0x%" PRIx64 "\n"
 #define WAS_SHARED		CLUSTER "/was-shared"
 #define MADE_NAMESPACES		CLUSTER "/made-netns"
 #define NEIGHBOURS		"/proc/sys/net/ipv4/neigh/default/"
@@ -60,12 +61,6 @@ static bool set_shared_mode(bool shared)
 	return size > 0 && mnl_cb_run(buffer, size, 0, 0, NULL, NULL) != MNL_CB_ERROR;
 }
 
-static int compare_devices(const void *one, const void *other)
-{
-	return strverscmp((*(struct node *const *)one)->device,
-			  (*(struct node *const *)other)->device);
-}
-
 static void close_file(FILE *file, const char *path)
 {
 	if (!file || fclose(file))
@@ -83,11 +78,10 @@ static void save_fabric(void)
 	if (file)
 		topology_write(&topology, file);
 	close_file(file, FABRIC);
-	qsort(topology.nodes, topology.count, sizeof(struct node *), compare_devices);
 	file = fopen(DEVICES, "we");
 	for_each_node(node, &topology)
 		if (file && *node->device)
-			fprintf(file, "0x%lx\n", (unsigned long)node->guid);
+			fprintf(file, DEVICE_LINE, node->device, node->guid);
 	close_file(file, DEVICES);
 	topology_free(&topology);
 }
@@ -114,36 +108,37 @@ void machine_prepare(struct cluster cluster)
 		unlink(WAS_SHARED);
 }
 
-/* A load attaches the first two adapters, which may not be those that were devices. */
-static void attach_as_before(char *guids)
+/* A load attaches the first two adapters, which may not be those that were these devices. */
+static void attach_as_before(char *lines)
 {
 	struct rnicpi_device_attr device;
-	char *rest = guids;
 
 	for_each_device(&device) {
-		if (!is_fabric_adapter(&device))
-			continue;
-		if (rest && *rest && strtoull(rest, NULL, 16) == device.node_guid)
-			strsep(&rest, "\n");
-		else
+		struct path line = path_of(DEVICE_LINE, device.name, device.node_guid);
+
+		if (is_fabric_adapter(&device) && !strstr(lines, line.text))
 			adapter_detach(device.name);
 	}
-	while (rest && *rest)
-		adapter_attach(strsep(&rest, "\n"), NULL);
+	while (lines && strchr(lines, ' ')) {
+		const char *name = strsep(&lines, " "), *guid = strsep(&lines, "\n");
+
+		if (!find_adapter(name, &device))
+			adapter_attach(guid, name, NULL);
+	}
 }
 
 void machine_restore_fabric(void)
 {
 	struct topology topology = {};
-	char *guids = read_text(DEVICES);
+	char *devices = read_text(DEVICES);
 
-	if (guids && exists("/sys/module/sim_hca")) {
+	if (devices && exists("/sys/module/sim_hca")) {
 		topology_open(&topology, FABRIC);
 		topology_load(&topology);
 		topology_free(&topology);
-		attach_as_before(guids);
+		attach_as_before(devices);
 	}
-	free(guids);
+	free(devices);
 	unlink(DEVICES);
 	unlink(FABRIC);
 }

@@ -41,7 +41,9 @@ static uint32_t *find_planes(const struct topology *topology)
 		for (uint32_t number = 1; number <= node->num_ports; number++) {
 			const struct node *peer = node->ports[number].peer;
 
-			if (peer && (is_adapter(node) ? peer == first_peer(node) : !is_adapter(peer)))
+			if (!peer)
+				continue;
+			if (is_adapter(node) ? peer == first_peer(node) : !is_adapter(peer))
 				links[plane_of(links, node->index)] = plane_of(links, peer->index);
 		}
 	}
@@ -82,8 +84,8 @@ struct node **choose_adapters(const struct topology *topology, struct cluster cl
 
 	if (take(topology, planes, cluster.nodes, total, chosen) < total) {
 		if (take(topology, planes, total, total, in_order) < total)
-			die("the file has too few adapters that reach each other: %u %s needed", total,
-			    total == 1 ? "is" : "are");
+			die("the file has too few adapters that reach each other: %u %s needed",
+			    total, total == 1 ? "is" : "are");
 		for (uint32_t i = 0; i < total; i++)
 			chosen[i % cluster.rails * cluster.nodes + i / cluster.rails] = in_order[i];
 	}

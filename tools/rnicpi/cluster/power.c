@@ -17,7 +17,7 @@
 #define KILL_ROUNDS	6000
 #define ROUND_SECONDS	0.01
 
-/* The inodes of namespaces. A process that has left one of a node's may still be in the other. */
+/* The inodes of namespaces. A process that has left one of a node's may still be in another. */
 struct namespaces {
 	ino_t *inodes;
 	size_t count;
@@ -38,7 +38,8 @@ static struct namespaces namespaces_of(const char *name, bool only_stopped)
 {
 	struct namespaces set = {};
 	struct dirent **hosts;
-	int count = list_hosts(&hosts);
+	/* Also those whose network namespace has lost its name. */
+	int count = scandir(HOSTS, &hosts, NULL, NULL);
 	struct stat own;
 
 	if (stat("/proc/self/ns/net", &own))
@@ -50,23 +51,43 @@ static struct namespaces namespaces_of(const char *name, bool only_stopped)
 			   !only_stopped || exists(host_file(host, "stopped").text)) {
 			note_namespace(&set, netns_file(host).text, own.st_dev);
 			note_namespace(&set, host_file(host, "uts").text, own.st_dev);
+			note_namespace(&set, host_file(host, "ipc").text, own.st_dev);
 		}
 		free(hosts[i]);
 	}
-	free(hosts);
+	if (count >= 0)
+		free(hosts);
 	return set;
 }
 
+static bool thread_is_inside(int threads, const char *thread, const struct namespaces *set)
+{
+	static const char *const kinds[] = { "net", "uts", "ipc" };
+	struct stat status;
+
+	for (size_t kind = 0; kind < ARRAY_SIZE(kinds); kind++) {
+		if (fstatat(threads, path_of("%s/ns/%s", thread, kinds[kind]).text, &status, 0))
+			return false;
+		for (size_t i = 0; i < set->count; i++)
+			if (set->inodes[i] == status.st_ino)
+				return true;
+	}
+	return false;
+}
+
+/* Its first thread may have ended. */
 static bool is_inside(int process, const struct namespaces *set)
 {
-	struct stat net, uts;
+	DIR *threads = fdopendir(openat(process, "task", O_RDONLY | O_CLOEXEC));
+	const struct dirent *thread;
+	bool inside = false;
 
-	if (fstatat(process, "ns/net", &net, 0) || fstatat(process, "ns/uts", &uts, 0))
-		return false;
-	for (size_t i = 0; i < set->count; i++)
-		if (set->inodes[i] == net.st_ino || set->inodes[i] == uts.st_ino)
-			return true;
-	return false;
+	while (threads && !inside && (thread = readdir(threads)))
+		inside = thread->d_name[0] != '.' &&
+			 thread_is_inside(dirfd(threads), thread->d_name, set);
+	if (threads)
+		closedir(threads);
+	return inside;
 }
 
 /* A node's mounts are its own, so from there the nodes' could not be changed. */
@@ -139,7 +160,9 @@ static bool link_is_up(const char *device, uint32_t number)
 
 static uint32_t fabric_ports(const struct rnicpi_device_attr *device)
 {
-	return device->home == RNICPI_HOME_HERE && is_fabric_adapter(device) ? device->num_ports : 0;
+	if (device->home != RNICPI_HOME_HERE || !is_fabric_adapter(device))
+		return 0;
+	return device->num_ports;
 }
 
 /* The cables come first, so that no peer hears a goodbye. */

@@ -83,7 +83,7 @@ static int put_host(struct request *request, const char *host)
 	return fd;
 }
 
-const char *adapter_attach(const char *node, const char *host)
+const char *adapter_attach(const char *node, const char *device, const char *host)
 {
 	struct request request;
 	struct reply reply;
@@ -91,6 +91,8 @@ const char *adapter_attach(const char *node, const char *host)
 
 	sim_start(&request, RNICPI_SIM_CMD_DEV_ATTACH);
 	sim_put_string(&request, RNICPI_SIM_ATTR_NODE, node);
+	if (device)
+		sim_put_string(&request, RNICPI_SIM_ATTR_DEVICE, device);
 	fd = put_host(&request, host);
 	sim_ask(&request, &reply);
 	if (fd >= 0)

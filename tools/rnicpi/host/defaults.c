@@ -48,7 +48,7 @@ static void add(size_t index)
 	snprintf(interface.name, sizeof(interface.name), "%s", name);
 	snprintf(interface.device, sizeof(interface.device), "%s", defaults[index].device);
 	interface_add(&interface);
-	/* Each takes packets from the other, answers ARP only for itself, and sends nothing unasked. */
+	/* Each hears the other, answers ARP only for itself, and sends nothing unasked. */
 	interface_enable(name, "ipv4", "accept_local");
 	interface_enable(name, "ipv4", "arp_ignore");
 	interface_enable(name, "ipv6", "disable_ipv6");

@@ -21,7 +21,7 @@ static const char *const failures[] = {
 
 static void attach(const char *node)
 {
-	puts(adapter_attach(node, NULL));
+	puts(adapter_attach(node, NULL, NULL));
 	restore_default_interfaces();
 }
 

@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "cluster/cluster.h"
 #include "host.h"
 #include "interface.h"
 #include "lib/command.h"
@@ -190,6 +191,9 @@ static void delete_host(const char *name)
 
 	need_root();
 	lock_state();
+	if (is_cluster_node(name))
+		die("%s is the cluster's; run 'rnicpi cluster stop %s', or 'rnicpi cluster down'",
+		    name, name);
 	error = host_join_network(name);
 	if (error == ENOENT)
 		die("there is no host named %s; 'ip netns' lists them", name);

@@ -70,8 +70,8 @@ bool is_fabric_adapter(const struct rnicpi_device_attr *attr);
 bool find_adapter(const char *name, struct rnicpi_device_attr *attr);
 /* Port 0 is the default one. */
 bool port_is_active(const char *device, uint32_t port);
-/* Returns the device's name, until the next request. @host may be NULL. */
-const char *adapter_attach(const char *node, const char *host);
+/* Returns the device's name, until the next request. @device and @host may be NULL. */
+const char *adapter_attach(const char *node, const char *device, const char *host);
 void adapter_move(const char *device, const char *host);
 void adapter_detach(const char *device);
 

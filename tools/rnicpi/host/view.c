@@ -112,7 +112,9 @@ static void mount_sysfs(void)
 
 	for (size_t i = 0; i < ARRAY_SIZE(carried); i++)
 		old[i] = open(carried[i], O_PATH | O_CLOEXEC);
-	if (mount("sysfs", "/sys", "sysfs", MS_NOSUID | MS_NODEV | MS_NOEXEC, NULL))
+	/* Linux will not mount it straight on top of itself. */
+	if (mount("rnicpi", "/sys", "tmpfs", MS_RDONLY, NULL) ||
+	    mount("sysfs", "/sys", "sysfs", MS_NOSUID | MS_NODEV | MS_NOEXEC, NULL))
 		die("cannot mount sysfs: %m");
 	for (size_t i = 0; i < ARRAY_SIZE(carried); i++) {
 		if (old[i] < 0)

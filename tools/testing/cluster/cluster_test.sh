@@ -51,6 +51,7 @@ is_a_machine_of_its_own()
 	at node0 test ! -e /dev/shm/file
 	at node2 sh -ec 'for name in node0 node1 node2 node1-ib1; do ping -nq -c 1 -W 20 $name; done'
 	equal "$(at node1 cat /sys/class/infiniband/sim4/node_desc)" 'node1 sim4'
+	equal "$(at node0 /run/rnicpi/rnicpi-rsh node0 ls /sys/class/infiniband_verbs | xargs)" 'abi_version uverbs0 uverbs3'
 	at node0 ibhosts -C sim0 | grep '"node2 sim2"'
 }
 
@@ -130,16 +131,25 @@ refuses_while_up()
 	refused 1 'no node named node3' rnicpi cluster stop node3
 	refused 2 'cannot name a host' at ../netns true
 	refused 1 'outside the nodes' at node0 rnicpi cluster down
+	refused 1 "is the cluster's" rnicpi host del node2
 	at node0 ls --help | grep 'Usage: ls'
 }
 
 leaves_nothing()
 {
-	at node2 sh -c 'setsid unshare --net sleep 1002 &' &>/dev/null
+	local threaded
+
+	at node2 sh -c 'setsid unshare --net --uts sleep 1002 &' &>/dev/null
+	ip netns delete node2
+	helper thread rnicpi cluster exec node0 /usr/bin/python3 -c \
+		'import _thread, ctypes, time; _thread.start_new_thread(time.sleep, (600,)); ctypes.CDLL(None).pthread_exit(0)'
+	threaded=$helper
+	eventually grep -q zombie "/proc/$threaded/status"
 	helper sleeper "${AS_NOBODY[@]}" rnicpi cluster exec node1 sleep 1002
 	eventually has_two_sleepers
 	rnicpi cluster down
 	exits 255 wait "$helper"
+	exits 137 wait "$threaded"
 	exits 1 pgrep -fx 'sleep 1002'
 	is_as_at_first
 }
@@ -162,7 +172,7 @@ does_all_or_nothing()
 	# The third adapter cannot have its name.
 	ip link add taken type dummy
 	rnicpi dev add sim2 iwarp netdev taken
-	fails_with 1 'File exists' rnicpi cluster up 4
+	fails_with 1 'another device has that name' rnicpi cluster up 4
 	ip link delete taken
 	eventually test ! -e /sys/bus/pci/devices/7002:00:00.0
 	is_as_at_first
@@ -189,10 +199,13 @@ takes_a_files_adapters()
 	Switch 2 "a"
 	Switch 2 "b"
 	END
+	rnicpi dev detach sim0
 	rnicpi cluster up 2 --rails 2 --topology "$scratch/topo"
 	equal "$(for n in 0 1 2 3; do rnicpi fabric show --json sim$n; done | words jq -r .name)" 'a1 a2 b1 b2'
 	at node0 ping -nq -c 1 -W 20 node1-ib1
 	rnicpi cluster down
+	equal "$(ls /sys/class/infiniband)" sim1
+	equal "$(rnicpi dev attach hca0)" sim0
 }
 
 # Linux cannot leave its shared mode while another namespace exists.

@@ -80,7 +80,8 @@ TEST_PAIR(control, a_bad_value_takes_the_good_ones_with_it)
 		{ ATTR(WIDTH), 3 }, { ATTR(WIDTH), 68 }, { ATTR(SPEED), 0 }, { ATTR(SPEED), 10 },
 		{ ATTR(MTU), 8192 }, { ATTR(MTU), 0 }, { ATTR(DIRECTION), 0 }, { ATTR(SEED), 1 },
 		{ ATTR(OPCODE), 256 }, { ATTR(DROP_RATE), 1000000001 }, { ATTR(STALLED_VLS), 256 },
-		{ ATTR(LENGTH_CM), -1 }, { ATTR(WORKING_LANES), 13 }, { ATTR(FRAME), 0 }, { 999, 0 },
+		{ ATTR(LENGTH_CM), -1 }, { ATTR(WORKING_LANES), 13 }, { ATTR(FRAME), 0 },
+		{ 999, 0 },
 	};
 	struct message message;
 

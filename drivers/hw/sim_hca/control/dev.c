@@ -31,12 +31,28 @@ static struct sim_host *named_host(struct genl_info *info, struct sim_host *host
 	return ERR_PTR(sim_refuse(info->extack, fd, -EINVAL, "the first namespace is no host"));
 }
 
+/* Returns whether the name is absent, or is such as "sim7". */
+static bool read_number(const struct nlattr *name, int *number)
+{
+	const char *text = name ? nla_data(name) : NULL;
+	u16 value;
+
+	*number = SIM_ANY_NUMBER;
+	if (!name)
+		return true;
+	if (!str_has_prefix(text, "sim") || kstrtou16(text + strlen("sim"), 10, &value))
+		return false;
+	*number = value;
+	return true;
+}
+
 int sim_cmd_dev_attach(struct genl_info *info)
 {
+	const struct nlattr *device = info->attrs[RNICPI_SIM_ATTR_DEVICE];
 	const struct nlattr *name = info->attrs[RNICPI_SIM_ATTR_NODE];
 	struct sim_node *node = sim_named_node(NULL, name, info->extack);
 	struct sim_host room, *host;
-	int err;
+	int number, err;
 
 	if (IS_ERR(node))
 		return PTR_ERR(node);
@@ -44,12 +60,16 @@ int sim_cmd_dev_attach(struct genl_info *info)
 		return sim_refuse(info->extack, name, -EINVAL, "the node is not an adapter");
 	if (sim_node_adapter(node))
 		return sim_refuse(info->extack, name, -EEXIST, "the node is attached already");
+	if (!read_number(device, &number))
+		return sim_refuse(info->extack, device, -EINVAL, "an adapter's device is simN");
 	host = named_host(info, &room);
 	if (IS_ERR(host))
 		return PTR_ERR(host);
-	err = sim_adapter_attach(node, SIM_ANY_NUMBER, host);
+	err = sim_adapter_attach(node, number, host);
 	if (host)
 		put_net(host->net);
+	if (err == -ENOSPC || err == -EEXIST)
+		return sim_refuse(info->extack, device, -EEXIST, "another device has that name");
 	if (err)
 		return err;
 	err = sim_reply(info, put_name, (void *)sim_adapter_name(sim_node_adapter(node)));

@@ -25,11 +25,11 @@ struct sim_adapter *sim_named_device(const struct nlattr *name, struct netlink_e
 	       ERR_PTR(sim_refuse(extack, name, -ENODEV, "there is no such device"));
 }
 
-/* Software may be writing its own meanwhile, which always keeps its last NUL. */
 static bool is_described_as(const struct sim_node *node, const char *text)
 {
-	return !strcmp(node->description, text) ||
-	       data_race(!strcmp(sim_node_description(node), text));
+	/* Software may be writing its own meanwhile, which always keeps its last NUL. */
+	return data_race(!strcmp(sim_node_description(node), text)) ||
+	       !strcmp(node->description, text);
 }
 
 static struct sim_node *find_node(const struct nlattr *name, struct netlink_ext_ack *extack)
