@@ -43,4 +43,6 @@ def spread() -> None:
         stock(test, resources, side, **options)
 
     base.RDMACMBaseTest.two_nodes_rdmacm_traffic = on_two_hosts
+    # From here, the device's interface is out of sight.
+    base.RDMATestCase._get_ip_mac = lambda test, *where: test.args.append([*where, None, None])
     base.RDMACMBaseTest._get_ip_mac = lambda test, *where: test.args.append([*where, FAR, None])
