@@ -215,6 +215,7 @@ static void we_call(struct ours *ours, const struct rnicpi_cm_params *params)
 /* The request gets a channel of its own. */
 static void we_accept(struct ours *ours, struct ours *listener)
 {
+	enter("far");
 	ours->cm = MADE(rnicpi_cm_open());
 	ours->id = we_see(listener, RNICPI_CM_EVENT_REQUEST);
 	CHECK_OK(rnicpi_cm_assign(listener->cm, ours->id, ours->cm, 0));

@@ -3,8 +3,8 @@
 # A short run of the fuzzer on the rxe provider's rings.
 # Stages: debug-bridge
 # Needs: guest stock
-# shellcheck source=tools/testing/lib/stock.sh
-. "$(dirname "$0")/../lib/stock.sh"
+# shellcheck source=tools/testing/lib/tap.sh
+. "$(dirname "$0")/../lib/tap.sh"
 
 short_run()
 {

@@ -163,6 +163,9 @@ int main(int argc, char **argv)
 {
 	parse_options(argc, argv);
 	setlinebuf(stdout);
+	/* They would go with the first device that a program removes, and spoil the census. */
+	if (!access("/run/rnicpi/default-interfaces", F_OK))
+		CHECK_EQ(0, system("rnicpi ipoib defaults off && rmmod rnicpi_ipoib"));
 	execute_init();
 	signal(SIGABRT, print_failure);
 	signal(SIGALRM, print_failure);

@@ -3,7 +3,7 @@
 # Linux's kernel verbs on the bridge, through tools/testing/modules/bridge/.
 # Stages: interop interop-quick bridge debug-bridge newest-rdma-core
 # Needs: guest stock
-. "$(dirname "$0")/../lib/tap.sh"
+. "$(dirname "$0")/../lib/stock.sh"
 . "$(dirname "$0")/../lib/module_case.sh"
 
 module=rnicpi_bridge_test
