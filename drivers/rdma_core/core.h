@@ -35,6 +35,7 @@ void rnicpi_homes_exit(void);
 void rnicpi_set_home(struct rnicpi_device *device, struct net *net);
 enum rnicpi_home rnicpi_locate_device(const struct rnicpi_device *device);
 bool rnicpi_device_is_visible(const struct rnicpi_device *device);
+bool rnicpi_device_may_be_opened(const struct rnicpi_device *device);
 
 /* machine/function.c */
 #ifdef CONFIG_PCI

@@ -3,6 +3,7 @@
  * The network namespace that a device belongs to, and who may see it. A host is a namespace
  * that stands for a machine, and so sees only its own devices. Any other sees them all.
  */
+#include <linux/netdevice.h>
 #include <linux/nsproxy.h>
 #include <net/net_namespace.h>
 #include <net/netns/generic.h>
@@ -84,6 +85,19 @@ bool rnicpi_device_is_visible(const struct rnicpi_device *device)
 {
 	return !READ_ONCE(home_of(current->nsproxy->net_ns)->is_host) ||
 	       rnicpi_locate_device(device) == RNICPI_HOME_HERE;
+}
+
+/* A host that has been given an interface on another adapter connects by that one too. */
+bool rnicpi_device_may_be_opened(const struct rnicpi_device *device)
+{
+	bool may = rnicpi_device_is_visible(device);
+	struct net_device *netdev;
+
+	rcu_read_lock();
+	for_each_netdev_rcu(current->nsproxy->net_ns, netdev)
+		may |= device->parent && netdev->dev.parent == device->parent;
+	rcu_read_unlock();
+	return may;
 }
 
 static int __net_init home_init(struct net *net)

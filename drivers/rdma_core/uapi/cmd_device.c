@@ -34,7 +34,7 @@ static struct rnicpi_user *open_by_name(struct rnicpi_call *call, const char *na
 	device = rnicpi_device_by_name(name);
 	if (!device)
 		return ERR_PTR(rnicpi_call_refuse(call, -ENOENT, "there is no device %s", name));
-	if (!rnicpi_device_is_visible(device)) {
+	if (!rnicpi_device_may_be_opened(device)) {
 		rnicpi_put_device(device);
 		return ERR_PTR(rnicpi_call_refuse(call, -ENOENT, "%s is not this host's", name));
 	}

@@ -112,8 +112,10 @@ gives_the_details()
 	exits 255 smpquery -C sim0 -P 1 -t 20 -D nodedesc 0,1
 	rnicpi link set sim0 up
 	fails_with 1 'SymbolErrorCounter == 301' ibqueryerrors --details | tee "$scratch/errors"
-	grep 'PortLocalPhysicalErrors == 1' "$scratch/errors"
-	grep 'PortInactiveDiscards == [1-9]' "$scratch/errors"
+	# It gives each of the two kinds of details the other's names.
+	grep -E 'PortRcvErrors == 1 [^]]*. .Port(LocalPhysicalErrors|InactiveDiscards) == 1]' "$scratch/errors"
+	grep -E 'PortXmitDiscards == ([1-9]) [^]]*. .Port(LocalPhysicalErrors|InactiveDiscards) == \1]' "$scratch/errors"
+	(($(field PortInactiveDiscards perfquery -D "$(lid sim0)" 1) > 0))
 	lacks -i 'fail' "$scratch/errors"
 	ibqueryerrors -k --details >/dev/null || true
 	equal "$(field SymbolErrorCounter perfquery -x "$lid" 1)" 0

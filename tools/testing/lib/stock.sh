@@ -238,8 +238,8 @@ delete_hosts
 # Most tests watch every device from outside, as on a machine where rnicpi is only installed.
 # One that sets AS_THE_GUEST_BOOTS has exclusive devices and the default interfaces.
 if [[ ${AS_THE_GUEST_BOOTS-} ]]; then
-	[[ $(</sys/module/ib_core/parameters/netns_mode) == N ]] ||
-		{ use_mode exclusive && rnicpi ipoib defaults on; }
+	use_mode exclusive
+	[[ -e /run/rnicpi/default-interfaces ]] || rnicpi ipoib defaults on
 else
 	[[ ! -e /run/rnicpi/default-interfaces ]] || { rnicpi ipoib defaults off && rmmod rnicpi_ipoib; }
 	use_mode shared

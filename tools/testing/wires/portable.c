@@ -6,7 +6,9 @@
  * cases by capability alone, and prints the name of each that it has passed.
  */
 #include <arpa/inet.h>
+#include <fcntl.h>
 #include <netinet/ip.h>
+#include <sched.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -709,8 +711,12 @@ static bool applies(const struct test *test)
 
 static bool run_once(const struct test *test)
 {
+	static int first_namespace;
 	bool runs;
 
+	/* A case may end in a host, which sees only its own device. */
+	first_namespace = first_namespace ?: open("/proc/self/ns/net", O_RDONLY | O_CLOEXEC);
+	CHECK_EQ(0, setns(first_namespace, CLONE_NEWNET));
 	side_open(&near, devices[0]);
 	side_open(&far, devices[1]);
 	runs = applies(test);
