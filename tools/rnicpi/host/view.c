@@ -24,6 +24,11 @@
 /* It marks a copy, which a program that goes on to another host must first take away. */
 #define MARK		DEVICE_FILES "/.rnicpi"
 
+/* Older libibumads look for a port only under so many numbers. */
+#define UMAD_NUMBERS	64
+
+static const char *const mad_kinds[] = { "umad", "issm" };
+
 /* @target is a link's, or empty. */
 typedef bool keep_fn(const char *name, const char *target);
 
@@ -133,6 +138,53 @@ bool devices_are_shared(void)
 	return shared;
 }
 
+/* In the exclusive mode the folder is everyone's, and the lower number is another host's. */
+static void renumber(const char *kind, unsigned long from, unsigned long to)
+{
+	struct path file = path_of(DEVICE_FILES "/%s%lu", kind, to);
+
+	if (exists(MARK))
+		write_text(file.text, "%s", "");
+	if (exists(file.text) && !rename(path_of(MAD_CLASS "/%s%lu", kind, from).text,
+					 path_of(MAD_CLASS "/%s%lu", kind, to).text))
+		bind_over(path_of(DEVICE_FILES "/%s%lu", kind, from).text, file.text);
+}
+
+static void lower_mad_numbers(void)
+{
+	struct dirent **entries;
+	int count = scandir(MAD_CLASS, &entries, NULL, versionsort);
+	unsigned long low = 0;
+
+	for (int i = 0; i < count; i++) {
+		const char *name = entries[i]->d_name;
+		unsigned long number = strncmp(name, "umad", 4) ? 0 : strtoul(name + 4, NULL, 10);
+
+		while (exists(path_of(MAD_CLASS "/umad%lu", low).text))
+			low++;
+		for (size_t k = 0; number >= UMAD_NUMBERS && k < ARRAY_SIZE(mad_kinds); k++)
+			renumber(mad_kinds[k], number, low);
+		free(entries[i]);
+	}
+	if (count >= 0)
+		free(entries);
+}
+
+/* For a program that comes from another host. A renumbered link has its target's old name. */
+static void undo_mad_numbers(void)
+{
+	for (unsigned int number = 0; number < UMAD_NUMBERS; number++) {
+		struct path link = path_of(MAD_CLASS "/umad%u", number), target = {};
+
+		if (readlink(link.text, target.text, PATH_MAX - 1) < 0 ||
+		    !strcmp(basename(link.text), basename(target.text)))
+			continue;
+		for (size_t k = 0; k < ARRAY_SIZE(mad_kinds); k++)
+			umount2(path_of(DEVICE_FILES "/%s%u", mad_kinds[k], number).text,
+				MNT_DETACH);
+	}
+}
+
 static void hide_other_adapters(void)
 {
 	bool shared = devices_are_shared();
@@ -162,6 +214,8 @@ void host_enter(const char *name)
 	bind_over(host_file(name, "shm").text, "/dev/shm");
 	bind_over(host_file(name, "boot_id").text, "/proc/sys/kernel/random/boot_id");
 	bind_over(NAMES, "/etc/hosts");
+	undo_mad_numbers();
 	mount_sysfs();
 	hide_other_adapters();
+	lower_mad_numbers();
 }

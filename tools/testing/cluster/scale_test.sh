@@ -9,6 +9,7 @@
 the_last_node_works()
 {
 	at node255 saquery | grep -c 'node[0-9]* sim' | grep -x 256
+	at node255 rnicpi cluster exec node0 smpquery -D nodedesc 0 | grep 'node0 sim0'
 	pingpong_across node0 node255
 }
 
