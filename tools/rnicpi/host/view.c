@@ -24,7 +24,7 @@
 /* It marks a copy, which a program that goes on to another host must first take away. */
 #define MARK		DEVICE_FILES "/.rnicpi"
 
-/* Older libibumads look for a port only under so many numbers. */
+/* libibumad looks for a port only under so many numbers, or in later releases 192. */
 #define UMAD_NUMBERS	64
 
 static const char *const mad_kinds[] = { "umad", "issm" };

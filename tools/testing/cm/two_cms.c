@@ -215,7 +215,6 @@ static void we_call(struct ours *ours, const struct rnicpi_cm_params *params)
 /* The request gets a channel of its own. */
 static void we_accept(struct ours *ours, struct ours *listener)
 {
-	enter("far");
 	ours->cm = MADE(rnicpi_cm_open());
 	ours->id = we_see(listener, RNICPI_CM_EVENT_REQUEST);
 	CHECK_OK(rnicpi_cm_assign(listener->cm, ours->id, ours->cm, 0));
@@ -402,6 +401,7 @@ TEST(their_client_outlasts_our_full_backlog)
 	WAIT_FOR(our_info(&listener).waiting);
 	late = they_call();
 	WAIT_FOR(counted(&port, "cm_backlog_overflows"));
+	enter("far");
 	we_accept(&first, &listener);
 	CHECK(!readable_within(late->channel->fd, 100 * NS_PER_MS));
 	we_accept(&second, &listener);
@@ -457,6 +457,7 @@ TEST(ack_time_outs_are_those_of_linux)
 	enter("far");
 	we_hold(&our_listener, RDMA_PS_TCP, FAR, PORT);
 	active = they_call();
+	enter("far");
 	we_accept(&server, &our_listener);
 	they_see(active, RDMA_CM_EVENT_ESTABLISHED);
 	CHECK_EQ(timeout, their_timeout(active));
