@@ -54,7 +54,7 @@ sets_a_link()
 	rnicpi fabric show --json sim0 | holds '.name == "hca0" and .device == "sim0" and
 		(.ports[0] | [.width, .speed, .mtu, .length_cm] == [12, "FDR10", 512, 200000] and
 		.faults == {loss_percent: 1.5, corrupt_percent: 0.001, duplicate_percent: 100,
-			reorder_percent: 2, delay_ns: 1500000, stalled_vls: [1, 7]})'
+			reorder_percent: 2, delay_ns: 1500000, lanes: 0, stalled_vls: [1, 7]})'
 	[[ $(rnicpi fabric show hca0) =~ switch0:1,\ 12xFDR10,\ MTU\ 512,\ 2km.*loss\ +1.5% ]]
 	[[ $(rnicpi fabric dump) =~ 12xFDR10\ mtu=512\ length=2000m ]]
 	rnicpi link set sim0 clear down

@@ -19,7 +19,7 @@ has_help()
 	local command
 
 	equal "$(commands | xargs)" \
-		'show doctor perf bypass sanitize sdp host ipoib fabric link route dev trace capture'
+		'show doctor perf bypass sanitize sdp cluster host ipoib fabric link route dev trace capture'
 	for command in $(commands); do
 		rnicpi "$command" --help | grep "^Usage: rnicpi $command"
 	done

@@ -240,7 +240,7 @@ delete_hosts
 if [[ ${AS_THE_GUEST_BOOTS-} ]]; then
 	use_mode exclusive
 	[[ -e /run/rnicpi/default-interfaces ]] || rnicpi ipoib defaults on
-else
+elif [[ -e /sys/module/ib_core ]]; then
 	[[ ! -e /run/rnicpi/default-interfaces ]] || { rnicpi ipoib defaults off && rmmod rnicpi_ipoib; }
 	use_mode shared
 fi
